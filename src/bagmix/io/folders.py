@@ -1,0 +1,117 @@
+"""Find pictures and descriptor files in folders as users keep them."""
+
+import errno
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from bagmix.features.images import RAW_SUFFIXES
+
+DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
+# Formats that cannot be decoded are here too, so that reading names them and none is silently left out.
+IMAGE_SUFFIXES = RAW_SUFFIXES.union(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp", ".dib"},
+    {".gif", ".pbm", ".pgm", ".ppm", ".pnm", ".pfm", ".jp2", ".j2k", ".jpx", ".tga", ".pcx", ".psd", ".qoi"},
+    {".avif", ".heic", ".heif", ".hif", ".jxl", ".jxr", ".exr", ".dcm", ".svg"},
+)
+_IMAGE_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|II[*+]\0|MM\0[*+]|RIFF....WEBP|BM....\0\0\0\0|P[1-6]\s+[#\d]"
+    rb"|....ftyp(hei|hev|mif1|msf1|avi[fs])|\0\0\0\x0c(jP  |JXL )|\xff\x4f\xff\x51|8BPS|qoif",
+    re.DOTALL,
+)
+_JUNK = frozenset({"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information"})
+
+
+def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+    """Files named outright, in the order given, with each folder replaced by the usable files below it."""
+    found: list[Path] = []
+    walked: set[Path] = set()
+    for path in map(_existing, paths):
+        if not path.is_dir():
+            found.append(path)
+            continue
+        for real, _, files in _filled_folders(path, path):
+            if real not in walked:
+                walked.add(real)
+                found += files
+    return found
+
+
+def labelled_files(folder: str | os.PathLike[str]) -> tuple[list[Path], list[str]]:
+    """The files below a folder that holds one folder a class, and the class of each."""
+    root = _existing(folder)
+    classes, loose = _contents(root)
+    classes = [path for path in classes if not root.resolve().is_relative_to(path.resolve())]
+    if loose:
+        raise ValueError(
+            f"{_existing(loose[0])}: lies in no class folder; {root} must hold one folder a class"
+        )
+    if len(classes) < 2:
+        raise ValueError(f"{root}: needs at least two class folders, and has {len(classes)}")
+
+    paths: list[Path] = []
+    labels: list[str] = []
+    first_seen: dict[Path, Path] = {}
+    for class_folder in classes:
+        for real, path, files in _filled_folders(class_folder, root):
+            if first_seen.setdefault(real, path) != path:
+                raise ValueError(f"{first_seen[real]} and {path} are the same folder, under two classes")
+            paths += files
+            labels += [class_folder.name] * len(files)
+    return paths, labels
+
+
+def _existing(path: str | os.PathLike[str]) -> Path:
+    if not os.path.exists(path):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
+    return Path(path)
+
+
+def _filled_folders(top: Path, root: Path) -> list[tuple[Path, Path, list[Path]]]:
+    filled = [(real, path, files) for real, path, files in _walk(top, root) if files]
+    if not filled:
+        raise ValueError(f"{top}: the folder is empty of pictures and descriptor files")
+    return filled
+
+
+def _walk(top: Path, root: Path) -> Iterator[tuple[Path, Path, list[Path]]]:
+    """The real path, the path as reached and the usable files of each folder from `top` down, once."""
+    # A link back to `root`, or to anything above the walk, is a loop that would pull in its neighbours.
+    seen = {root.resolve(), *root.resolve().parents} - {top.resolve()}
+    pending = [top]
+    while pending:
+        folder = pending.pop()
+        real = folder.resolve()
+        if real not in seen:
+            seen.add(real)
+            folders, files = _contents(folder)
+            yield real, folder, files
+            pending += [path for path in reversed(folders) if path.resolve() not in real.parents]
+
+
+def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
+    """A folder's own subfolders and usable files, sorted by name, without junk."""
+    folders, files = [], []
+    for name in sorted(os.listdir(folder)):
+        if name.startswith(".") or name.lower() in _JUNK:
+            continue
+        path = folder / name
+        if path.is_dir():
+            folders.append(path)
+        elif _is_usable(path):
+            files.append(path)
+    return folders, files
+
+
+def _is_usable(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in IMAGE_SUFFIXES or suffix in DESCRIPTOR_SUFFIXES:
+        return path.is_file() or not path.exists()  # A broken link is kept, for reading to name it.
+    try:
+        if path.stat().st_size == 0 or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return _IMAGE_SIGNATURE.match(file.read(16)) is not None
+    except OSError as error:
+        return not suffix and error.errno != errno.ELOOP  # It may be a picture, or a link to a lost folder.
