@@ -1,0 +1,180 @@
+"""Turn a tree of objects into JSON and numbered arrays, and back. docs/model-format.md lists the nodes."""
+
+import math
+import re
+from collections.abc import Callable
+from pathlib import Path, PurePath
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bagmix.io._classes import restore, state_of
+
+MAX_DEPTH = 64
+TOO_DEEP = f"objects are nested more than {MAX_DEPTH} deep, or hold themselves"
+
+_PLAIN_DTYPE = re.compile(r"[<>|][biufcSUMm]\d+(\[\w+\])?")
+_COLLECTIONS = {cls.__name__: cls for cls in (tuple, set, frozenset)}
+_NUMBER_TYPES = {cls.__name__: cls for cls in (bool, int, float)} | {
+    f"numpy.{np.dtype(code).type.__name__}": np.dtype(code).type for code in "?bBhHiIlLqQefd"
+}
+_SPARSE = {
+    f"{layout}_{kind}": getattr(sparse, f"{layout}_{kind}")
+    for layout in ("csr", "csc", "coo")
+    for kind in ("array", "matrix")
+}
+_MT19937_WORDS = 624
+
+
+def plain_dtype(code: str) -> np.dtype:
+    """The dtype of a code such as "<f4", if its items are bare numbers, times or strings."""
+    if not _PLAIN_DTYPE.fullmatch(code):
+        raise ValueError(f"a model file cannot hold the dtype {code!r}")
+    return np.dtype(code)
+
+
+class Encoder:
+    """Makes the JSON for a value, and gathers in `arrays` the arrays that it refers to."""
+
+    def __init__(self) -> None:
+        self.arrays: list[np.ndarray] = []
+        self._shared: dict[int, tuple[int, object]] = {}  # Holding the object keeps its id from reuse.
+
+    def encode(self, value: Any, depth: int = 0) -> Any:
+        if depth > MAX_DEPTH:
+            raise ValueError(TOO_DEEP)
+        cls, depth = type(value), depth + 1
+        if value is None or cls in (bool, int, str):
+            return value
+        if cls is float:
+            return value if math.isfinite(value) else {"float": str(value)}
+        if cls is list:
+            return [self.encode(item, depth) for item in value]
+        if cls in (tuple, set, frozenset):
+            items = value if cls is tuple else sorted(value, key=repr)
+            return {cls.__name__: [self.encode(item, depth) for item in items]}
+        if cls is dict:
+            return {"dict": [[self.encode(part, depth) for part in pair] for pair in value.items()]}
+        if isinstance(value, PurePath):
+            return {"path": str(value)}
+        if isinstance(value, np.generic):
+            array = np.asarray(value)
+            return {"scalar": [plain_dtype(array.dtype.str).str, array.tobytes().hex()]}
+        if isinstance(value, np.dtype):
+            return {"dtype": "|O" if value.kind == "O" else plain_dtype(value.str).str}
+        if cls is type and value in _NUMBER_TYPES.values():
+            return {"type": next(name for name, known in _NUMBER_TYPES.items() if known is value)}
+        if id(value) in self._shared:
+            return {"ref": self._shared[id(value)][0]}
+        node = self._encode_shared(value, depth)
+        self._shared[id(value)] = len(self._shared), value
+        return node
+
+    def _encode_shared(self, value: Any, depth: int) -> dict[str, Any]:
+        if type(value) in (np.ndarray, np.memmap):
+            if value.dtype.kind not in "OT":
+                return {"array": self._add(value)}
+            items = [self.encode(item, depth) for item in value.flat]
+            return {"items": [value.dtype.kind, list(value.shape), items]}
+        if sparse.issparse(value):
+            matrix = value if type(value).__name__ in _SPARSE else value.tocsr()
+            indices = matrix.coords if matrix.format == "coo" else (matrix.indices, matrix.indptr)
+            members = [self._add(array) for array in (matrix.data, *indices)]
+            return {"sparse": [type(matrix).__name__, [int(n) for n in matrix.shape], members]}
+        if type(value) is np.random.RandomState:
+            state: Any = value.get_state(legacy=False)
+            if state["bit_generator"] != "MT19937":
+                raise ValueError(f"a model file cannot hold a RandomState over {state['bit_generator']}")
+            key, position = self._add(state["state"]["key"]), state["state"]["pos"]
+            return {"random": [key, position, state["has_gauss"], state["gauss"]]}
+        attributes = {name: self.encode(item, depth) for name, item in state_of(value).items()}
+        return {"object": [type(value).__name__, attributes]}
+
+    def _add(self, array: np.ndarray) -> int:
+        plain_dtype(array.dtype.str)
+        self.arrays.append(array)
+        return len(self.arrays) - 1
+
+
+class Decoder:
+    """Rebuilds a value from JSON that nobody has vouched for."""
+
+    def __init__(self, read_array: Callable[[int], np.ndarray]) -> None:
+        self._read_array = read_array
+        self._shared: list[Any] = []
+
+    def decode(self, node: Any, depth: int = 0) -> Any:
+        if depth > MAX_DEPTH:
+            raise ValueError(TOO_DEEP)
+        depth += 1
+        if isinstance(node, list):
+            return [self.decode(item, depth) for item in node]
+        if not isinstance(node, dict):
+            return node
+        [(tag, body)] = node.items()
+        match tag, body:
+            case "float", "inf" | "-inf" | "nan":
+                return float(body)
+            case "tuple" | "set" | "frozenset", list():
+                return _COLLECTIONS[tag](self.decode(item, depth) for item in body)
+            case "dict", list():
+                return {self.decode(key, depth): self.decode(item, depth) for key, item in body}
+            case "path", str():
+                return Path(body)
+            case "scalar", [str(code), str(digits)]:
+                [scalar] = np.frombuffer(bytes.fromhex(digits), plain_dtype(code))
+                return scalar
+            case "dtype", str():
+                return np.dtype(object) if body == "|O" else plain_dtype(body)
+            case "type", str() if body in _NUMBER_TYPES:
+                return _NUMBER_TYPES[body]
+            case "ref", int() if 0 <= body < len(self._shared):
+                return self._shared[body]
+        value = self._decode_shared(tag, body, depth)
+        self._shared.append(value)
+        return value
+
+    def _decode_shared(self, tag: str, body: Any, depth: int) -> Any:
+        match tag, body:
+            case "array", int():
+                return self._read_array(body)
+            case "items", ["O" | "T" as kind, list(shape), list(items)]:
+                array = np.fromiter((self.decode(item, depth) for item in items), object, len(items))
+                if kind == "T" and not all(isinstance(item, str) for item in array):
+                    raise ValueError("an array of strings holds something else")
+                return array.astype(kind, copy=False).reshape(shape)
+            case "sparse", [str(name), list(shape), list(members)] if name in _SPARSE:
+                return _sparse_matrix(name, tuple(shape), *map(self._read_array, members))
+            case "random", [int(member), int(position), int(has_gauss), float(gauss)]:
+                key = self._read_array(member)
+                if key.shape != (_MT19937_WORDS,) or not key.any() or not 0 <= position <= _MT19937_WORDS:
+                    raise ValueError("a random state is malformed")
+                random = np.random.RandomState(0)
+                random.set_state(("MT19937", key, position, has_gauss, gauss))
+                return random
+            case "object", [str(name), dict(attributes)]:
+                return restore(name, {key: self.decode(item, depth) for key, item in attributes.items()})
+        raise ValueError(f"unknown or malformed entry {tag!r}")
+
+
+def _sparse_matrix(name: str, shape: tuple[int, ...], data: np.ndarray, *index_arrays: np.ndarray) -> Any:
+    """Check every index: SciPy's compiled code trusts them, and its own full check has gaps."""
+
+    def within(indices: np.ndarray, size: int) -> bool:
+        return indices.shape == data.shape and (not data.size or 0 <= indices.min() <= indices.max() < size)
+
+    sound = data.dtype.kind in "biufc" and all(array.dtype.kind == "i" for array in index_arrays)
+    if name.startswith("coo"):
+        sound = sound and len(index_arrays) == len(shape) and all(map(within, index_arrays, shape))
+        parts: tuple[Any, ...] = (data, index_arrays)
+    else:
+        indices, starts = index_arrays
+        sound = sound and within(indices, shape[-1 if name.startswith("csr") else 0])
+        sound = (
+            sound and starts[0] == 0 and starts[-1] == data.size and np.all(starts[:-1] <= starts[1:]).item()
+        )
+        parts = (data, indices, starts)
+    if not sound:
+        raise ValueError("a sparse matrix has malformed indices")
+    return _SPARSE[name](parts, shape=shape)
