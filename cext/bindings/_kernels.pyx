@@ -1,0 +1,21 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, initializedcheck=False
+"""Drivers for the kernels: they check shapes and indices, own the scratch memory, and run the OpenMP loops.
+
+A call handles one batch, sized by the caller to take a fraction of a second, so signals are seen between calls.
+Blocks are fixed by the data alone, so `threads` never changes a result.
+"""
+
+from cython.parallel cimport prange, threadid
+from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
+
+from api cimport *
+
+import numpy as np
+
+include "support.pxi"
+include "mixture.pxi"
+include "pairwise.pxi"
+include "fisher.pxi"
+include "sift.pxi"

@@ -1,0 +1,52 @@
+from libc.stdint cimport int32_t
+
+cdef extern from "kernels/api.h" namespace "bagmix" nogil:
+    const int PAD, SCORE_ROWS, PRODUCT_DEPTH, PRODUCT_PANEL
+
+    cdef struct Mixture:
+        int components, dims, padded_components, padded_dims, features
+        bint screened
+        const float* centre
+        const float* scale
+        const float* square_mean
+        const float* square_scale
+        const float* feature_dither
+        const float* weight_dither
+        float* constants
+        float* by_component
+        float* by_dimension
+        int32_t* codes
+        int32_t* code_start
+        float* code_step
+        float* code_slack
+        float* code_constant
+
+    cdef struct Pairs:
+        int32_t* start
+        int32_t* component
+        float* share
+
+    cdef struct Members:
+        int32_t* start
+        int32_t* row
+        float* share
+
+    cdef struct Sift:
+        int width, height, step, n_sizes
+        const int32_t* cell_sizes
+        bint root, extra_columns
+
+    cdef cppclass Kernels:
+        const char* name
+        bint screen_pays
+        void pack_component(const Mixture&, int, double, const double*, const double*, float*) const
+        int posterior(const Mixture&, const float*, int, float, double*, int32_t*, Pairs, float*) const
+        void sort_pairs(Pairs, int, int, const int32_t*, int, int, const float*, Members) const
+        void accumulate(const float*, int, Members, int, const double*, double*, double*, double*) const
+        void score_classes(const float*, int, int, Members, int, const float*, int, float*, float*) const
+        void pairwise(bint, const float*, int, const float*, int, size_t, int, float*, double*, size_t, float*) const
+        void fisher_vector(int, int, const double*, const double*, const double*, const double*, const double*, float,
+                           float*, size_t) const
+        void dense_sift(const Sift&, const float*, float**, float*) const
+
+    const Kernels** usable_kernels()

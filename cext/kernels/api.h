@@ -1,0 +1,72 @@
+// What the kernels offer to the bindings. A kernel works on one block: it does not allocate,
+// start threads or touch Python. Arrays are row-major, and "padded" is to a multiple of PAD.
+#pragma once
+#include <cstddef>
+#include <cstdint>
+
+namespace bagmix {
+
+constexpr int PAD = 16;            // floats in the widest vector
+constexpr int SCORE_ROWS = 48;     // rows whose scores against all components are held at once
+constexpr int PRODUCT_DEPTH = 256;  // columns that a pairwise product sums in float32
+constexpr int PRODUCT_PANEL = 64;
+
+// A diagonal mixture in the forms that the kernels read. See pack_mixture.hpp.
+struct Mixture {
+    int components, dims, padded_components, padded_dims;
+    int features;  // of the screen: padded_dims, or twice that when variances differ
+    bool screened;
+    const float *centre, *scale, *square_mean, *square_scale;  // [padded_dims]
+    const float *feature_dither, *weight_dither;               // [features]
+    float* constants;                                          // [padded_components]
+    float* by_component;                                       // [components][2][padded_dims]
+    float* by_dimension;                                       // [strip][dims][2][lane]
+    int32_t* codes;                                            // [strip][depth][lane]
+    int32_t* code_start;                                       // [padded_components]
+    float *code_step, *code_slack, *code_constant;             // [padded_components]
+};
+
+// Sparse responsibilities: row i's pairs are start[i] to start[i + 1].
+struct Pairs {
+    int32_t* start;
+    int32_t* component;
+    float* share;
+};
+
+// The same pairs by key: key j's are start[j] to start[j + 1], in the order of their rows.
+struct Members {
+    int32_t* start;
+    int32_t* row;
+    float* share;
+};
+
+struct Sift {
+    int width, height, step, n_sizes;
+    const int32_t* cell_sizes;
+    bool root, extra_columns;
+};
+
+struct Kernels {
+    const char* name;
+    bool screen_pays;
+    void (*pack_component)(const Mixture&, int k, double log_weight, const double* mean, const double* variance,
+                           float* scratch);
+    int (*posterior)(const Mixture&, const float* rows, int n, float cutoff, double* log_likelihood, int32_t* best,
+                     Pairs out, float* scratch);
+    void (*sort_pairs)(Pairs, int first_row, int last_row, const int32_t* group, int components, int keys,
+                       const float* weight, Members out);
+    void (*accumulate)(const float* rows, int dims, Members, int key, const double* anchor, double* count,
+                       double* first, double* second);
+    void (*score_classes)(const float* rows, int dims, int n, Members, int keys, const float* table, int classes,
+                          float* scores, float* scratch);
+    void (*pairwise)(bool minimum, const float* left, int n_left, const float* right, int n_right, size_t stride,
+                     int depth, float* out32, double* out64, size_t out_stride, float* scratch);
+    void (*fisher_vector)(int components, int dims, const double* counts, const double* first, const double* second,
+                          const double* weights, const double* inverse_sigma, float length, float* out, size_t size);
+    void (*dense_sift)(const Sift&, const float* image, float* const* out, float* scratch);
+};
+
+// The builds that this processor can run, slowest first, and then null.
+const Kernels* const* usable_kernels();
+
+}  // namespace bagmix

@@ -1,0 +1,199 @@
+// The E step: each row's log-likelihood, best component and live responsibilities.
+//
+// With s_k = log(w_k N(x; mean_k, variance_k)) and top = max s_k, a component is live if s_k >= top - cutoff, and
+//
+//     log p(x) = top + log sum exp(s_k - top),    responsibility_k = exp(s_k - top) / sum,
+//
+// summed over the live ones. The rest hold under K exp(-cutoff) of the row's mass. A cutoff of 0 keeps
+// the best alone. The dense path computes every s_k. The screened path bounds them all cheaply, and computes
+// only those whose bound reaches top - cutoff; where that is too many, it hands over to the dense path.
+#pragma once
+
+constexpr float LOWEST_SCORE = -3e38f;  // stands in for a score that overflows, so that the row stays finite
+constexpr int DENSE_TILE_ROWS = REGISTERS == 32 ? 8 : 4;
+
+// Gathers the components that may be live for one row after another, and turns their scores into shares.
+struct PosteriorWriter {
+    float cutoff;
+    double* log_likelihood;
+    int32_t* best;
+    Pairs out;
+    int rows = 0, end = 0;
+
+    INLINE void add(int component, float score) {
+        out.component[end] = component;
+        out.share[end++] = score;
+    }
+
+    INLINE void finish_row(float top) {
+        const int first = out.start[rows], candidates = end;
+        int winner = -1;
+        end = first;
+        for (int j = first; j < candidates; j++) {
+            const float below_top = out.share[j] - top;
+            winner = winner < 0 && below_top == 0 ? out.component[j] : winner;
+            out.component[end] = out.component[j];
+            out.share[end] = below_top;
+            end += below_top >= -cutoff;
+        }
+        if (cutoff == 0) end = min(end, first + 1);
+        vfloat sums{};
+        for (int j = first; j < end; j += LANES) {
+            const vfloat share = exp(lane_numbers() + j < end ? load(out.share + j) : splat(-INFINITE));
+            store(out.share + j, share);
+            sums += share;
+        }
+        const float sum = sum_of(sums), inverse = 1 / sum;
+        for (int j = first; j < end; j += LANES) store(out.share + j, load(out.share + j) * inverse);
+        log_likelihood[rows] = double(top) + __builtin_logf(sum);
+        best[rows] = max(winner, 0);
+        out.start[++rows] = end;
+    }
+};
+
+// Returns whether the row is finite.
+INLINE bool centre_row(const Mixture& m, const float* row, float* centred) {
+    vfloat zero_if_finite{};
+    for (int d = 0; d < m.padded_dims; d += LANES) {
+        const vfloat x = load_first(row + min(d, m.dims), m.dims - d);
+        zero_if_finite += x * 0.0f;
+        store(centred + d, x - load(m.centre + d));
+    }
+    return sum_of(zero_if_finite) == 0;
+}
+
+template <int STRIPS>
+INLINE void score_tile(const Mixture& m, int strip, const float* centred, float* scores) {
+    const size_t dims = m.dims;
+    const float* columns = m.by_dimension + strip * dims * 2 * LANES;
+    vfloat sums[DENSE_TILE_ROWS][STRIPS] = {};
+    for (size_t d = 0; d < dims; d++) {
+        vfloat a[STRIPS], b[STRIPS];
+        UNROLLED for (int s = 0; s < STRIPS; s++) {
+            a[s] = load(columns + (s * dims + d) * 2 * LANES);
+            b[s] = load(columns + (s * dims + d) * 2 * LANES + LANES);
+        }
+        UNROLLED for (int i = 0; i < DENSE_TILE_ROWS; i++) {
+            const vfloat y = splat(centred[size_t(i) * m.padded_dims + d]);
+            UNROLLED for (int s = 0; s < STRIPS; s++) {
+                const vfloat t = a[s] * y - b[s];
+                sums[i][s] += t * t;
+            }
+        }
+    }
+    UNROLLED for (int i = 0; i < DENSE_TILE_ROWS; i++) UNROLLED for (int s = 0; s < STRIPS; s++) {
+        const int k = (strip + s) * LANES;
+        store(scores + size_t(i) * m.padded_components + k, load(m.constants + k) + max(-sums[i][s], splat(LOWEST_SCORE)));
+    }
+}
+
+// Calls visit(k) for each component whose value is not below `bound`.
+template <class Visit>
+INLINE void for_each_reaching(const Mixture& m, const float* values, float bound, Visit visit) {
+    for (int first = 0; first < m.components; first += 64) {
+        uint64_t reaching = 0;
+        const int count = min(64, m.components - first);
+        for (int k = 0; k < count; k += LANES) reaching |= uint64_t(lanes_not_below(load(values + first + k), bound)) << k;
+        for (reaching &= ~uint64_t(0) >> (64 - count); reaching; reaching &= reaching - 1)
+            visit(first + __builtin_ctzll(reaching));
+    }
+}
+
+void dense_rows(const Mixture& m, const float* centred, int first, int n, float* scores, PosteriorWriter& writer) {
+    const size_t tile_start = first - first % DENSE_TILE_ROWS;
+    for_tiles<2>(m.padded_components / LANES, [&](int strip, auto strips) {
+        for (size_t i = tile_start; i < size_t(n); i += DENSE_TILE_ROWS)
+            score_tile<strips>(m, strip, centred + i * m.padded_dims, scores + i * m.padded_components);
+    });
+    for (int i = first; i < n; i++) {
+        const float* row = scores + size_t(i) * m.padded_components;
+        vfloat highest = splat(-INFINITE);
+        for (int k = 0; k < m.padded_components; k += LANES) highest = max(load(row + k), highest);
+        const float top = max_of(highest);
+        for_each_reaching(m, row, top - writer.cutoff, [&](int k) { writer.add(k, row[k]); });
+        writer.finish_row(top);
+    }
+}
+
+INLINE float score_one(const Mixture& m, const float* centred, int k) {
+    const float* a = m.by_component + size_t(k) * 2 * m.padded_dims;
+    vfloat sums{};
+    for (int d = 0; d < m.padded_dims; d += LANES) {
+        const vfloat t = load(a + d) * load(centred + d) - load(a + m.padded_dims + d);
+        sums += t * t;
+    }
+    return m.constants[k] + max(-sum_of(sums), LOWEST_SCORE);
+}
+
+// A score near the row's best: that of the highest bound or, while other bounds stand far above it, of those too.
+INLINE float try_favourites(const Mixture& m, const float* centred, const float* bounds, const ScreenedRow& row) {
+    constexpr float FAR_ABOVE = 16;
+    vfloat untried = row.highest;
+    float top = -INFINITE, highest = max_of(untried);
+    do {
+        const int lane = __builtin_ctz(lanes_not_below(untried, highest));
+        int favourite = lane;
+        while (bounds[favourite] != highest) favourite += LANES;
+        top = max(score_one(m, centred, min(favourite, m.components - 1)), top);
+        untried = lane_numbers() == lane ? splat(-INFINITE) : untried;
+        highest = max_of(untried);
+    } while (highest - row.shared > top + FAR_ABOVE);
+    return top;
+}
+
+// Returns the number of rows done, which is under n if the screen has stopped paying.
+int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, float* scratch, PosteriorWriter& writer) {
+    ScreenedRow rows[SCORE_ROWS];
+    Code* codes = reinterpret_cast<Code*>(scratch + 2 * m.padded_dims);
+    const int whole_tiles = (n + SCREEN_TILE_ROWS - 1) / SCREEN_TILE_ROWS * SCREEN_TILE_ROWS;
+    for (size_t i = 0; i < size_t(whole_tiles); i++)
+        rows[i] = encode_row(m, centred + i * m.padded_dims, codes + i * m.features, scratch);
+    bound_rows(m, codes, rows, whole_tiles, bounds);
+
+    long rescored = 0;
+    for (int i = 0; i < n; i++) {
+        const float* row = centred + size_t(i) * m.padded_dims;
+        const float* bound = bounds + size_t(i) * m.padded_components;
+        const float highest = max_of(rows[i].highest);
+        // One rescored component costs about four on the dense path.
+        if (rescored > (i + 6L) * m.components / 5 || !__builtin_isfinite(highest)) return i;
+
+        const float top_so_far = try_favourites(m, row, bound, rows[i]);
+        const float margin = rows[i].shared * (1 - 1e-6f) - writer.cutoff - 1e-6f * __builtin_fabsf(top_so_far);
+        const int first = writer.end;
+        for_each_reaching(m, bound, min(top_so_far + margin, highest), [&](int k) { writer.out.component[writer.end++] = k; });
+        float top = -INFINITE;
+        for (int j = first; j < writer.end; j++) {
+            writer.out.share[j] = score_one(m, row, writer.out.component[j]);
+            top = max(writer.out.share[j], top);
+        }
+        rescored += writer.end - first;
+        writer.finish_row(top);
+    }
+    return n;
+}
+
+// `out` has room for n * components + PAD pairs, and `scratch` for
+// SCORE_ROWS * (padded_components + 2 padded_dims) + 2 padded_dims floats.
+// Returns the first row that is not finite, or -1.
+int posterior(const Mixture& m, const float* rows, int n, float cutoff, double* log_likelihood, int32_t* best, Pairs out,
+              float* scratch) {
+    float* centred = scratch;
+    float* scores = centred + size_t(SCORE_ROWS) * m.padded_dims;
+    scratch = scores + size_t(SCORE_ROWS) * m.padded_components;
+    PosteriorWriter writer{cutoff, log_likelihood, best, out};
+    out.start[0] = 0;
+    bool screening = m.screened;
+    for (int first = 0; first < n; first += SCORE_ROWS) {
+        const int count = min(SCORE_ROWS, n - first);
+        for (int i = 0; i < count; i++)
+            if (!centre_row(m, rows + size_t(first + i) * m.dims, centred + size_t(i) * m.padded_dims)) return first + i;
+        fill(centred + size_t(count) * m.padded_dims, size_t(SCORE_ROWS - count) * m.padded_dims, 0.0f);
+        const int done = screening ? screened_rows(m, centred, count, scores, scratch, writer) : 0;
+        if (done < count) {
+            screening = false;
+            dense_rows(m, centred, done, count, scores, writer);
+        }
+    }
+    return -1;
+}

@@ -1,0 +1,33 @@
+# The kernels are compiled once for each instruction set; dispatch.cpp picks among them at import.
+avx2 = ['-mavx2', '-mfma']
+avx512 = avx2 + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
+instruction_sets = {
+  'x86_64': {'baseline': [], 'avx2': avx2, 'avx512': avx512, 'avx512vnni': avx512 + ['-mavx512vnni']},
+  'aarch64': {'baseline': [], 'neondot': ['-march=armv8.2-a+dotprod']},
+}.get(host_machine.cpu_family(), {'baseline': []})
+
+# Vectors never cross a library boundary, so notes on their calling convention do not apply.
+kernel_args = ['-ffp-contract=fast', '-fno-math-errno', '-fno-exceptions', '-Wno-psabi']
+
+builds = []
+foreach name, flags : instruction_sets
+  builds += static_library(
+    name,
+    'kernels/table.cpp',
+    cpp_args: kernel_args + flags + ['-DKERNEL_TABLE=' + name + '_kernels'],
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  )
+endforeach
+
+py.extension_module(
+  '_kernels',
+  ['bindings/_kernels.pyx', 'kernels/dispatch.cpp'],
+  cython_args: ['--module-name', 'bagmix._kernels'],
+  override_options: ['cython_language=cpp'],
+  dependencies: dependency('openmp', language: 'cpp', required: get_option('openmp')),
+  link_with: builds,
+  limited_api: '3.11',
+  install: true,
+  subdir: 'bagmix',
+)

@@ -1,0 +1,130 @@
+// The widest float vector of the instruction set being compiled, and what the vector extensions lack.
+// Like every kernel header, this is included inside table.cpp's anonymous namespace.
+#pragma once
+
+#if defined(__AVX512F__)
+constexpr int LANES = 16, REGISTERS = 32;
+#elif defined(__AVX2__)
+constexpr int LANES = 8, REGISTERS = 16;
+#elif defined(__aarch64__)
+constexpr int LANES = 4, REGISTERS = 32;
+#else
+constexpr int LANES = 4, REGISTERS = 16;
+#endif
+
+using vfloat = float __attribute__((vector_size(4 * LANES)));
+using vint = int32_t __attribute__((vector_size(4 * LANES)));
+using vunsigned = uint32_t __attribute__((vector_size(4 * LANES)));
+
+#define INLINE inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+
+constexpr float INFINITE = __builtin_inff();
+
+template <class V = vfloat, class T>
+INLINE V load(const T* from) {
+    V v;
+    __builtin_memcpy(&v, from, sizeof v);
+    return v;
+}
+
+template <class V, class T>
+INLINE void store(T* to, V v) {
+    __builtin_memcpy(to, &v, sizeof v);
+}
+
+template <class T>
+INLINE void fill(T* to, size_t count, T value) {
+    for (size_t i = 0; i < count; i++) to[i] = value;
+}
+
+INLINE vfloat splat(float x) { return x - vfloat{}; }
+INLINE vfloat to_float(vint v) { return __builtin_convertvector(v, vfloat); }
+
+// Both give b where a is NaN.
+template <class T>
+INLINE T max(T a, T b) {
+    return a > b ? a : b;
+}
+template <class T>
+INLINE T min(T a, T b) {
+    return a < b ? a : b;
+}
+
+INLINE vfloat abs(vfloat v) { return (vfloat)((vint)v & 0x7fffffff); }
+
+// For |v| < 2^22: adding 1.5 * 2^23 leaves the nearest integer in the low bits.
+INLINE vint round_to_int(vfloat v) { return (vint)(v + 12582912.0f) - 0x4b400000; }
+
+INLINE vint lane_numbers() {
+    vint numbers;
+    for (int i = 0; i < LANES; i++) numbers[i] = i;
+    return numbers;
+}
+
+// The first `count` floats, then zeros. Nothing past them is read.
+INLINE vfloat load_first(const float* from, int count) {
+    if (count >= LANES) return load(from);
+#if defined(__AVX512F__)
+    return _mm512_maskz_loadu_ps((1u << max(count, 0)) - 1, from);
+#else
+    vfloat v{};
+    for (int i = 0; i < count; i++) v[i] = from[i];
+    return v;
+#endif
+}
+
+INLINE vfloat sqrt(vfloat v) {
+#if defined(__AVX512F__)
+    return _mm512_maskz_sqrt_ps(0xffff, v);
+#elif defined(__AVX2__)
+    return _mm256_sqrt_ps(v);
+#elif defined(__SSE2__)
+    return _mm_sqrt_ps(v);
+#else
+    for (int i = 0; i < LANES; i++) v[i] = __builtin_sqrtf(v[i]);
+    return v;
+#endif
+}
+
+// Bit i is set unless v[i] < bound, so NaN sets it.
+INLINE unsigned lanes_not_below(vfloat v, float bound) {
+#if defined(__AVX512F__)
+    return _mm512_cmp_ps_mask(v, splat(bound), _CMP_NLT_UQ);
+#elif defined(__AVX2__)
+    return _mm256_movemask_ps(_mm256_cmp_ps(v, splat(bound), _CMP_NLT_UQ));
+#elif defined(__SSE2__)
+    return _mm_movemask_ps(_mm_cmpnlt_ps(v, splat(bound)));
+#else
+    const vint bits = ~(v < bound) & vint{1, 2, 4, 8};
+    return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+// Lane i takes lane i ^ DISTANCE.
+template <int DISTANCE, size_t... I>
+INLINE vfloat exchange(vfloat v, std::index_sequence<I...>) {
+    return __builtin_shufflevector(v, v, (I ^ DISTANCE)...);
+}
+
+template <int DISTANCE = LANES / 2, class Combine>
+INLINE float reduce(vfloat v, Combine combine) {
+    if constexpr (DISTANCE == 0) return v[0];
+    else return reduce<DISTANCE / 2>(combine(v, exchange<DISTANCE>(v, std::make_index_sequence<LANES>{})), combine);
+}
+
+INLINE float sum_of(vfloat v) {
+    return reduce(v, [](vfloat a, vfloat b) { return a + b; });
+}
+INLINE float max_of(vfloat v) {
+    return reduce(v, [](vfloat a, vfloat b) { return max(a, b); });
+}
+
+// Calls work(first, size) over [0, count) in tiles of SIZE, then one smaller tile. The size is a
+// compile-time constant, so that a tile's accumulators can live in registers.
+template <int SIZE, class Work>
+INLINE void for_tiles(int count, Work work, int first = 0) {
+    for (; first + SIZE <= count; first += SIZE) work(first, std::integral_constant<int, SIZE>{});
+    if constexpr (SIZE > 1)
+        if (first < count) for_tiles<SIZE - 1>(count, work, first);
+}
