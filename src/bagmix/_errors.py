@@ -1,6 +1,8 @@
 """Exceptions that callers may want to tell apart."""
 
 import os
+from importlib import import_module
+from types import ModuleType
 
 
 class UnreadableFile(ValueError):
@@ -19,3 +21,13 @@ def one_line(error: BaseException) -> str:
     """What another library's exception says, short enough to serve as a cause."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return " ".join(text[:300].split())
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as fault:
+        raise ImportError(
+            f'{fault.name} is not installed. It comes with the extra "{extra}": '
+            f'in a clone of bagmix, run pip install ".[{extra}]"'
+        ) from None

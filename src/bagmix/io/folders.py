@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.features.images import RAW_SUFFIXES
 
-DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
 # Formats that cannot be decoded are here too, so that reading names them and none is silently left out.
 IMAGE_SUFFIXES = RAW_SUFFIXES.union(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp", ".dib"},

@@ -1,0 +1,57 @@
+"""What every classifier shares: labels and probabilities from a score for each class."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from bagmix.validation import check_choice
+
+
+class ScoringClassifier(ClassifierMixin, BaseEstimator):
+    classes_: np.ndarray
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class of highest score, as one of the user's own labels."""
+        check_is_fitted(self)
+        return self.classes_[self._scores(X).argmax(axis=1)]
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """A score for each class or, with two classes, the second's lead over the first."""
+        check_is_fitted(self)
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def _scores(self, X: Any) -> np.ndarray:
+        raise NotImplementedError
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")
+
+
+class ProbabilisticClassifier(ScoringClassifier):
+    """Its scores are log-probabilities, up to a constant."""
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithm of `predict_proba`."""
+        check_is_fitted(self)
+        scores = self._scores(X)
+        return log_softmax(scores, axis=1) if len(scores) else scores
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's probability."""
+        return np.exp(self.predict_log_proba(X))
+
+
+def log_prior(class_prior: Any, class_counts: np.ndarray) -> np.ndarray:
+    if isinstance(class_prior, str):
+        check_choice("class_prior", class_prior, ("uniform", "empirical"))
+        class_prior = class_counts if class_prior == "empirical" else np.ones(len(class_counts))
+    prior = np.asarray(class_prior, np.float64)
+    if prior.shape != class_counts.shape or not ((prior > 0) & (prior < np.inf)).all():
+        raise ValueError(
+            f"class_prior must hold a positive number for each of the {len(class_counts)} classes"
+        )
+    return np.log(prior / prior.sum())

@@ -1,0 +1,85 @@
+"""What the transformers from images to bags share."""
+
+import copy
+import os
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from PIL import Image
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from bagmix._errors import UnreadableFile
+from bagmix.bags import Bag, LazyBag, name_of
+from bagmix.features.images import read_image
+from bagmix.validation import check_count
+
+DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
+
+
+class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+    """Turns each file or image into a lazy bag. There is nothing to fit."""
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Checks the parameters, and learns nothing."""
+        self._check_parameters()
+        return self
+
+    def transform(self, X: Any) -> list[Bag]:
+        """A lazy bag for each item of `X`: it is read and described whenever it is used, and not kept."""
+        self._check_parameters()
+        settled = copy.copy(self)  # later changes of the parameters must not reach these bags
+        return [LazyBag(name_of(source), settled._describe, source) for source in source_list(X)]
+
+    def _check_parameters(self) -> None:
+        pass
+
+    def _describe(self, source: Any) -> Bag:
+        raise NotImplementedError
+
+    def _reads(self, name: str) -> bool:
+        """Whether a file found in a folder is of this transformer's kind."""
+        return Path(name).suffix.lower() not in DESCRIPTOR_SUFFIXES
+
+    def _check(self, source: Any) -> None:
+        """Raises UnreadableFile if the file would give an error or no descriptors, at less cost than describing it."""
+        if not self._reads(str(source)):
+            raise UnreadableFile(source, "this model takes pictures, and not descriptor files")
+        height, width = read_image(source, colour=False, max_side=getattr(self, "max_side", 1024)).shape
+        if min(height, width) < self._patch_side():
+            raise UnreadableFile(
+                source, f"at {width} x {height} pixels it is smaller than one patch, of {self._patch_side()}"
+            )
+
+    def _patch_side(self) -> int:
+        return 1
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+def source_list(X: Any) -> list[Any]:
+    shape = getattr(X, "shape", ())
+    if (
+        isinstance(X, str | os.PathLike | Image.Image)
+        or len(shape) == 2
+        or (len(shape) == 3 and shape[2] in (1, 3, 4))
+    ):
+        raise ValueError("expected a sequence of paths or images. To pass one, put it in a list: [image]")
+    return list(X)
+
+
+def check_max_side(max_side: Any) -> None:
+    if max_side is not None:
+        check_count("max_side", max_side)
+
+
+def grid_positions(width: int, height: int, step: int, span: int) -> np.ndarray:
+    """The centres, row by row, of the patches that start every `step` pixels and end `span` pixels on."""
+    xs, ys = np.arange(0, width - span, step), np.arange(0, height - span, step)
+    xy = np.empty((len(ys), len(xs), 2), np.float32)
+    xy[..., 0], xy[..., 1] = xs + span / 2, ys[:, None] + span / 2
+    return xy.reshape(-1, 2)

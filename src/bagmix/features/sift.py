@@ -1,0 +1,66 @@
+"""Dense SIFT."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bagmix.bags import Bag
+from bagmix.features.base import Features, check_max_side, grid_positions
+from bagmix.features.images import read_image
+from bagmix.runtime.machine import kernels
+from bagmix.validation import check_count
+
+
+class DenseSIFT(Features):
+    """SIFT descriptors on a regular grid, from paths or image arrays.
+
+    The defaults give VLFeat's flat-window descriptors as unit-length float32. A bag lists each cell size in turn,
+    row by row. A blank patch gives zeros, and an image smaller than one patch an empty bag.
+
+    Parameters
+    ----------
+    step : int
+        Pixels between neighbouring descriptors.
+    cell_sizes : sequence of int
+        The side in pixels of one of a descriptor's 4 x 4 cells, for each scale.
+    root : bool
+        RootSIFT: the square root of each entry's share of the sum.
+    extra_columns : bool
+        Append 0.1 log(contrast + 1e-4) and 0.1 log(cell size).
+    max_side : int, optional
+        Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
+    """
+
+    def __init__(
+        self,
+        step: int = 8,
+        cell_sizes: Sequence[int] = (4,),
+        root: bool = False,
+        extra_columns: bool = False,
+        max_side: int | None = None,
+    ) -> None:
+        self.step = step
+        self.cell_sizes = cell_sizes
+        self.root = root
+        self.extra_columns = extra_columns
+        self.max_side = max_side
+
+    def _check_parameters(self) -> None:
+        check_count("step", self.step, highest=2**20)
+        check_max_side(self.max_side)
+        if np.ndim(self.cell_sizes) != 1 or not len(self.cell_sizes):
+            raise ValueError(f"cell_sizes must be a sequence such as (4, 6, 8), not {self.cell_sizes!r}")
+        for size in self.cell_sizes:
+            check_count("a cell size", size)
+
+    def _patch_side(self) -> int:
+        return 3 * min(self.cell_sizes) + 1
+
+    def _describe(self, source: Any) -> Bag:
+        image = read_image(source, colour=False, max_side=self.max_side)
+        height, width = image.shape
+        sizes = [int(size) for size in self.cell_sizes]
+        descriptors = kernels.dense_sift(image, self.step, sizes, self.root, self.extra_columns)
+        xy = np.concatenate([grid_positions(width, height, self.step, 3 * size) for size in sizes])
+        return Bag(descriptors, xy, (width, height))

@@ -1,0 +1,1 @@
+"""Folders, corpora and model files."""

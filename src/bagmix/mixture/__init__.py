@@ -1,0 +1,1 @@
+"""K-means, Gaussian mixtures, their adaptation, and the Bayes classifiers."""

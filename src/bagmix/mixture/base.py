@@ -1,0 +1,116 @@
+"""What k-means and the Gaussian mixture share: starts, restarts, and access to the kernels."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from bagmix.bags import Bag
+from bagmix.mixture.em import expectation_maximisation
+from bagmix.mixture.parameters import Parameters, checked_parameters
+from bagmix.mixture.scorer import Scorer, scorer_of
+from bagmix.mixture.seeding import sample_size, seed, with_variances
+from bagmix.rows import Rows, check_rows
+from bagmix.runtime.memory import require_memory
+from bagmix.validation import check_amount, check_count, seeded, warn_unconverged
+
+_BYTES_PER_MEAN = 120  # parameters, statistics, temporaries and packed forms
+
+
+class MixtureEstimator(BaseEstimator):
+    max_iter: int
+    n_init: int
+    exact: bool
+    random_state: Any
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's nearest centre, or most probable component."""
+        return self._scorer().best(self._rows(X))
+
+    def _fit(self, rows: Rows) -> float:
+        """Returns the mean score of a row in the last pass."""
+        check_count("max_iter", self.max_iter)
+        check_count("n_init", self.n_init)
+        check_amount("tol", tol := self._tolerance(rows))
+        rng = seeded(self.random_state)
+        fits = (
+            expectation_maximisation(
+                self._start(rows, rng),
+                rows,
+                floor=self._floor() or 0,
+                exact=self.exact,
+                max_iter=self.max_iter,
+                tol=tol,
+            )
+            for _ in range(self.n_init if self._given_start()[1] is None else 1)
+        )
+        best = max(fits, key=lambda fit: fit.score)
+        self._adopt(best.model)
+        self.n_iter_, self.converged_ = best.n_iter, best.converged
+        if not best.converged:
+            warn_unconverged(self)
+        return best.score
+
+    def _start(self, rows: Rows, rng: np.random.Generator) -> Parameters:
+        name, count = self._size()
+        check_count(name, count)
+        if count > rows.n_weighted():
+            raise ValueError(f"{name}={count} is more than the number of rows, n_samples={rows.n_weighted()}")
+        self._require_memory(rows.n_features)
+        floor = self._floor()
+        weights, means, variances = self._given_start()
+        if means is None:
+            if weights is not None or variances is not None:
+                raise ValueError("weights_init and variances_init need means_init")
+            return seed(rows, count, rng, floor=floor, exact=self.exact)
+        if np.shape(means) != (count, rows.n_features):
+            raise ValueError(
+                f"the starting means have shape {np.shape(means)}, not ({count}, {rows.n_features})"
+            )
+        start = checked_parameters(
+            np.full(count, 1 / count) if weights is None else weights, means, variances
+        )
+        if floor is not None and variances is None:
+            filled = with_variances(
+                start, rows.sample(sample_size(count, rows.n_features), rng), floor, self.exact
+            )
+            return Parameters(
+                filled.weights if weights is None else start.weights, start.means, filled.variances
+            )
+        return start
+
+    def _require_memory(self, width: int) -> None:
+        name, count = self._size()
+        check_count(name, count)
+        require_memory(_BYTES_PER_MEAN * count * width, f"{name}={count:,} on {width:,} columns")
+
+    def _scorer(self) -> Scorer:
+        check_is_fitted(self)
+        return scorer_of(self, self._parameters(), self.exact)
+
+    def _rows(self, X: Any, sample_weight: Any = None) -> Rows:
+        return check_rows(
+            self, X.descriptors if isinstance(X, Bag) else X, sample_weight, reset=False, allow_empty=True
+        )
+
+    def _size(self) -> tuple[str, int]:
+        """The name and value of the parameter that counts the components."""
+        raise NotImplementedError
+
+    def _floor(self) -> float | None:
+        """None for k-means, which has no variances."""
+        raise NotImplementedError
+
+    def _tolerance(self, rows: Rows) -> float:
+        raise NotImplementedError
+
+    def _given_start(self) -> tuple[Any, Any, Any]:
+        """The user's weights, means and variances, each of which may be None."""
+        raise NotImplementedError
+
+    def _parameters(self) -> Parameters:
+        raise NotImplementedError
+
+    def _adopt(self, model: Parameters) -> None:
+        raise NotImplementedError

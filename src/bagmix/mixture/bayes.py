@@ -1,0 +1,92 @@
+"""Bayes' rule over bags: a bag's score is the sum of its rows' log-likelihoods, plus the class's log prior."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from bagmix.bag_lists import Slot, map_groups, slots_for
+from bagmix.classifiers import ProbabilisticClassifier
+from bagmix.mixture.scorer import Scorer
+from bagmix.pyramid import cell_count, cells_at
+from bagmix.rows import Rows
+
+_ROWS_TOGETHER = 2**16
+_VALUES_TOGETHER = 2**23
+
+
+class RowScorer(Protocol):
+    levels: int
+    n_classes: int
+    n_components: int
+
+    def scorer(self, code: int, cell: int) -> Scorer:
+        """One class's model for one cell."""
+
+    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> np.ndarray:
+        """[rows, classes] log-likelihoods, summed over the levels. `cells` is [levels, rows].
+
+        The rows between two `edges` come from one bag, and their result must not depend on the others.
+        """
+
+
+@dataclass
+class _Piece:
+    bag: int
+    values: np.ndarray
+    cells: np.ndarray
+
+
+def row_scores(scorer: RowScorer, slots: Sequence[Slot]) -> Iterator[tuple[int, np.ndarray]]:
+    """Yields a bag's place in `slots` and the scores of a run of its rows, which add up to equation 33.
+
+    Many bags' rows are scored together, because the models are then read from memory once for them all.
+    """
+    waiting: list[_Piece] = []
+    for number, slot in enumerate(slots):
+        bag = slot.load()
+        cells = np.stack([cells_at(bag, level) for level in range(scorer.levels)])
+        for batch in Rows(bag.descriptors).batches(_ROWS_TOGETHER // 4):
+            waiting.append(
+                _Piece(number, batch.values, cells[:, batch.first : batch.first + len(batch.values)])
+            )
+            n_rows = sum(len(piece.values) for piece in waiting)
+            if n_rows >= min(
+                _ROWS_TOGETHER, _VALUES_TOGETHER // max(batch.values.shape[1], scorer.n_classes)
+            ):
+                yield from _score_pieces(scorer, waiting)
+                waiting = []
+    if waiting:
+        yield from _score_pieces(scorer, waiting)
+
+
+def _score_pieces(scorer: RowScorer, pieces: list[_Piece]) -> Iterator[tuple[int, np.ndarray]]:
+    edges = np.cumsum([0, *(len(piece.values) for piece in pieces)]).tolist()
+    values = np.concatenate([piece.values for piece in pieces])
+    scores = scorer(values, np.concatenate([piece.cells for piece in pieces], axis=1), edges)
+    for piece, first, last in zip(pieces, edges, edges[1:], strict=False):
+        yield piece.bag, scores[first:last] / cell_count(scorer.levels)
+
+
+def bag_scores(scorer: RowScorer, slots: Sequence[Slot]) -> list[np.ndarray]:
+    totals = np.zeros((len(slots), scorer.n_classes))
+    for number, scores in row_scores(scorer, slots):
+        totals[number] += scores.sum(axis=0)
+    return list(totals)
+
+
+class BagBayesClassifier(ProbabilisticClassifier):
+    _takes_bags = True
+    n_features_in_: int
+    class_log_prior_: np.ndarray
+
+    def _scores(self, X: object) -> np.ndarray:
+        scorer = self._row_scorer()
+        slots = slots_for(X, self.n_features_in_, scorer.levels > 1)
+        totals = list(map_groups(partial(bag_scores, scorer), slots, "Classifying", most=24))
+        return np.reshape(totals, (len(slots), len(self.classes_))) + self.class_log_prior_
+
+    def _row_scorer(self) -> RowScorer:
+        raise NotImplementedError

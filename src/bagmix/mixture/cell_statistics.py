@@ -1,0 +1,44 @@
+"""One class's statistics in each cell of a pyramid, from which all its adapted models follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bagmix._storable import storable
+from bagmix.mixture.parameters import Parameters
+from bagmix.mixture.statistics import MixtureStatistics, no_statistics
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class CellStatistics:
+    """Only the components that a cell uses are kept. Sums about the background's means are precise enough in float32."""
+
+    keys: np.ndarray  # cell * n_components + component, rising
+    counts: np.ndarray
+    centred_sums: np.ndarray
+    centred_squares: np.ndarray
+
+    @classmethod
+    def of(cls, dense: MixtureStatistics) -> "CellStatistics":
+        keys = np.flatnonzero(dense.counts)
+        sums, squares = dense.centred_sums[keys], dense.centred_squares[keys]
+        if squares.max(initial=0) < np.finfo(np.float32).max:
+            sums, squares = sums.astype(np.float32), squares.astype(np.float32)
+        return cls(keys, dense.counts[keys], sums, squares)
+
+    def add_to(self, dense: MixtureStatistics, first_cell: int = 0) -> MixtureStatistics:
+        """Adds as many cells as `dense` has room for."""
+        first_key = first_cell * len(dense._model.means)
+        span = slice(*np.searchsorted(self.keys, [first_key, first_key + len(dense.counts)]))
+        places = self.keys[span] - first_key
+        dense.counts[places] += self.counts[span]
+        dense.centred_sums[places] += self.centred_sums[span]
+        dense.centred_squares[places] += self.centred_squares[span]
+        return dense
+
+    def over(self, cells: list[int], background: Parameters) -> MixtureStatistics:
+        total = no_statistics(background)
+        for cell in cells:
+            self.add_to(total, cell)
+        return total

@@ -1,0 +1,30 @@
+"""Fitting a wrapped k-means or mixture to bags."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from bagmix.bag_lists import Slot, sample_rows, whole_bag
+from bagmix.bags import Bag
+from bagmix.validation import check_count, fresh_copy
+
+
+def fitted_on_bags(
+    name: str,
+    model: Any,
+    slots: Sequence[Slot],
+    max_rows: int,
+    rng: np.random.Generator,
+    rows_of: Callable[[Bag], np.ndarray] = whole_bag,
+) -> Any:
+    """A frozen model as it is, or else a clone fitted to a sample of the bags' rows."""
+    if isinstance(model, FrozenEstimator):
+        check_is_fitted(model.estimator)
+        return model.estimator
+    check_count("max_rows", max_rows)
+    copy = fresh_copy(name, model, rng)
+    copy._require_memory(slots[0].width)
+    return copy.fit(sample_rows(slots, max_rows, rng, rows_of))

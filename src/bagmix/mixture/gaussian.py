@@ -1,0 +1,237 @@
+"""The Gaussian mixture with diagonal covariances."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+from sklearn import mixture as sklearn_mixture
+from sklearn.base import DensityMixin
+from sklearn.utils.validation import check_is_fitted
+
+from bagmix.mixture.base import MixtureEstimator
+from bagmix.mixture.parameters import Parameters, checked_parameters
+from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
+from bagmix.rows import Rows, check_rows
+from bagmix.validation import check_amount, check_count, seeded
+
+
+class GaussianMixture(DensityMixin, MixtureEstimator):
+    """A mixture of Gaussians with diagonal covariances, fitted by EM.
+
+    Parameters
+    ----------
+    n_components : int
+    max_iter : int
+        The most passes over the rows, after seeding.
+    tol : float, optional
+        Stop when a pass raises the mean log-likelihood of a row by less. By default, 0.0005 for each column.
+    variance_floor : float
+        No variance falls below this share of its column's variance.
+    exact : bool
+        Compute every density in float32. Otherwise components are screened in integers first, and those that
+        together hold under 0.001 of a row are dropped.
+    n_init : int
+        Seedings to try. The fit of highest likelihood is kept.
+    weights_init, means_init, variances_init : arrays, optional
+        A start, in place of seeding. With the means alone, the rest comes from the rows nearest to each.
+    warm_start : bool
+        Start from the last fit, if there is one.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    weights_ : array of shape (n_components,)
+    means_, variances_ : arrays of shape (n_components, n_features)
+    n_iter_ : int
+    converged_ : bool
+    lower_bound_ : float
+        The mean log-likelihood of the training rows in the last pass.
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        max_iter: int = 100,
+        tol: float | None = None,
+        variance_floor: float = 1e-6,
+        exact: bool = False,
+        *,
+        n_init: int = 1,
+        weights_init: Any = None,
+        means_init: Any = None,
+        variances_init: Any = None,
+        warm_start: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.max_iter = max_iter
+        self.tol = tol
+        self.variance_floor = variance_floor
+        self.exact = exact
+        self.n_init = n_init
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.variances_init = variances_init
+        self.warm_start = warm_start
+        self.random_state = random_state
+
+    @classmethod
+    def from_parameters(cls, weights: Any, means: Any, variances: Any, **options: Any) -> Self:
+        """A fitted mixture with these parameters. `options` go to the constructor."""
+        model = checked_parameters(weights, means, np.asarray(variances, np.float64))
+        mixture = cls(**{**options, "n_components": len(model.weights)})
+        mixture._adopt(model)
+        mixture.n_features_in_, mixture.n_iter_, mixture.converged_ = model.means.shape[1], 0, True
+        return mixture
+
+    @classmethod
+    def from_sklearn(cls, mixture: Any, **options: Any) -> Self:
+        """A copy of a fitted `sklearn.mixture.GaussianMixture` with diagonal or spherical covariances."""
+        check_is_fitted(mixture)
+        if mixture.covariance_type not in ("diag", "spherical"):
+            raise ValueError(
+                f"covariance_type must be 'diag' or 'spherical', not {mixture.covariance_type!r}"
+            )
+        variances = np.broadcast_to(
+            mixture.covariances_.reshape(len(mixture.means_), -1), mixture.means_.shape
+        )
+        return cls.from_parameters(mixture.weights_, mixture.means_, variances, **options)
+
+    def to_sklearn(self) -> sklearn_mixture.GaussianMixture:
+        """A fitted `sklearn.mixture.GaussianMixture` with the same parameters."""
+        check_is_fitted(self)
+        mixture = sklearn_mixture.GaussianMixture(len(self.weights_), covariance_type="diag")
+        mixture.weights_, mixture.means_ = self.weights_ / self.weights_.sum(), self.means_.copy()
+        mixture.covariances_, mixture.precisions_ = self.variances_.copy(), 1 / self.variances_
+        mixture.precisions_cholesky_ = np.sqrt(mixture.precisions_)
+        mixture.n_features_in_, mixture.n_iter_, mixture.converged_ = (
+            self.n_features_in_,
+            self.n_iter_,
+            self.converged_,
+        )
+        mixture.lower_bound_ = getattr(self, "lower_bound_", -math.inf)
+        return mixture
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Seeds the mixture on a sample of the rows, and runs EM over all of them."""
+        self.lower_bound_ = self._fit(check_rows(self, X, sample_weight, reset=True))
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+        """`fit`, then `predict` on the same rows."""
+        return self.fit(X, sample_weight=sample_weight).predict(X)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each component's responsibility for each row."""
+        return self._scorer().responsibilities(self._rows(X))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Each row's log-likelihood."""
+        return self._scorer().log_likelihoods(self._rows(X))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean log-likelihood of the rows."""
+        scorer, rows = self._scorer(), check_rows(self, X, sample_weight, reset=False)
+        return rows.total(scorer.total_log_likelihood) / (
+            rows.n_rows if rows.weights is None else rows.weights.sum()
+        )
+
+    def bic(self, X: Any) -> float:
+        """The Bayesian information criterion. Lower is better."""
+        scores = self.score_samples(X)
+        return float(self._free_parameters() * math.log(len(scores)) - 2 * scores.sum())
+
+    def aic(self, X: Any) -> float:
+        """Akaike's information criterion. Lower is better."""
+        return float(-2 * self.score_samples(X).sum() + 2 * self._free_parameters())
+
+    def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[np.ndarray, np.ndarray]:
+        """Random rows, and the component of each. The seed is the estimator's unless one is given."""
+        check_is_fitted(self)
+        check_count("n_samples", n_samples)
+        rng = seeded(self.random_state if random_state is None else random_state)
+        components = rng.choice(len(self.weights_), n_samples, p=self.weights_ / self.weights_.sum())
+        return rng.normal(self.means_[components], np.sqrt(self.variances_[components])), components
+
+    def statistics(self, X: Any, sample_weight: Any = None) -> MixtureStatistics:
+        """The rows' sufficient statistics under this mixture."""
+        scorer = self._scorer()
+        return self._rows(X, sample_weight).total(scorer.statistics)
+
+    def adapt(
+        self,
+        X: Any,
+        relevance: float = 16,
+        weight_prior: float = 1000,
+        parameters: str = "wmv",
+        *,
+        n_steps: int = 1,
+    ) -> Self:
+        """A new mixture, MAP-adapted from this one (equations 25 to 30).
+
+        Parameters
+        ----------
+        X : rows, a Bag, or MixtureStatistics gathered under this mixture
+        relevance : float
+            r, the rows that a component's old mean and variance count for.
+        weight_prior : float
+            P, the rows that the old weights count for.
+        parameters : str
+            Which of the weights, means and variances to adapt.
+        n_steps : int
+            EM steps. Each later one assigns the rows under the adapted mixture, so it needs the rows.
+        """
+        check_adaptation(relevance, weight_prior, parameters, n_steps)
+        scorer = self._scorer()
+        floors = variance_floors(scorer.model, self.variance_floor)
+        if isinstance(X, MixtureStatistics):
+            if not X._model.same_as(scorer.model):
+                raise ValueError("these statistics were gathered under another mixture")
+            if n_steps > 1:
+                raise ValueError("more than one step of adaptation needs the rows, not their statistics")
+            model = adapted(X, relevance, weight_prior, parameters, floors)
+        else:
+            rows, model = self._rows(X), scorer.model
+            for _ in range(n_steps):
+                statistics = rows.total(scorer.gatherer_under(model))
+                model = adapted(statistics, relevance, weight_prior, parameters, floors)
+        return self._like_this(model)
+
+    def _like_this(self, model: Parameters) -> Self:
+        options = {
+            name: getattr(self, name)
+            for name in ("max_iter", "tol", "variance_floor", "exact", "random_state")
+        }
+        mixture = self.from_parameters(model.weights, model.means, model.variances, **options)
+        if hasattr(self, "feature_names_in_"):
+            mixture.feature_names_in_ = self.feature_names_in_
+        return mixture
+
+    def _free_parameters(self) -> int:
+        return 2 * self.means_.size + len(self.weights_) - 1
+
+    def _size(self) -> tuple[str, int]:
+        return "n_components", self.n_components
+
+    def _floor(self) -> float:
+        check_amount("variance_floor", self.variance_floor)
+        return self.variance_floor
+
+    def _tolerance(self, rows: Rows) -> float:
+        return 5e-4 * rows.n_features if self.tol is None else self.tol
+
+    def _given_start(self) -> tuple[Any, Any, Any]:
+        if self.warm_start and hasattr(self, "means_"):
+            return self.weights_, self.means_, self.variances_
+        return self.weights_init, self.means_init, self.variances_init
+
+    def _parameters(self) -> Parameters:
+        return Parameters(self.weights_, self.means_, self.variances_)
+
+    def _adopt(self, model: Parameters) -> None:
+        assert model.variances is not None
+        self.weights_, self.means_, self.variances_ = model.weights, model.means, model.variances
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "means_")

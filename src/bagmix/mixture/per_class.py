@@ -1,0 +1,116 @@
+"""The classifier with a separate mixture for each class."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from bagmix.bag_lists import sample_rows, training_slots
+from bagmix.classifiers import log_prior
+from bagmix.mixture.bayes import BagBayesClassifier
+from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.mixture.scorer import Scorer
+from bagmix.rows import Rows
+from bagmix.runtime.memory import require_memory
+from bagmix.runtime.progress import progress
+from bagmix.validation import check_count, draw_seed, encode_labels, seeded
+
+
+class GMMClassifier(BagBayesClassifier):
+    """Classifies bags by Bayes' rule, with a mixture fitted to each class's rows (equations 1 to 11).
+
+    Parameters
+    ----------
+    n_components : int
+        For each class.
+    class_prior : "uniform", "empirical" or array of shape (n_classes,)
+    variance_floor, exact
+        As for `GaussianMixture`.
+    max_rows : int
+        The most rows to fit one class's mixture on, drawn evenly from its bags.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    mixtures_ : list of GaussianMixture
+    """
+
+    def __init__(
+        self,
+        n_components: int = 64,
+        *,
+        class_prior: Any = "uniform",
+        variance_floor: float = 0.01,
+        exact: bool = False,
+        max_rows: int = 300_000,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.class_prior = class_prior
+        self.variance_floor = variance_floor
+        self.exact = exact
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fits each class's mixture to its bags."""
+        check_count("n_components", self.n_components)
+        check_count("max_rows", self.max_rows)
+        slots, width = training_slots(X)
+        classes, codes = encode_labels(y, len(slots), "bags")
+        prior = log_prior(self.class_prior, np.bincount(codes))
+        require_memory(
+            52 * len(classes) * self.n_components * width,
+            f"{len(classes)} mixtures of {self.n_components:,} components",
+        )
+        rng = seeded(self.random_state)
+        mixtures = []
+        with progress("Fitting the classes", len(classes)) as advance:
+            for code, label in enumerate(classes.tolist()):
+                rows = sample_rows(
+                    [slots[number] for number in np.flatnonzero(codes == code)], self.max_rows, rng
+                )
+                if len(rows) < self.n_components:
+                    raise ValueError(
+                        f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}"
+                    )
+                options = {
+                    "variance_floor": self.variance_floor,
+                    "exact": self.exact,
+                    "random_state": draw_seed(rng),
+                }
+                mixtures.append(GaussianMixture(self.n_components, **options).fit(rows))
+                advance(1)
+        self.classes_, self.class_log_prior_, self.n_features_in_, self.mixtures_ = (
+            classes,
+            prior,
+            width,
+            mixtures,
+        )
+        return self
+
+    def _row_scorer(self) -> "_EachMixture":
+        scorers = [mixture._scorer() for mixture in self.mixtures_]
+        return _EachMixture(
+            [each if each.exact == self.exact else Scorer(each.model, self.exact) for each in scorers]
+        )
+
+
+class _EachMixture:
+    levels = 1
+
+    def __init__(self, scorers: list[Scorer]) -> None:
+        self.scorers, self.n_classes = scorers, len(scorers)
+        self.n_components = scorers[0].n_components
+
+    def scorer(self, code: int, cell: int) -> Scorer:
+        return self.scorers[code]
+
+    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> np.ndarray:
+        scores = np.empty((len(values), self.n_classes))
+        for code, scorer in enumerate(self.scorers):
+            for first, last in pairwise(edges):
+                scores[first:last, code] = scorer.log_likelihoods(Rows(values[first:last]))
+        return scores

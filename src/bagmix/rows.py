@@ -1,0 +1,102 @@
+"""Rows of numbers, read in float32 batches so that no input is ever copied whole."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from bagmix.runtime.parallel import stop_if_abandoned
+from bagmix.validation import check_weights, without_torch
+
+Total = TypeVar("Total")
+
+BATCH_VALUES = 2**22
+
+
+@dataclass
+class Batch:
+    first: int
+    values: np.ndarray
+    weights: np.ndarray | None
+
+
+def as_float32(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):  # the infinities that result are reported with their row
+        return np.ascontiguousarray(values, np.float32)
+
+
+def non_finite(row: int) -> ValueError:
+    return ValueError(f"row {row} holds NaN, infinity or a value too large for float32")
+
+
+def check_finite(values: np.ndarray, numbers: Any) -> None:
+    """`numbers` gives each row's number for the message."""
+    finite = np.isfinite(values)
+    if not finite.all():
+        raise non_finite(numbers[finite.all(axis=1).argmin()])
+
+
+class Rows:
+    """A matrix in memory or memory-mapped, with optional weights. Subclasses read other sources."""
+
+    def __init__(self, matrix: Any, weights: np.ndarray | None = None, first: int = 0) -> None:
+        self.matrix, self.weights, self.first = matrix, weights, first
+        self.n_rows, self.n_features = matrix.shape
+
+    def batches(self, most_rows: int = BATCH_VALUES) -> Iterator[Batch]:
+        size = max(1, min(most_rows, BATCH_VALUES // self.n_features))
+        start = 0
+        for block in self._blocks(size):
+            stop_if_abandoned()
+            weights = None if self.weights is None else self.weights[start : start + len(block)]
+            yield Batch(self.first + start, as_float32(block), weights)
+            start += len(block)
+
+    def finite_batches(self) -> Iterator[Batch]:
+        for batch in self.batches():
+            check_finite(batch.values, range(batch.first, batch.first + len(batch.values)))
+            yield batch
+
+    def check_finite(self) -> None:
+        for _ in self.finite_batches() if self.n_rows else ():
+            pass
+
+    def total(self, work: Callable[["Rows"], Total]) -> Total:
+        """`work` over all the rows. Its results must add, since a source may apply it to parts."""
+        return work(self)
+
+    def n_weighted(self) -> int:
+        return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Rows":
+        """Up to `size` rows of non-zero weight, in random order. Every kind of source gives the same ones."""
+        chosen = rng.choice(self.n_weighted(), min(size, self.n_weighted()), replace=False)
+        if self.weights is not None:
+            chosen = np.flatnonzero(self.weights)[chosen]
+        values = as_float32(self._take(chosen))
+        check_finite(values, chosen)
+        return Rows(values, None if self.weights is None else self.weights[chosen])
+
+    def __getitem__(self, span: slice) -> "Rows":
+        return Rows(self.matrix[span], None if self.weights is None else self.weights[span])
+
+    def _blocks(self, size: int) -> Iterator[np.ndarray]:
+        return (self.matrix[start : start + size] for start in range(0, self.n_rows, size))
+
+    def _take(self, chosen: np.ndarray) -> np.ndarray:
+        return self.matrix[chosen]
+
+
+def check_rows(
+    estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, allow_empty: bool = False
+) -> Rows:
+    matrix = validate_data(
+        estimator,
+        without_torch(X),
+        reset=reset,
+        ensure_all_finite=False,
+        ensure_min_samples=int(not allow_empty),
+    )
+    return Rows(matrix, check_weights(sample_weight, len(matrix)))

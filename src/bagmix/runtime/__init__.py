@@ -1,0 +1,1 @@
+"""How work runs: the instruction set, threads, memory and progress."""

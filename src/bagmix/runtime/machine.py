@@ -1,0 +1,102 @@
+"""The compiled module, set to the best instruction set allowed, and the threads that it may use."""
+
+import math
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import ThreadpoolController
+
+from bagmix import _kernels as kernels
+
+__all__ = ["info", "kernels", "limited_threads", "one_blas_thread", "thread_count"]
+
+_SIMD_RANKS = {"baseline": 0, "sse2": 0, "neon": 0, "neondot": 1, "avx2": 1, "avx512": 2, "avx512vnni": 3}
+
+_this_thread = threading.local()
+_importing_process = os.getpid()
+_blas_lock = threading.RLock()
+
+
+def _best_instruction_set(ceiling: str) -> str:
+    usable = kernels.instruction_sets()
+    if not ceiling:
+        return usable[-1]
+    if ceiling not in _SIMD_RANKS:
+        raise ValueError(f"BAGMIX_SIMD is {ceiling!r}, but must be one of {', '.join(_SIMD_RANKS)}")
+    return [name for name in usable if _SIMD_RANKS[name] <= _SIMD_RANKS[ceiling]][-1]
+
+
+kernels.use_instruction_set(_best_instruction_set(os.environ.get("BAGMIX_SIMD", "").strip().lower()))
+
+
+def control_group_values(name: str, root: Path = Path("/")) -> Iterator[list[str]]:
+    """The words of the control-group file `name`, such as `cpu.max`, for this process's group and those above it."""
+    listing = root / "proc/self/cgroup"
+    for line in listing.read_text().splitlines() if listing.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        for folder in (Path(group), *Path(group).parents):
+            file = root / "sys/fs/cgroup" / controllers / folder.relative_to("/") / name
+            if os.access(file, os.R_OK):
+                yield file.read_text().split()
+
+
+@cache
+def cpu_quota(root: Path = Path("/")) -> float:
+    """The cores that a container allows, rounded up."""
+    version_1 = zip(
+        control_group_values("cpu.cfs_quota_us", root),
+        control_group_values("cpu.cfs_period_us", root),
+        strict=False,
+    )
+    limits = [*control_group_values("cpu.max", root), *(quota + period for quota, period in version_1)]
+    return min(
+        (math.ceil(int(quota) / int(period)) for quota, period in limits if quota.isdigit()), default=math.inf
+    )
+
+
+def thread_count() -> int:
+    """The threads for work started here and now."""
+    if os.getpid() != _importing_process:
+        return 1  # libgomp's threads do not survive a fork, and it would wait for them for ever
+    chosen = getattr(_this_thread, "count", None)
+    return chosen or int(max(1, min(kernels.max_threads(), cpu_quota())))
+
+
+@contextmanager
+def limited_threads(count: int | None) -> Iterator[None]:
+    """Use `count` threads for the work that this thread starts. None changes nothing."""
+    before = getattr(_this_thread, "count", None)
+    _this_thread.count = count or before
+    try:
+        yield
+    finally:
+        _this_thread.count = before
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS and LAPACK results vary with their thread count, so they run on one. The setting is process-wide."""
+    with _blas_lock, _blas().limit(limits=1):
+        yield
+
+
+def info() -> dict[str, Any]:
+    """The version, the instruction set in use and those available, and the threads."""
+    return {
+        "version": version("bagmix"),
+        "simd": kernels.instruction_set(),
+        "simd_available": kernels.instruction_sets(),
+        "openmp": kernels.max_threads() > 0,
+        "threads": thread_count(),
+    }
