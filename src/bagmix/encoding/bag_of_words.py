@@ -1,0 +1,114 @@
+"""Histograms of visual words."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bagmix.bags import Bag
+from bagmix.encoding.assignment import ASSIGNMENTS, assigner
+from bagmix.encoding.base import BagEncoder
+from bagmix.encoding.normalising import NORMS, normalise
+from bagmix.encoding.pooling import POOLINGS, pooled
+from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.mixture.kmeans import KMeans
+from bagmix.mixture.scorer import Scorer
+from bagmix.pyramid import cell_count, check_levels, level_of
+from bagmix.validation import check_choice
+
+
+class BagOfWords(BagEncoder):
+    """Encodes a bag as its histogram over a codebook, in each cell of a pyramid.
+
+    The output lists the cells, coarsest level first and row by row, each with one entry for each word.
+
+    Parameters
+    ----------
+    codebook : KMeans or GaussianMixture
+        A clone is fitted to a sample of the rows. Wrap a fitted one in `FrozenEstimator` to use it as it is.
+    assignment : "hard" or "soft"
+        The nearest centre or most probable component, or else the responsibilities.
+    pooling : "count", "average" or "max"
+        The sum, mean or maximum over a cell's rows.
+    levels : int
+        Of the pyramid. Above 1, bags need positions.
+    weight_levels : bool
+        Weight the levels as spatial pyramid matching does: 1/4, 1/4 and 1/2 for three.
+    root : bool
+        Take square roots before `norm`.
+    norm : None, "l1" or "l2"
+        Of the whole vector.
+    max_rows : int
+        The most rows to fit the codebook on, drawn evenly from the bags.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    codebook_ : KMeans or GaussianMixture
+    """
+
+    _part, _kinds = "codebook", (KMeans, GaussianMixture)
+
+    def __init__(
+        self,
+        codebook: Any,
+        assignment: str = "hard",
+        pooling: str = "count",
+        levels: int = 1,
+        *,
+        weight_levels: bool = False,
+        root: bool = False,
+        norm: str | None = None,
+        max_rows: int = 450_000,
+        random_state: Any = None,
+    ) -> None:
+        self.codebook = codebook
+        self.assignment = assignment
+        self.pooling = pooling
+        self.levels = levels
+        self.weight_levels = weight_levels
+        self.root = root
+        self.norm = norm
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("assignment", self.assignment, ASSIGNMENTS)
+        check_choice("pooling", self.pooling, POOLINGS)
+        check_choice("norm", self.norm, NORMS)
+        check_levels(self.levels)
+
+    def _needs_positions(self) -> bool:
+        return self.levels > 1
+
+    def _length(self) -> int:
+        return cell_count(self.levels) * len(self._model()._parameters().means)
+
+    def _encoder(self) -> Callable[[Bag], np.ndarray]:
+        weights = np.ones(cell_count(self.levels))
+        if self.weight_levels:
+            weights = np.array(
+                [2.0 ** (max(level_of(cell), 1) - self.levels) for cell in range(len(weights))]
+            )
+        return _Histogram(
+            *assigner(self, self._model()), self.pooling, self.levels, weights, self.root, self.norm
+        )
+
+
+@dataclass
+class _Histogram:
+    scorer: Scorer
+    cutoff: float | None
+    pooling: str
+    levels: int
+    cell_weights: np.ndarray
+    root: bool
+    norm: str | None
+
+    def __call__(self, bag: Bag) -> np.ndarray:
+        histograms = (
+            pooled(self.scorer, bag, self.pooling, self.levels, self.cutoff) * self.cell_weights[:, None]
+        )
+        return normalise(histograms.ravel(), self.norm, self.root).astype(np.float32)

@@ -1,0 +1,106 @@
+"""One-against-the-rest SVMs by scikit-learn's solvers, and the choice of C."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from sklearn import config_context
+from sklearn.linear_model import SGDClassifier
+from sklearn.svm import SVC, LinearSVC
+
+from bagmix.encoding.vectors import Vectors, linear_blocks
+from bagmix.pairwise import inner_products
+from bagmix.runtime.parallel import on_threads, stop_if_abandoned
+from bagmix.runtime.progress import progress
+from bagmix.validation import draw_seed, folds_within_classes
+
+C_GRID = (0.1, 1.0, 10.0, 100.0, 1000.0)
+_FOLDS = 3
+_LIBLINEAR_VALUES = 2**26  # it copies each value into 24 bytes
+_CHUNK_VALUES = 2**25
+_EPOCHS = 10
+
+
+def solve_dual(
+    gram: np.ndarray, codes: np.ndarray, n_classes: int, C: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's signed multipliers and intercept. Two classes need only the second's."""
+    solutions = list(on_threads(partial(_one_against_rest, gram, codes, C), range(n_classes == 2, n_classes)))
+    return np.array([multipliers for multipliers, _ in solutions]), np.array(
+        [intercept for _, intercept in solutions]
+    )
+
+
+def _one_against_rest(gram: np.ndarray, codes: np.ndarray, C: float, code: int) -> tuple[np.ndarray, float]:
+    with config_context(assume_finite=True):
+        solver = SVC(C=C, kernel="precomputed", random_state=0).fit(gram, codes == code)
+    multipliers = np.zeros(len(codes))
+    multipliers[solver.support_] = solver.dual_coef_[0]
+    return multipliers, solver.intercept_[0]
+
+
+def for_all_classes(margins: np.ndarray) -> np.ndarray:
+    return np.hstack([-margins / 2, margins / 2]) if margins.shape[1] == 1 else margins
+
+
+def cross_validate(
+    gram: np.ndarray, codes: np.ndarray, n_classes: int, grid: Sequence[float], rng: np.random.Generator
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The C of best mean accuracy over the classes, with its held-out scores and their true classes."""
+    folds = folds_within_classes(codes, _FOLDS, rng)
+    held = folds >= 0
+    best = (-1.0, grid[len(grid) // 2], np.zeros((0, n_classes)))
+    with progress("Choosing C", len(grid)) as advance:
+        for C in grid if held.any() else ():
+            scores, constrained = np.zeros((len(codes), n_classes)), False
+            for fold in np.unique(folds[held]):
+                train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+                multipliers, intercepts = solve_dual(gram[np.ix_(train, train)], codes[train], n_classes, C)
+                scores[test] = for_all_classes(
+                    inner_products(gram[np.ix_(test, train)], multipliers, np.float64) + intercepts
+                )
+                constrained |= bool(np.abs(multipliers).max() >= C)
+            right = (scores.argmax(axis=1) == codes)[held]
+            accuracy = float(np.mean([right[codes[held] == code].mean() for code in np.unique(codes[held])]))
+            advance(1)
+            if accuracy >= best[0]:
+                best = (accuracy, C, scores[held])
+            # A larger C changes nothing once no multiplier is at its limit, and is slow once accuracy has turned.
+            if not constrained or accuracy < best[0] or (accuracy == 1 and grid[0] < C):
+                break
+    return best[1], best[2], codes[held]
+
+
+def solve_primal(
+    vectors: Vectors,
+    knots: np.ndarray | None,
+    codes: np.ndarray,
+    C: float,
+    scale: float,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Weights and intercepts in time linear in the rows. `scale` is a row's typical kernel with itself."""
+    count = len(codes)
+    length = vectors.shape[1] * (1 if knots is None else len(knots) - 1)
+    if count * length <= _LIBLINEAR_VALUES:
+        solver = LinearSVC(C=C, intercept_scaling=scale**0.5, random_state=draw_seed(rng))
+        solver.fit(np.hstack(list(linear_blocks(vectors, knots))), codes)
+        return solver.coef_, solver.intercept_
+    # Averaged stochastic descent needs only a chunk of the rows at a time.
+    solver = SGDClassifier(
+        alpha=1 / (C * scale * count),
+        learning_rate="constant",
+        eta0=min(1.0, C * scale / 4),
+        average=count,
+        random_state=draw_seed(rng),
+    )
+    with progress("Training the SVM", _EPOCHS * count) as advance:
+        for _ in range(_EPOCHS):
+            for chunk in np.array_split(
+                rng.permutation(count), min(count, -(-count * length // _CHUNK_VALUES))
+            ):
+                stop_if_abandoned()
+                rows = np.hstack(list(linear_blocks(vectors.take(chunk), knots))) / np.float32(scale**0.5)
+                solver.partial_fit(rows, codes[chunk], classes=np.arange(codes.max() + 1))
+                advance(len(chunk))
+    return solver.coef_ / scale**0.5, solver.intercept_

@@ -1,0 +1,82 @@
+"""Vectors of locally aggregated descriptors."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from bagmix.bags import Bag
+from bagmix.encoding.assignment import ASSIGNMENTS, assigner
+from bagmix.encoding.base import BagEncoder
+from bagmix.encoding.normalising import NORMS, normalise
+from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.mixture.kmeans import KMeans
+from bagmix.mixture.scorer import Scorer
+from bagmix.mixture.statistics import no_statistics
+from bagmix.rows import Rows
+from bagmix.validation import check_choice
+
+
+class VLAD(BagEncoder):
+    """Encodes a bag as the sum of its rows' offsets from each centre, centre by centre. The defaults are VLFeat's.
+
+    Parameters
+    ----------
+    codebook : KMeans or GaussianMixture
+        A clone is fitted to a sample of the rows. Wrap a fitted one in `FrozenEstimator` to use it as it is.
+    assignment : "hard" or "soft"
+    root : bool
+        Take signed square roots first.
+    intra_norm : bool
+        Then scale each centre's part to unit length.
+    norm : None, "l1" or "l2"
+        Last, of the whole vector.
+    max_rows : int
+        The most rows to fit the codebook on, drawn evenly from the bags.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    codebook_ : KMeans or GaussianMixture
+    """
+
+    _part, _kinds = "codebook", (KMeans, GaussianMixture)
+
+    def __init__(
+        self,
+        codebook: Any,
+        assignment: str = "hard",
+        *,
+        root: bool = False,
+        intra_norm: bool = False,
+        norm: str | None = "l2",
+        max_rows: int = 450_000,
+        random_state: Any = None,
+    ) -> None:
+        self.codebook = codebook
+        self.assignment = assignment
+        self.root = root
+        self.intra_norm = intra_norm
+        self.norm = norm
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("assignment", self.assignment, ASSIGNMENTS)
+        check_choice("norm", self.norm, NORMS)
+
+    def _length(self) -> int:
+        return self._model()._parameters().means.size
+
+    def _encoder(self) -> Callable[[Bag], np.ndarray]:
+        return partial(_offsets, *assigner(self, self._model()), self.root, self.intra_norm, self.norm)
+
+
+def _offsets(
+    scorer: Scorer, cutoff: float | None, root: bool, intra_norm: bool, norm: str | None, bag: Bag
+) -> np.ndarray:
+    offsets = scorer.gather(Rows(bag.descriptors), no_statistics(scorer.model), cutoff=cutoff).centred_sums
+    normalise(offsets, "l2" if intra_norm else None, root)
+    return normalise(offsets.ravel(), norm).astype(np.float32)

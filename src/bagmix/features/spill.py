@@ -1,0 +1,52 @@
+"""A temporary file for bags that are too costly to compute twice and too many to hold."""
+
+import os
+import tempfile
+import threading
+import uuid
+import weakref
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from bagmix.bags import Bag
+
+
+class Spill:
+    def __init__(self, token: str | None = None) -> None:
+        self._token = token or uuid.uuid4().hex
+        self._process = -1
+        self._lock = threading.Lock()
+        _living[self._token] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _in_this_process, (self._token,)
+
+    def load(self, number: int, lazy: Bag) -> Bag:
+        with self._lock:
+            if self._process != os.getpid():  # a forked child must not move its parent's place in the file
+                self._file = tempfile.TemporaryFile(prefix="bagmix-")  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+                self._places: dict[int, int] = {}
+                self._process = os.getpid()
+            if number in self._places:
+                self._file.seek(self._places[number])
+                descriptors, xy, size = (np.load(self._file) for _ in range(3))
+                return Bag(descriptors, xy, tuple(size.tolist()))
+        bag = lazy.load()
+        with self._lock:
+            place = self._file.seek(0, os.SEEK_END)
+            for array in (bag.descriptors, bag.xy, bag.image_size):
+                np.save(self._file, np.asarray(array))
+            self._places[number] = place
+        return bag
+
+
+_living: weakref.WeakValueDictionary[str, Spill] = weakref.WeakValueDictionary()
+
+
+@lru_cache(maxsize=4)
+def _in_this_process(token: str) -> Spill:
+    """A worker gets its bags anew for every pass, and keeps the last few spills between them."""
+    return _living.get(token) or Spill(token)
