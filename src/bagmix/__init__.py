@@ -1,0 +1,45 @@
+"""Gaussian mixtures, topic models and encoders for bags of descriptors.
+
+The names in `__all__` are the whole public interface. Each is imported on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bagmix._public import *  # noqa: F403
+
+__all__ = [  # noqa: F405
+    "VLAD",
+    "AdaptedGMMClassifier",
+    "Bag",
+    "BagOfWords",
+    "DeepPatches",
+    "DenseSIFT",
+    "DescriptorFiles",
+    "DescriptorPCA",
+    "FisherVector",
+    "GMMClassifier",
+    "GaussianMixture",
+    "HistogramSVM",
+    "KMeans",
+    "MixtureStatistics",
+    "PredictiveHistogram",
+    "Supervector",
+    "info",
+    "load",
+    "recipe",
+    "save",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("bagmix")
+    if name in __all__:
+        return getattr(import_module("bagmix._public"), name)
+    raise AttributeError(f"module 'bagmix' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

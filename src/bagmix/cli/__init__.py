@@ -1,0 +1,41 @@
+"""The command line. A command parses, calls the library and prints; it imports the library late, so help is instant."""
+
+import io
+import sys
+import warnings
+
+import typer
+
+from bagmix._errors import one_line
+from bagmix.cli.console import say
+from bagmix.cli.demo import demo
+from bagmix.cli.encode import encode
+from bagmix.cli.evaluate import evaluate
+from bagmix.cli.info import info
+from bagmix.cli.predict import predict
+from bagmix.cli.train import train
+
+app = typer.Typer(
+    help="Classify and encode images, bags of vectors and corpora with Gaussian mixtures and topic models.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (train, predict, evaluate, encode, demo, info):
+    app.command()(command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="surrogateescape"
+        )  # a name that is not valid text goes out as it came in
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    try:
+        app(prog_name="bagmix")
+    except (ValueError, OSError, ImportError, MemoryError) as fault:
+        named = isinstance(fault, OSError) and fault.filename
+        cause = f"{fault.filename}: {one_line(fault)}" if named else str(fault) or "out of memory"  # type: ignore[union-attr]
+        say("bagmix: " + " ".join(cause.splitlines()))
+        sys.exit(1)

@@ -1,0 +1,31 @@
+"""bagmix demo"""
+
+from bagmix.cli import options as shared
+from bagmix.cli.console import say
+
+_SIDE = 64
+
+
+def demo(threads: shared.Threads = None) -> None:
+    """Train and evaluate on the handwritten digits that scikit-learn ships."""
+    import cv2
+    from sklearn.datasets import load_digits
+
+    from bagmix.cli.running import running
+    from bagmix.cli.trials import random_splits, run_trials, show
+    from bagmix.examples import Examples
+
+    digits = load_digits()
+    images = [
+        cv2.resize(image / 16, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC).clip(0, 1)
+        for image in digits.images
+    ]
+    examples = Examples(images, [f"digit {number}" for number in range(len(images))], digits.target)
+    say(
+        f"Classifying {len(images):,} handwritten digits, enlarged to {_SIDE} pixels, with adapted Gaussian models"
+    )
+    with running(threads):
+        outcomes = run_trials(
+            "agmm-sp", {"components": 128}, examples, random_splits(examples, 2, 0.5, seed=0)
+        )
+    show("agmm-sp", outcomes, as_json=False)

@@ -1,0 +1,31 @@
+"""bagmix predict"""
+
+import math
+import sys
+
+from bagmix.cli import options as shared
+
+
+def predict(
+    model: shared.Model,
+    paths: shared.Inputs,
+    threads: shared.Threads = None,
+    skip_unreadable: shared.SkipUnreadable = False,
+) -> None:
+    """Classify files, and print CSV: path,label,confidence."""
+    from bagmix.cli.models import inputs_for, load_pipeline
+    from bagmix.cli.running import running
+    from bagmix.evaluation import classify
+    from bagmix.io.csv_text import csv_row
+
+    pipeline = load_pipeline(model)
+    if not hasattr(pipeline, "classes_"):
+        raise ValueError(f"{model}: this model has no classifier; use bagmix encode")
+    with running(threads, skip_unreadable) as skipped:
+        examples = inputs_for(pipeline, paths, skipped)
+        for number, (label, confidence) in enumerate(classify(pipeline, examples.items)):
+            if number == 0:
+                sys.stdout.write(csv_row("path", "label", "confidence"))
+            sys.stdout.write(
+                csv_row(examples.names[number], label, "" if math.isnan(confidence) else f"{confidence:.4f}")
+            )

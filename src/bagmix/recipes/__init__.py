@@ -1,0 +1,1 @@
+"""The named methods, each a short scikit-learn pipeline of public parts."""

@@ -1,0 +1,103 @@
+"""The steps of the methods built on mixtures."""
+
+from bagmix.encoding.bag_of_words import BagOfWords
+from bagmix.encoding.fisher import FisherVector
+from bagmix.encoding.predictive import PredictiveHistogram
+from bagmix.encoding.supervector import Supervector
+from bagmix.encoding.svm import HistogramSVM
+from bagmix.encoding.vlad import VLAD
+from bagmix.mixture.adapted import AdaptedGMMClassifier
+from bagmix.mixture.kmeans import KMeans
+from bagmix.mixture.per_class import GMMClassifier
+from bagmix.recipes.settings import Settings, Steps
+
+
+def svm(settings: Settings, usual_kernel: str) -> Steps:
+    return [
+        (
+            "classifier",
+            HistogramSVM(settings.kernel or usual_kernel, calibrate=True, random_state=settings.seed),
+        )
+    ]
+
+
+def gmm(settings: Settings) -> Steps:
+    n_components = settings.n_components(512, 16, shared_by=16)
+    return [*settings.to_bags(), ("classifier", GMMClassifier(n_components, random_state=settings.seed))]
+
+
+def agmm(settings: Settings, usual_levels: int = 1) -> Steps:
+    classifier = AdaptedGMMClassifier(
+        settings.n_components(1024, 64), settings.n_levels(usual_levels), random_state=settings.seed
+    )
+    return [*settings.to_bags(), ("classifier", classifier)]
+
+
+def agmm_sp(settings: Settings) -> Steps:
+    return agmm(settings, usual_levels=3)
+
+
+def bow(settings: Settings) -> Steps:
+    pooling = settings.pooling or "average"
+    # The maximum of hard assignments only says whether a word occurs.
+    assignment = "soft" if pooling == "max" else "hard"
+    words = BagOfWords(
+        settings.mixture(1024, 256), assignment, pooling, settings.n_levels(1), random_state=settings.seed
+    )
+    return [*settings.to_bags(), ("encoder", words)]
+
+
+def bow_svm(settings: Settings) -> Steps:
+    return bow(settings) + svm(settings, "intersection")
+
+
+def ph_svm_sp(settings: Settings) -> Steps:
+    pooling = settings.pooling or "average"
+    classifier = AdaptedGMMClassifier(settings.n_components(1024, 64))
+    encoder = PredictiveHistogram(classifier, pooling, settings.n_levels(3), random_state=settings.seed)
+    return [
+        *settings.to_bags(),
+        ("encoder", encoder),
+        *svm(settings, "linear" if pooling == "max" else "hellinger"),
+    ]
+
+
+def fisher(settings: Settings) -> Steps:
+    positions = settings.has_positions and not settings.wide and settings.features != "descriptors"
+    encoder = FisherVector(
+        settings.mixture(256, 16),
+        positions=positions,
+        levels=settings.n_levels(1),
+        random_state=settings.seed,
+    )
+    return [*settings.to_bags(), ("encoder", encoder)]
+
+
+def fisher_svm(settings: Settings) -> Steps:
+    return fisher(settings) + _signed_svm(settings)
+
+
+def vlad(settings: Settings) -> Steps:
+    encoder = VLAD(
+        KMeans(settings.n_components(256, 32)), root=True, intra_norm=True, random_state=settings.seed
+    )
+    return [*settings.to_bags(), ("encoder", encoder)]
+
+
+def vlad_svm(settings: Settings) -> Steps:
+    return vlad(settings) + _signed_svm(settings)
+
+
+def supervector(settings: Settings) -> Steps:
+    return [
+        *settings.to_bags(),
+        ("encoder", Supervector(settings.mixture(256, 16), random_state=settings.seed)),
+    ]
+
+
+def _signed_svm(settings: Settings) -> Steps:
+    if settings.kernel == "intersection":
+        raise ValueError(
+            "this method's vectors have negative entries, which the intersection kernel cannot take"
+        )
+    return svm(settings, "linear")

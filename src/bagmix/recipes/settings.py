@@ -1,0 +1,89 @@
+"""The options of a method, and the defaults that depend on its input."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bagmix.bag_lists import slots_for
+from bagmix.features.deep import DeepPatches
+from bagmix.features.descriptor_files import DescriptorFiles
+from bagmix.features.pca import DescriptorPCA
+from bagmix.features.sift import DenseSIFT
+from bagmix.mixture.gaussian import GaussianMixture
+
+Steps = list[tuple[str, Any]]
+
+WORKING_SIZE = 512
+FEATURES = ("sift", "sift-plain", "descriptors")
+_WIDE = 192  # columns from which descriptors count as embeddings, which need few components
+_ROWS_A_COMPONENT = 40
+_PROBED_BAGS = 16
+
+
+@dataclass
+class Settings:
+    features: str | os.PathLike[str] = "sift"
+    components: int | None = None
+    levels: int | None = None
+    pooling: str | None = None
+    kernel: str | None = None
+    max_side: int | None = None
+    seed: int | None = 0
+    data: Sequence[Any] | None = None
+
+    def __post_init__(self) -> None:
+        self.features = os.fspath(self.features)
+        self.is_network = self.features not in FEATURES
+        if self.is_network and "/" not in self.features and not os.path.isdir(self.features):
+            raise ValueError(
+                f"features must be one of {', '.join(FEATURES)}, a Hugging Face model such as facebook/dinov2-small, "
+                f"or a model's folder, not {self.features!r}"
+            )
+        if self.max_side is not None and not hasattr(self.extractor(), "max_side"):
+            raise ValueError(f"the features {self.features} do not use max_side")
+        self.wide = self.is_network or self.features == "descriptors"
+        self.has_positions = self.features != "descriptors"
+        self.n_rows = math.inf
+        if self.data is not None and len(self.data):
+            self._probe(self.data)
+
+    def _probe(self, data: Sequence[Any]) -> None:
+        probed = list(data)[:: math.ceil(len(data) / (1 if self.is_network else _PROBED_BAGS))]
+        bags = [
+            bag for slot in slots_for(self.extractor().transform(probed), None) if len(bag := slot.load())
+        ]
+        if bags:
+            self.wide = bags[0].descriptors.shape[1] >= _WIDE
+            self.has_positions = all(bag.xy is not None for bag in bags)
+            self.n_rows = sum(map(len, bags)) * len(data) / len(probed)
+
+    def extractor(self) -> Any:
+        max_side = WORKING_SIZE if self.max_side is None else self.max_side
+        match self.features:
+            case "sift":
+                return DenseSIFT(cell_sizes=(4, 6, 8), root=True, extra_columns=True, max_side=max_side)
+            case "sift-plain":
+                return DenseSIFT(max_side=max_side)
+            case "descriptors":
+                return DescriptorFiles()
+        return DeepPatches(self.features)
+
+    def to_bags(self) -> Steps:
+        steps = [("features", self.extractor())]
+        if self.features == "sift":
+            steps.append(("pca", DescriptorPCA(78, passthrough=2, random_state=self.seed)))
+        return steps
+
+    def n_components(self, usual: int, wide: int, shared_by: int = 1) -> int:
+        """The user's number, or a default that the data can support."""
+        if self.components is not None:
+            return self.components
+        return int(max(1, min(wide if self.wide else usual, self.n_rows / (_ROWS_A_COMPONENT * shared_by))))
+
+    def n_levels(self, usual: int) -> int:
+        return self.levels if self.levels is not None else usual if self.has_positions else 1
+
+    def mixture(self, usual: int, wide: int) -> GaussianMixture:
+        return GaussianMixture(self.n_components(usual, wide), variance_floor=0.01)
