@@ -46,13 +46,9 @@ class Slot:
 
     def _checked(self, bag: Bag) -> Bag:
         if not len(bag):
-            return with_descriptors(
-                bag, np.zeros((0, self.width or max(1, bag.descriptors.shape[1])), np.float32)
-            )
+            return with_descriptors(bag, np.zeros((0, self.width or max(1, bag.descriptors.shape[1])), np.float32))
         if self.width not in (None, bag.descriptors.shape[1]):
-            raise ValueError(
-                f"its rows have {bag.descriptors.shape[1]} columns, but {self.width} are expected"
-            )
+            raise ValueError(f"its rows have {bag.descriptors.shape[1]} columns, but {self.width} are expected")
         if self.needs_positions and bag.xy is None:
             raise ValueError(
                 "it has no positions, which a pyramid or appended positions need; pass Bag(descriptors, xy)"
@@ -98,7 +94,7 @@ def training_slots(X: Any, needs_positions: bool = False) -> tuple[list[Slot], i
 
 
 def map_groups(
-    work: Callable[[Sequence[Any]], list[Result]], items: Sequence[Any], label: str, most: int
+    work: Callable[[Sequence[Any]], Iterable[Result]], items: Sequence[Any], label: str, most: int
 ) -> Iterator[Result]:
     """Yields a result an item. `work` takes up to `most` items at a time, and must treat each by itself."""
     size = max(1, min(most, len(items) // (4 * thread_count())))
@@ -148,9 +144,7 @@ def _even_quota(lengths: list[int], size: int) -> int:
     return max(lengths)
 
 
-def _draw(
-    rows_of: Callable[[Bag], np.ndarray], quota: int, jobs: Sequence[tuple[Slot, int]]
-) -> list[np.ndarray]:
+def _draw(rows_of: Callable[[Bag], np.ndarray], quota: int, jobs: Sequence[tuple[Slot, int]]) -> list[np.ndarray]:
     parts = []
     for slot, seed in jobs:
         rows = rows_of(slot.load())

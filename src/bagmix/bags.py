@@ -23,16 +23,12 @@ class Bag:
 
     name: str | None = None
 
-    def __init__(
-        self, descriptors: Any, xy: Any = None, image_size: tuple[float, float] | None = None
-    ) -> None:
+    def __init__(self, descriptors: Any, xy: Any = None, image_size: tuple[float, float] | None = None) -> None:
         self._descriptors = _numbers(descriptors, "descriptors")
         if self._descriptors.shape == (0,):
             self._descriptors = self._descriptors.reshape(0, 0)
         if self._descriptors.ndim != 2 or (len(self) > 0 and self._descriptors.shape[1] == 0):
-            raise ValueError(
-                f"descriptors must be a 2-D array with columns, not of shape {self._descriptors.shape}"
-            )
+            raise ValueError(f"descriptors must be a 2-D array with columns, not of shape {self._descriptors.shape}")
         self._xy = None if xy is None else _positions(xy, len(self))
         if image_size is not None and (
             np.shape(image_size) != (2,) or not all(0 < side < np.inf for side in image_size)

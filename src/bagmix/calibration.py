@@ -17,6 +17,4 @@ def fit_sharpness(scores: np.ndarray, codes: np.ndarray) -> float:
     targets = np.where(np.arange(n_classes) == codes[:, None], 1 - doubt, doubt / (n_classes - 1))
     leads = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)
     candidates = np.geomspace(1e-2, 1e3, 241) / (np.median(leads) or leads.mean() or 1)
-    return float(
-        min(candidates, key=lambda sharpness: ((softmax(sharpness * scores, axis=1) - targets) ** 2).sum())
-    )
+    return float(min(candidates, key=lambda sharpness: ((softmax(sharpness * scores, axis=1) - targets) ** 2).sum()))

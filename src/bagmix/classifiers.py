@@ -51,7 +51,5 @@ def log_prior(class_prior: Any, class_counts: np.ndarray) -> np.ndarray:
         class_prior = class_counts if class_prior == "empirical" else np.ones(len(class_counts))
     prior = np.asarray(class_prior, np.float64)
     if prior.shape != class_counts.shape or not ((prior > 0) & (prior < np.inf)).all():
-        raise ValueError(
-            f"class_prior must hold a positive number for each of the {len(class_counts)} classes"
-        )
+        raise ValueError(f"class_prior must hold a positive number for each of the {len(class_counts)} classes")
     return np.log(prior / prior.sum())

@@ -62,14 +62,10 @@ class Outcome:
     def calibration_error(self, bins: int = 15) -> float:
         """The mean gap between confidence and accuracy, over equal bins of confidence."""
         places = np.minimum(np.nan_to_num(self.confidence) * bins, bins - 1).astype(int)
-        return float(
-            np.abs(np.bincount(places, self.confidence - (self.predicted == self.truth))).sum() / len(places)
-        )
+        return float(np.abs(np.bincount(places, self.confidence - (self.predicted == self.truth))).sum() / len(places))
 
 
-def train_and_test(
-    pipeline: Pipeline, items: Any, labels: np.ndarray, train: np.ndarray, test: np.ndarray
-) -> Outcome:
+def train_and_test(pipeline: Pipeline, items: Any, labels: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
     pipeline.fit(take(items, train), labels[train])
     predicted, confidence = zip(*classify(pipeline, take(items, test)), strict=True)
     return Outcome(test, labels[test], np.array(predicted), np.array(confidence))
@@ -85,12 +81,8 @@ def random_split(
     """
     codes = np.unique(labels, return_inverse=True)[1]
     sizes = np.bincount(codes)
-    wanted = np.clip(
-        np.round(sizes * train_size) if train_size < 1 else train_size, 1, np.maximum(sizes - 1, 1)
-    )
-    owners = (
-        np.arange(len(codes)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
-    )
+    wanted = np.clip(np.round(sizes * train_size) if train_size < 1 else train_size, 1, np.maximum(sizes - 1, 1))
+    owners = np.arange(len(codes)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
     members = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
     have, in_training = np.zeros(len(sizes)), np.zeros(len(codes), bool)
     for group in rng.permutation(len(members)):
@@ -99,7 +91,5 @@ def random_split(
             have += brings
             in_training[members[group]] = True
     if in_training.all():
-        raise ValueError(
-            "nothing is left to test on: a class needs at least two examples, in different groups"
-        )
+        raise ValueError("nothing is left to test on: a class needs at least two examples, in different groups")
     return np.flatnonzero(in_training), np.flatnonzero(~in_training)

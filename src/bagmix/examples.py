@@ -33,9 +33,7 @@ class Examples:
 
     def followed_by(self, other: "Examples") -> "Examples":
         assert self.labels is not None and other.labels is not None
-        return Examples(
-            self.items + other.items, self.names + other.names, np.concatenate([self.labels, other.labels])
-        )
+        return Examples(self.items + other.items, self.names + other.names, np.concatenate([self.labels, other.labels]))
 
 
 def unlabelled_examples(paths: Sequence[Path]) -> Examples:
@@ -52,9 +50,7 @@ def features_for(examples: Examples, asked: str | None) -> str:
     """The kind of the files decides, unless the user has."""
     own = [Path(name).suffix.lower() in DESCRIPTOR_SUFFIXES for name in examples.names]
     if all(own) and asked not in (None, "descriptors"):
-        raise ValueError(
-            f"{examples.names[0]} holds descriptors already, so the features {asked} do not apply"
-        )
+        raise ValueError(f"{examples.names[0]} holds descriptors already, so the features {asked} do not apply")
     if asked is None and any(own) and not all(own):
         raise ValueError(
             f"there are both pictures ({examples.names[own.index(False)]}) and descriptor files "

@@ -19,9 +19,7 @@ def add_pairwise(
     step = _COLUMN_RUN * max(1, _TERMS_PER_CALL // (max(out.size, 1) * _COLUMN_RUN))
     for first in range(0, width, step):
         stop_if_abandoned()
-        kernels.add_pairwise(
-            left, right, out, first, min(first + step, width), minimum, upper, thread_count()
-        )
+        kernels.add_pairwise(left, right, out, first, min(first + step, width), minimum, upper, thread_count())
     return out
 
 

@@ -89,9 +89,7 @@ class Rows:
         return self.matrix[chosen]
 
 
-def check_rows(
-    estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, allow_empty: bool = False
-) -> Rows:
+def check_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, allow_empty: bool = False) -> Rows:
     matrix = validate_data(
         estimator,
         without_torch(X),

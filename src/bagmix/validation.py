@@ -23,9 +23,7 @@ def check_count(name: str, value: Any, lowest: int = 1, highest: float = math.in
 
 def check_amount(name: str, value: Any, *, positive: bool = False) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf or (positive and value == 0):
-        raise ValueError(
-            f"{name} must be a finite number {'above' if positive else 'of at least'} 0, not {value!r}"
-        )
+        raise ValueError(f"{name} must be a finite number {'above' if positive else 'of at least'} 0, not {value!r}")
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:

@@ -28,9 +28,7 @@ for command in (train, predict, evaluate, encode, demo, info):
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="surrogateescape"
-        )  # a name that is not valid text goes out as it came in
+        sys.stdout.reconfigure(errors="surrogateescape")  # a name that is not valid text goes out as it came in
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         app(prog_name="bagmix")

@@ -17,15 +17,10 @@ def demo(threads: shared.Threads = None) -> None:
 
     digits = load_digits()
     images = [
-        cv2.resize(image / 16, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC).clip(0, 1)
-        for image in digits.images
+        cv2.resize(image / 16, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC).clip(0, 1) for image in digits.images
     ]
     examples = Examples(images, [f"digit {number}" for number in range(len(images))], digits.target)
-    say(
-        f"Classifying {len(images):,} handwritten digits, enlarged to {_SIDE} pixels, with adapted Gaussian models"
-    )
+    say(f"Classifying {len(images):,} handwritten digits, enlarged to {_SIDE} pixels, with adapted Gaussian models")
     with running(threads):
-        outcomes = run_trials(
-            "agmm-sp", {"components": 128}, examples, random_splits(examples, 2, 0.5, seed=0)
-        )
+        outcomes = run_trials("agmm-sp", {"components": 128}, examples, random_splits(examples, 2, 0.5, seed=0))
     show("agmm-sp", outcomes, as_json=False)

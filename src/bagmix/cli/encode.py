@@ -12,9 +12,7 @@ from bagmix.cli.console import say
 def encode(
     model: shared.Model,
     paths: shared.Inputs,
-    output: Annotated[
-        Path, Option("--output", "-o", help="The .npy file to write. NAME.paths.csv goes beside it.")
-    ],
+    output: Annotated[Path, Option("--output", "-o", help="The .npy file to write. NAME.paths.csv goes beside it.")],
     threads: shared.Threads = None,
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:

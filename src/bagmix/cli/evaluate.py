@@ -10,9 +10,7 @@ from bagmix.cli import options as shared
 
 def evaluate(
     data: shared.Data,
-    test: Annotated[
-        Path | None, Option(help="The test examples. Without it, DATA is split at random.")
-    ] = None,
+    test: Annotated[Path | None, Option(help="The test examples. Without it, DATA is split at random.")] = None,
     method: shared.Method = "agmm-sp",
     features: shared.Features = None,
     components: shared.Components = None,

@@ -44,9 +44,7 @@ def train(
         examples = labelled_examples(data) if classifies else unlabelled_examples([data])
         features = features_for(examples, features)
         examples = usable(examples, recipe(method, features=features, **options)[0], skipped)
-        model = recipe(method, features=features, data=examples.items, **options).fit(
-            examples.items, examples.labels
-        )
+        model = recipe(method, features=features, data=examples.items, **options).fit(examples.items, examples.labels)
         save(model, output)
         classes = f" in {len(model.classes_)} classes" if classifies else ""
         say(f"Trained {method} on {len(examples.names):,} examples{classes}, and saved it as {output}")

@@ -42,9 +42,7 @@ def random_splits(examples: Examples, count: int, train_size: float, seed: int) 
 def run_trials(method: str, options: dict[str, Any], examples: Examples, sides: Sides) -> list[Outcome]:
     assert examples.labels is not None
     pipeline, items = recipe(method, data=take(examples.items, sides[0][0]), **options), examples.items
-    if isinstance(
-        pipeline[0], Features
-    ):  # the same lazy bags serve every split, so a network runs once an image
+    if isinstance(pipeline[0], Features):  # the same lazy bags serve every split, so a network runs once an image
         pipeline, items = pipeline[1:], pipeline[0].transform(items)
     outcomes = []
     with progress("Splits", len(sides)) as advance:
@@ -76,12 +74,8 @@ def show(method: str, outcomes: list[Outcome], as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary))
         return
-    splits = (
-        f"over {len(outcomes)} splits" if len(outcomes) > 1 else f"on {len(outcomes[0].truth):,} examples"
-    )
-    table = Table(
-        Column("Class", overflow="fold"), Column("Accuracy (%)", justify="right"), title=f"{method} {splits}"
-    )
+    splits = f"over {len(outcomes)} splits" if len(outcomes) > 1 else f"on {len(outcomes[0].truth):,} examples"
+    table = Table(Column("Class", overflow="fold"), Column("Accuracy (%)", justify="right"), title=f"{method} {splits}")
     for label, accuracy in summary["class_accuracy"].items():
         table.add_row(Text(label), _percent(accuracy, summary["class_deviation"][label]))
     table.add_section()

@@ -89,12 +89,8 @@ class BagOfWords(BagEncoder):
     def _encoder(self) -> Callable[[Bag], np.ndarray]:
         weights = np.ones(cell_count(self.levels))
         if self.weight_levels:
-            weights = np.array(
-                [2.0 ** (max(level_of(cell), 1) - self.levels) for cell in range(len(weights))]
-            )
-        return _Histogram(
-            *assigner(self, self._model()), self.pooling, self.levels, weights, self.root, self.norm
-        )
+            weights = np.array([2.0 ** (max(level_of(cell), 1) - self.levels) for cell in range(len(weights))])
+        return _Histogram(*assigner(self, self._model()), self.pooling, self.levels, weights, self.root, self.norm)
 
 
 @dataclass
@@ -108,7 +104,5 @@ class _Histogram:
     norm: str | None
 
     def __call__(self, bag: Bag) -> np.ndarray:
-        histograms = (
-            pooled(self.scorer, bag, self.pooling, self.levels, self.cutoff) * self.cell_weights[:, None]
-        )
+        histograms = pooled(self.scorer, bag, self.pooling, self.levels, self.cutoff) * self.cell_weights[:, None]
         return normalise(histograms.ravel(), self.norm, self.root).astype(np.float32)

@@ -42,9 +42,7 @@ class BagEncoder(TransformerMixin, BaseEstimator):
         """A float32 row for each bag. A bag with no rows gives zeros."""
         self._check_parameters()
         slots = slots_for(X, self._width(), self._needs_positions())
-        require_memory(
-            4 * len(slots) * self._length(), f"{len(slots):,} vectors of length {self._length():,}"
-        )
+        require_memory(4 * len(slots) * self._length(), f"{len(slots):,} vectors of length {self._length():,}")
         result = np.empty((len(slots), self._length()), np.float32)
         for row, vector in enumerate(self._vectors(slots)):
             result[row] = vector
@@ -52,15 +50,11 @@ class BagEncoder(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """A name for each column of the output."""
-        return np.array(
-            [f"{type(self).__name__.lower()}{column}" for column in range(self._length())], object
-        )
+        return np.array([f"{type(self).__name__.lower()}{column}" for column in range(self._length())], object)
 
     def _fit_part(self, model: Any, X: Any, y: Any) -> Any:
         slots, _ = training_slots(X, self._needs_positions())
-        return fitted_on_bags(
-            self._part, model, slots, self.max_rows, seeded(self.random_state), self._rows_of()
-        )
+        return fitted_on_bags(self._part, model, slots, self.max_rows, seeded(self.random_state), self._rows_of())
 
     def _model(self) -> Any:
         given = getattr(self, self._part)

@@ -83,9 +83,7 @@ class FisherVector(BagEncoder):
         return cell_count(self.levels) * count * (2 * width + bool(self.weight_terms))
 
     def _encoder(self) -> Callable[[Bag], np.ndarray]:
-        return _Gradient(
-            self._model()._scorer(), self._rows_of(), self.levels, self.improved, self.weight_terms
-        )
+        return _Gradient(self._model()._scorer(), self._rows_of(), self.levels, self.improved, self.weight_terms)
 
 
 def _with_positions(bag: Bag) -> np.ndarray:
@@ -107,9 +105,7 @@ class _Gradient:
         counts = all_levels(total.counts.reshape(finest, -1))
         sums = all_levels(total.centred_sums.reshape(finest, *model.means.shape))
         squares = all_levels(total.centred_squares.reshape(finest, *model.means.shape))
-        vectors = np.empty(
-            (len(counts), 2 * model.means.size + len(model.means) * self.weight_terms), np.float32
-        )
+        vectors = np.empty((len(counts), 2 * model.means.size + len(model.means) * self.weight_terms), np.float32)
         for cell, vector in enumerate(vectors):
             length = (self.levels * 4 ** level_of(cell)) ** -0.5 if self.improved else 0
             kernels.fisher_vector(

@@ -14,10 +14,6 @@ def normalise(values: np.ndarray, norm: str | None, root: bool = False) -> np.nd
     if root:
         signed_root(values)
     if norm is not None:
-        sizes = (
-            np.abs(values).sum(axis=-1)
-            if norm == "l1"
-            else np.sqrt(np.einsum("...d,...d->...", values, values))
-        )
+        sizes = np.abs(values).sum(axis=-1) if norm == "l1" else np.sqrt(np.einsum("...d,...d->...", values, values))
         values /= np.where(sizes > 0, sizes, 1)[..., None]
     return values

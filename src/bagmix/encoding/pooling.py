@@ -16,12 +16,8 @@ def pooled(scorer: Scorer, bag: Bag, pooling: str, levels: int, cutoff: float | 
     combine = np.maximum if pooling == "max" else np.add
     finest = np.zeros(finest_count * scorer.n_components)
     for batch, live in scorer.posteriors(Rows(bag.descriptors), cutoff):
-        first_keys = (
-            cells[batch.first : batch.first + len(batch.values)].astype(np.intp) * scorer.n_components
-        )
-        combine.at(
-            finest, np.repeat(first_keys, np.diff(live.start)) + live.component, live.share.astype(np.float64)
-        )
+        first_keys = cells[batch.first : batch.first + len(batch.values)].astype(np.intp) * scorer.n_components
+        combine.at(finest, np.repeat(first_keys, np.diff(live.start)) + live.component, live.share.astype(np.float64))
     histograms = all_levels(finest.reshape(finest_count, -1), combine)
     if pooling == "average":
         histograms /= np.maximum(all_levels(np.bincount(cells, minlength=finest_count)), 1)[:, None]

@@ -106,7 +106,7 @@ class _Histograms:
         scorer_for = lru_cache(maxsize=64)(self.models.scorer)
         vectors = []
         for loaded in _loaded_together(slots):
-            posteriors = softmax(np.array(bag_scores(self.models, loaded)) + self.log_prior, axis=1)
+            posteriors = softmax(bag_scores(self.models, self.log_prior, loaded), axis=1)
             for slot, posterior in zip(loaded, posteriors, strict=True):
                 total = sum(
                     posterior[code] * self._under_class(partial(scorer_for, code), slot.item)

@@ -95,20 +95,14 @@ class _Adapter:
         roots = np.sqrt(old.weights)
         blocks = []
         if "w" in self.parameters:
-            blocks.append(
-                new.weights if self.raw else (new.weights - old.weights) / np.where(roots > 0, roots, 1)
-            )
+            blocks.append(new.weights if self.raw else (new.weights - old.weights) / np.where(roots > 0, roots, 1))
         if "m" in self.parameters:
             blocks.append(
-                new.means
-                if self.raw
-                else roots[:, None] * (new.means - old.means) * self.scorer.precision_roots
+                new.means if self.raw else roots[:, None] * (new.means - old.means) * self.scorer.precision_roots
             )
         if "v" in self.parameters:
             blocks.append(
-                new.variances
-                if self.raw
-                else roots[:, None] / np.sqrt(2) * (new.variances / old.variances - 1)
+                new.variances if self.raw else roots[:, None] / np.sqrt(2) * (new.variances / old.variances - 1)
             )
         vector = np.concatenate([block.ravel() for block in blocks], dtype=np.float32)
         return vector if len(bag) else np.zeros_like(vector)

@@ -57,15 +57,9 @@ class VectorSVM(ScoringClassifier):
         if self.C is not None:
             check_amount("C", self.C, positive=True)
 
-    def _fit_vectors(
-        self, vectors: Vectors, classes: np.ndarray, codes: np.ndarray, rng: np.random.Generator
-    ) -> None:
+    def _fit_vectors(self, vectors: Vectors, classes: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> None:
         minimum, whole = self.kernel == "intersection", len(codes) <= self.max_gram_rows
-        tuning = (
-            np.arange(len(codes))
-            if whole
-            else _even_subset(codes, min(_TUNING_ROWS, self.max_gram_rows), rng)
-        )
+        tuning = np.arange(len(codes)) if whole else _even_subset(codes, min(_TUNING_ROWS, self.max_gram_rows), rng)
         require_memory(12 * len(tuning) ** 2, f"the Gram matrix of {len(tuning):,} rows")
         sample = vectors if whole else vectors.take(tuning)
         gram = gram_matrix(sample, minimum)
@@ -174,6 +168,4 @@ class HistogramSVM(VectorSVM):
 
 def _even_subset(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     each = max(3, size // (codes.max() + 1))
-    return np.sort(
-        np.concatenate([rng.permutation(np.flatnonzero(codes == code))[:each] for code in np.unique(codes)])
-    )
+    return np.sort(np.concatenate([rng.permutation(np.flatnonzero(codes == code))[:each] for code in np.unique(codes)]))

@@ -21,14 +21,10 @@ _CHUNK_VALUES = 2**25
 _EPOCHS = 10
 
 
-def solve_dual(
-    gram: np.ndarray, codes: np.ndarray, n_classes: int, C: float
-) -> tuple[np.ndarray, np.ndarray]:
+def solve_dual(gram: np.ndarray, codes: np.ndarray, n_classes: int, C: float) -> tuple[np.ndarray, np.ndarray]:
     """Each class's signed multipliers and intercept. Two classes need only the second's."""
     solutions = list(on_threads(partial(_one_against_rest, gram, codes, C), range(n_classes == 2, n_classes)))
-    return np.array([multipliers for multipliers, _ in solutions]), np.array(
-        [intercept for _, intercept in solutions]
-    )
+    return np.array([multipliers for multipliers, _ in solutions]), np.array([intercept for _, intercept in solutions])
 
 
 def _one_against_rest(gram: np.ndarray, codes: np.ndarray, C: float, code: int) -> tuple[np.ndarray, float]:
@@ -96,9 +92,7 @@ def solve_primal(
     )
     with progress("Training the SVM", _EPOCHS * count) as advance:
         for _ in range(_EPOCHS):
-            for chunk in np.array_split(
-                rng.permutation(count), min(count, -(-count * length // _CHUNK_VALUES))
-            ):
+            for chunk in np.array_split(rng.permutation(count), min(count, -(-count * length // _CHUNK_VALUES))):
                 stop_if_abandoned()
                 rows = np.hstack(list(linear_blocks(vectors.take(chunk), knots))) / np.float32(scale**0.5)
                 solver.partial_fit(rows, codes[chunk], classes=np.arange(codes.max() + 1))

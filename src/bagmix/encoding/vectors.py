@@ -93,9 +93,7 @@ def intersections(left: Vectors, right: Vectors) -> np.ndarray:
 def intersection_knots(sample: Vectors) -> np.ndarray:
     """[knots + 1, columns]. They are spaced by squares up to each column's largest value, since most counts are small."""
     largest = np.concatenate([block.max(axis=0) for block in sample.blocks()])
-    return (np.linspace(0, 1, _KNOTS + 1)[:, None] ** 2 * np.where(largest > 0, largest, 1)).astype(
-        np.float32
-    )
+    return (np.linspace(0, 1, _KNOTS + 1)[:, None] ** 2 * np.where(largest > 0, largest, 1)).astype(np.float32)
 
 
 def linear_blocks(vectors: Vectors, knots: np.ndarray | None) -> Iterator[np.ndarray]:

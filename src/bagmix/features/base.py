@@ -63,11 +63,7 @@ class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # 
 
 def source_list(X: Any) -> list[Any]:
     shape = getattr(X, "shape", ())
-    if (
-        isinstance(X, str | os.PathLike | Image.Image)
-        or len(shape) == 2
-        or (len(shape) == 3 and shape[2] in (1, 3, 4))
-    ):
+    if isinstance(X, str | os.PathLike | Image.Image) or len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4)):
         raise ValueError("expected a sequence of paths or images. To pass one, put it in a list: [image]")
     return list(X)
 

@@ -60,11 +60,7 @@ def _read(path: Path) -> Bag:
         raise ValueError("this model takes descriptor files (.npy, .npz, .h5 or .hdf5), and not pictures")
     if suffix == ".npy":
         return Bag(_without_batch_axis(np.lib.format.open_memmap(path, mode="r")))
-    with (
-        np.lib.npyio.NpzFile(path)
-        if suffix == ".npz"
-        else import_extra("h5py", "hdf5").File(path, "r") as arrays
-    ):
+    with np.lib.npyio.NpzFile(path) if suffix == ".npz" else import_extra("h5py", "hdf5").File(path, "r") as arrays:
         return _from_named(arrays)
 
 
@@ -72,21 +68,15 @@ def _from_named(arrays: Mapping[str, Any]) -> Bag:
     names = {name.lower(): name for name in arrays}
 
     def first_of(choices: tuple[str, ...]) -> np.ndarray | None:
-        return next(
-            (_without_batch_axis(np.asarray(arrays[names[name]])) for name in choices if name in names), None
-        )
+        return next((_without_batch_axis(np.asarray(arrays[names[name]])) for name in choices if name in names), None)
 
     descriptors = first_of(_DESCRIPTOR_NAMES)
     if descriptors is None:
         others = [
-            name
-            for name in names
-            if name not in _POSITION_NAMES and len(getattr(arrays[names[name]], "shape", ())) > 1
+            name for name in names if name not in _POSITION_NAMES and len(getattr(arrays[names[name]], "shape", ())) > 1
         ]
         if len(others) != 1:
-            raise ValueError(
-                f"it has no array named 'features', and holds {', '.join(names.values()) or 'nothing'}"
-            )
+            raise ValueError(f"it has no array named 'features', and holds {', '.join(names.values()) or 'nothing'}")
         descriptors = first_of((others[0],))
     size = first_of(_SIZE_NAMES)
     return Bag(descriptors, first_of(_POSITION_NAMES), None if size is None else tuple(size.ravel().tolist()))

@@ -178,9 +178,7 @@ def _working_shape(height: int, width: int, max_side: int | None) -> tuple[int, 
     return max(1, round(height * scale)), max(1, round(width * scale))
 
 
-def _shrink(
-    rows: Callable[[int, int], np.ndarray], old_shape: tuple[int, int], shape: tuple[int, int]
-) -> np.ndarray:
+def _shrink(rows: Callable[[int, int], np.ndarray], old_shape: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:
     """Average the samples that `rows(top, bottom)` gives to an opaque float32 picture, a strip at a time.
 
     Sums of integer samples are exact, so a flat region stays flat and turning commutes with shrinking.

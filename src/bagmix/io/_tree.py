@@ -171,9 +171,7 @@ def _sparse_matrix(name: str, shape: tuple[int, ...], data: np.ndarray, *index_a
     else:
         indices, starts = index_arrays
         sound = sound and within(indices, shape[-1 if name.startswith("csr") else 0])
-        sound = (
-            sound and starts[0] == 0 and starts[-1] == data.size and np.all(starts[:-1] <= starts[1:]).item()
-        )
+        sound = sound and starts[0] == 0 and starts[-1] == data.size and np.all(starts[:-1] <= starts[1:]).item()
         parts = (data, indices, starts)
     if not sound:
         raise ValueError("a sparse matrix has malformed indices")

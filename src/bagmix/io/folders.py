@@ -44,9 +44,7 @@ def labelled_files(folder: str | os.PathLike[str]) -> tuple[list[Path], list[str
     classes, loose = _contents(root)
     classes = [path for path in classes if not root.resolve().is_relative_to(path.resolve())]
     if loose:
-        raise ValueError(
-            f"{_existing(loose[0])}: lies in no class folder; {root} must hold one folder a class"
-        )
+        raise ValueError(f"{_existing(loose[0])}: lies in no class folder; {root} must hold one folder a class")
     if len(classes) < 2:
         raise ValueError(f"{root}: needs at least two class folders, and has {len(classes)}")
 

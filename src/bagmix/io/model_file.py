@@ -114,9 +114,7 @@ def _tree_in(manifest: Any) -> Any:
         raise _Refusal(_NOT_A_MODEL)
     match manifest:
         case {"format_version": int(version)} if version > FORMAT_VERSION:
-            raise _Refusal(
-                f"has the newer format {version}, and this bagmix reads {FORMAT_VERSION}; upgrade it"
-            )
+            raise _Refusal(f"has the newer format {version}, and this bagmix reads {FORMAT_VERSION}; upgrade it")
         case {"format_version": int(version), "model": tree} if version >= 1:
             return tree
     raise ValueError(f"{_MANIFEST} lacks a format version or a model")

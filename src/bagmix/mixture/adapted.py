@@ -52,6 +52,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         As for `GaussianMixture.adapt`.
     shortlist : float
         A row is scored on the components that lie within this many nats of its best under the background.
+        A bag whose two best classes come out close is scored again with 2.5 times as many nats.
     exact : bool
         Score every component instead, and fit the background at its exact setting.
     class_prior : "uniform", "empirical" or array of shape (n_classes,)
@@ -79,7 +80,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         weight_prior: float = 1000,
         parameters: str = "wmv",
         n_steps: int = 1,
-        shortlist: float = 16,
+        shortlist: float = 8,
         exact: bool = False,
         class_prior: Any = "uniform",
         variance_floor: float = 0.01,
@@ -107,9 +108,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         check_amount("shortlist", self.shortlist)
         template = self.background
         if template is None:
-            template = GaussianMixture(
-                self.n_components, variance_floor=self.variance_floor, exact=self.exact
-            )
+            template = GaussianMixture(self.n_components, variance_floor=self.variance_floor, exact=self.exact)
         check_part("background", template, GaussianMixture)
         slots, width = training_slots(X, needs_positions=self.levels > 1)
         classes, codes = encode_labels(y, len(slots), "bags")
@@ -124,12 +123,9 @@ class AdaptedGMMClassifier(BagBayesClassifier):
             for total in _by_class(partial(_in_finest_cells, scorer, self.levels), slots, codes)
         ]
         for step in range(1, self.n_steps):
-            models = AdaptedModels(
-                scorer, statistics, self._adaptation(background, self.levels, iterated=step > 1)
-            )
+            models = AdaptedModels(scorer, statistics, self._adaptation(background, self.levels, iterated=step > 1))
             statistics = [
-                CellStatistics.of(total)
-                for total in _by_class(partial(_under_own_models, models), slots, codes)
+                CellStatistics.of(total) for total in _by_class(partial(_under_own_models, models), slots, codes)
             ]
 
         self.classes_, self.class_count_, self.class_log_prior_ = classes, np.bincount(codes), prior
@@ -148,9 +144,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
     def _require_memory(self, n_classes: int, n_components: int, width: int) -> None:
         check_count("n_components", n_components)
         # The table that scoring reads, the statistics that are kept, and those being gathered.
-        copies = cell_count(self.levels) * padded_classes(n_classes) + 4 ** (self.levels - 1) * (
-            n_classes + 8
-        )
+        copies = cell_count(self.levels) * padded_classes(n_classes) + 4 ** (self.levels - 1) * (n_classes + 8)
         what = f"{n_classes} classes of {n_components:,} components on {width} columns, with levels={self.levels},"
         require_memory(8 * copies * n_components * width, what)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from bagmix.mixture.bayes import RowScorer
 from bagmix.mixture.cell_statistics import CellStatistics
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
@@ -27,9 +28,7 @@ class Adaptation:
     weight_prior: float
     parameters: str
     variance_floor: float
-    iterated: (
-        bool  # then statistics are kept for every cell, since a cell's are no longer the sum of its quarters'
-    )
+    iterated: bool  # then statistics are kept for every cell, since a cell's are no longer the sum of its quarters'
 
 
 class AdaptedModels:
@@ -73,9 +72,7 @@ class AdaptedModels:
                 block[:, 1:-1:2] = scales * (model.means - self.centre)
                 with np.errstate(divide="ignore"):
                     block[:, -1] = (
-                        np.log(model.weights)
-                        + np.log(scales, dtype=np.float64).sum(axis=1)
-                        - width / 2 * np.log(np.pi)
+                        np.log(model.weights) + np.log(scales, dtype=np.float64).sum(axis=1) - width / 2 * np.log(np.pi)
                     )
             table[cell, :, :, : self.n_classes] = by_class.transpose(1, 2, 0)
 
@@ -97,21 +94,25 @@ class _AdaptedScorer:
             return self.models.whole_image_scorers[code]
         return Scorer(self.models.model(code, cell), self.models.background.exact)
 
+    def more_careful(self) -> RowScorer | None:
+        return None
+
 
 class ShortlistScorer(_AdaptedScorer):
     """Scores only the components that lie within `margin` nats of a row's best under the background."""
 
-    def __init__(self, models: AdaptedModels, margin: float) -> None:
+    def __init__(self, models: AdaptedModels, margin: float, last_word: bool = False) -> None:
         super().__init__(models)
-        self.margin = margin
+        self.margin, self.last_word = margin, last_word
+
+    def more_careful(self) -> RowScorer | None:
+        return None if self.last_word else ShortlistScorer(self.models, 2.5 * self.margin, last_word=True)
 
     def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> np.ndarray:
         scores = np.zeros((len(values), self.n_classes))
         shortlists, done = [], 0
         for first, last in pairwise(edges):
-            for batch, live in self.models.background.posteriors(
-                Rows(values[first:last], first=first), self.margin
-            ):
+            for batch, live in self.models.background.posteriors(Rows(values[first:last], first=first), self.margin):
                 shortlists.append(live)
                 end = batch.first + len(batch.values)
                 if end == len(values) or sum(len(live.share) for live in shortlists) > _MOST_PAIRS:
@@ -128,12 +129,8 @@ class ShortlistScorer(_AdaptedScorer):
         centred = values - self.models.centre
         for level in range(self.levels):
             stop_if_abandoned()
-            table = self.models.table[
-                cell_count(level) * live.components : cell_count(level + 1) * live.components
-            ]
-            scores += kernels.score_classes(centred, live, cells[level], table, thread_count())[
-                :, : self.n_classes
-            ]
+            table = self.models.table[cell_count(level) * live.components : cell_count(level + 1) * live.components]
+            scores += kernels.score_classes(centred, live, cells[level], table, thread_count())[:, : self.n_classes]
 
 
 class FullScorer(_AdaptedScorer):

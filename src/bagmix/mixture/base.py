@@ -65,19 +65,11 @@ class MixtureEstimator(BaseEstimator):
                 raise ValueError("weights_init and variances_init need means_init")
             return seed(rows, count, rng, floor=floor, exact=self.exact)
         if np.shape(means) != (count, rows.n_features):
-            raise ValueError(
-                f"the starting means have shape {np.shape(means)}, not ({count}, {rows.n_features})"
-            )
-        start = checked_parameters(
-            np.full(count, 1 / count) if weights is None else weights, means, variances
-        )
+            raise ValueError(f"the starting means have shape {np.shape(means)}, not ({count}, {rows.n_features})")
+        start = checked_parameters(np.full(count, 1 / count) if weights is None else weights, means, variances)
         if floor is not None and variances is None:
-            filled = with_variances(
-                start, rows.sample(sample_size(count, rows.n_features), rng), floor, self.exact
-            )
-            return Parameters(
-                filled.weights if weights is None else start.weights, start.means, filled.variances
-            )
+            filled = with_variances(start, rows.sample(sample_size(count, rows.n_features), rng), floor, self.exact)
+            return Parameters(filled.weights if weights is None else start.weights, start.means, filled.variances)
         return start
 
     def _require_memory(self, width: int) -> None:

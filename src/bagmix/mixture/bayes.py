@@ -25,6 +25,9 @@ class RowScorer(Protocol):
     def scorer(self, code: int, cell: int) -> Scorer:
         """One class's model for one cell."""
 
+    def more_careful(self) -> "RowScorer | None":
+        """The scorer for close calls, if this one takes shortcuts."""
+
     def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> np.ndarray:
         """[rows, classes] log-likelihoods, summed over the levels. `cells` is [levels, rows].
 
@@ -49,13 +52,9 @@ def row_scores(scorer: RowScorer, slots: Sequence[Slot]) -> Iterator[tuple[int, 
         bag = slot.load()
         cells = np.stack([cells_at(bag, level) for level in range(scorer.levels)])
         for batch in Rows(bag.descriptors).batches(_ROWS_TOGETHER // 4):
-            waiting.append(
-                _Piece(number, batch.values, cells[:, batch.first : batch.first + len(batch.values)])
-            )
+            waiting.append(_Piece(number, batch.values, cells[:, batch.first : batch.first + len(batch.values)]))
             n_rows = sum(len(piece.values) for piece in waiting)
-            if n_rows >= min(
-                _ROWS_TOGETHER, _VALUES_TOGETHER // max(batch.values.shape[1], scorer.n_classes)
-            ):
+            if n_rows >= min(_ROWS_TOGETHER, _VALUES_TOGETHER // max(batch.values.shape[1], scorer.n_classes)):
                 yield from _score_pieces(scorer, waiting)
                 waiting = []
     if waiting:
@@ -70,11 +69,18 @@ def _score_pieces(scorer: RowScorer, pieces: list[_Piece]) -> Iterator[tuple[int
         yield piece.bag, scores[first:last] / cell_count(scorer.levels)
 
 
-def bag_scores(scorer: RowScorer, slots: Sequence[Slot]) -> list[np.ndarray]:
-    totals = np.zeros((len(slots), scorer.n_classes))
+def bag_scores(scorer: RowScorer, log_prior: np.ndarray, slots: Sequence[Slot]) -> np.ndarray:
+    """Each bag's log joint probability with each class. A close call is scored again, with more care."""
+    totals, lengths = np.tile(log_prior, (len(slots), 1)), np.zeros(len(slots))
     for number, scores in row_scores(scorer, slots):
         totals[number] += scores.sum(axis=0)
-    return list(totals)
+        lengths[number] += len(scores)
+    if (careful := scorer.more_careful()) is not None:
+        leads = np.diff(np.sort(totals, axis=1)[:, -2:], axis=1)[:, 0] * cell_count(scorer.levels) / scorer.levels
+        # A shortlist's error has a part that grows with the rows, and a part that averages out.
+        close = np.flatnonzero(leads < 0.04 * lengths + 0.5 * np.sqrt(lengths))
+        totals[close] = bag_scores(careful, log_prior, [slots[number] for number in close])
+    return totals
 
 
 class BagBayesClassifier(ProbabilisticClassifier):
@@ -85,8 +91,8 @@ class BagBayesClassifier(ProbabilisticClassifier):
     def _scores(self, X: object) -> np.ndarray:
         scorer = self._row_scorer()
         slots = slots_for(X, self.n_features_in_, scorer.levels > 1)
-        totals = list(map_groups(partial(bag_scores, scorer), slots, "Classifying", most=24))
-        return np.reshape(totals, (len(slots), len(self.classes_))) + self.class_log_prior_
+        totals = list(map_groups(partial(bag_scores, scorer, self.class_log_prior_), slots, "Classifying", most=24))
+        return np.reshape(totals, (len(slots), len(self.classes_)))
 
     def _row_scorer(self) -> RowScorer:
         raise NotImplementedError

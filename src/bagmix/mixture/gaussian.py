@@ -90,12 +90,8 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         """A copy of a fitted `sklearn.mixture.GaussianMixture` with diagonal or spherical covariances."""
         check_is_fitted(mixture)
         if mixture.covariance_type not in ("diag", "spherical"):
-            raise ValueError(
-                f"covariance_type must be 'diag' or 'spherical', not {mixture.covariance_type!r}"
-            )
-        variances = np.broadcast_to(
-            mixture.covariances_.reshape(len(mixture.means_), -1), mixture.means_.shape
-        )
+            raise ValueError(f"covariance_type must be 'diag' or 'spherical', not {mixture.covariance_type!r}")
+        variances = np.broadcast_to(mixture.covariances_.reshape(len(mixture.means_), -1), mixture.means_.shape)
         return cls.from_parameters(mixture.weights_, mixture.means_, variances, **options)
 
     def to_sklearn(self) -> sklearn_mixture.GaussianMixture:
@@ -133,9 +129,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of the rows."""
         scorer, rows = self._scorer(), check_rows(self, X, sample_weight, reset=False)
-        return rows.total(scorer.total_log_likelihood) / (
-            rows.n_rows if rows.weights is None else rows.weights.sum()
-        )
+        return rows.total(scorer.total_log_likelihood) / (rows.n_rows if rows.weights is None else rows.weights.sum())
 
     def bic(self, X: Any) -> float:
         """The Bayesian information criterion. Lower is better."""
@@ -199,10 +193,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         return self._like_this(model)
 
     def _like_this(self, model: Parameters) -> Self:
-        options = {
-            name: getattr(self, name)
-            for name in ("max_iter", "tol", "variance_floor", "exact", "random_state")
-        }
+        options = {name: getattr(self, name) for name in ("max_iter", "tol", "variance_floor", "exact", "random_state")}
         mixture = self.from_parameters(model.weights, model.means, model.variances, **options)
         if hasattr(self, "feature_names_in_"):
             mixture.feature_names_in_ = self.feature_names_in_

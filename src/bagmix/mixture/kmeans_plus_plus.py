@@ -31,9 +31,7 @@ def spread_centres(sample: Rows, count: int, rng: np.random.Generator) -> np.nda
         np.maximum(nearest, 0, out=nearest)
         nearest[centres] = 0
         # Small rounds at both ends: at first any draw is far from all, and at last few gaps are left to hit.
-        wanted = max(
-            1, min(len(centres) // 2, (count - len(centres)) // 4, _MOST_DISTANCES // (4 * len(points)))
-        )
+        wanted = max(1, min(len(centres) // 2, (count - len(centres)) // 4, _MOST_DISTANCES // (4 * len(points))))
         mass = weights * nearest if nearest.any() else weights
         candidates = rng.choice(len(points), _CANDIDATES_PER_CENTRE * wanted + 8, p=mass / mass.sum())
         centres += candidates[_most_useful(distances_from(candidates), nearest, weights, wanted)].tolist()

@@ -29,9 +29,7 @@ class Parameters:
         offsets = self.means - centre
         between = np.einsum("k,kd,kd->d", self.weights, offsets, offsets)
         within = (
-            np.zeros_like(between)
-            if self.variances is None
-            else np.einsum("k,kd->d", self.weights, self.variances)
+            np.zeros_like(between) if self.variances is None else np.einsum("k,kd->d", self.weights, self.variances)
         )
         return centre, between, within
 
@@ -54,7 +52,5 @@ def checked_parameters(weights: Any, means: Any, variances: Any) -> Parameters:
         if variances.shape != means.shape:
             raise ValueError(f"the variances have shape {variances.shape}, but the means {means.shape}")
         if not ((variances > 1e-75) & (variances < 1e75)).all():
-            raise ValueError(
-                "the variances must be positive and finite, with square roots that float32 can hold"
-            )
+            raise ValueError("the variances must be positive and finite, with square roots that float32 can hold")
     return Parameters(weights, means, variances)

@@ -69,9 +69,7 @@ class GMMClassifier(BagBayesClassifier):
         mixtures = []
         with progress("Fitting the classes", len(classes)) as advance:
             for code, label in enumerate(classes.tolist()):
-                rows = sample_rows(
-                    [slots[number] for number in np.flatnonzero(codes == code)], self.max_rows, rng
-                )
+                rows = sample_rows([slots[number] for number in np.flatnonzero(codes == code)], self.max_rows, rng)
                 if len(rows) < self.n_components:
                     raise ValueError(
                         f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}"
@@ -93,9 +91,7 @@ class GMMClassifier(BagBayesClassifier):
 
     def _row_scorer(self) -> "_EachMixture":
         scorers = [mixture._scorer() for mixture in self.mixtures_]
-        return _EachMixture(
-            [each if each.exact == self.exact else Scorer(each.model, self.exact) for each in scorers]
-        )
+        return _EachMixture([each if each.exact == self.exact else Scorer(each.model, self.exact) for each in scorers])
 
 
 class _EachMixture:
@@ -107,6 +103,9 @@ class _EachMixture:
 
     def scorer(self, code: int, cell: int) -> Scorer:
         return self.scorers[code]
+
+    def more_careful(self) -> None:
+        return None
 
     def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> np.ndarray:
         scores = np.empty((len(values), self.n_classes))

@@ -26,9 +26,7 @@ class Scorer:
     def __init__(self, model: Parameters, exact: bool) -> None:
         self.model, self.exact = model, exact
         self.n_components, self.n_features = model.means.shape
-        self.cutoff = (
-            0.0 if model.variances is None else math.log(self.n_components / _NEGLECTED_MASS[bool(exact)])
-        )
+        self.cutoff = 0.0 if model.variances is None else math.log(self.n_components / _NEGLECTED_MASS[bool(exact)])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.model, self.exact)  # another machine may need another packing
@@ -43,9 +41,7 @@ class Scorer:
             screen = _screen_columns(between, within if model.variances is not None else None)
         with np.errstate(divide="ignore"):
             log_weights = np.zeros(self.n_components) if model.variances is None else np.log(model.weights)
-        return kernels.PackedMixture(
-            log_weights, model.means, model.variances, centre, screen, thread_count()
-        )
+        return kernels.PackedMixture(log_weights, model.means, model.variances, centre, screen, thread_count())
 
     @cached_property
     def precision_roots(self) -> np.ndarray:
@@ -56,13 +52,9 @@ class Scorer:
         """Each batch, with the components that lie within `cutoff` nats of each row's best."""
         if rows.n_features != self.n_features:
             raise ValueError(f"the rows have {rows.n_features} columns, but the model has {self.n_features}")
-        for batch in rows.batches(
-            min(_MOST_PAIRS // self.n_components, _MOST_TERMS // self.model.means.size)
-        ):
+        for batch in rows.batches(min(_MOST_PAIRS // self.n_components, _MOST_TERMS // self.model.means.size)):
             try:
-                live = self._packed.posterior(
-                    batch.values, self.cutoff if cutoff is None else cutoff, thread_count()
-                )
+                live = self._packed.posterior(batch.values, self.cutoff if cutoff is None else cutoff, thread_count())
             except kernels.NonFiniteRow as fault:
                 raise non_finite(batch.first + fault.args[0]) from None
             yield batch, live
@@ -73,9 +65,7 @@ class Scorer:
     def gatherer_under(self, other: Parameters) -> Callable[[Rows], MixtureStatistics]:
         """Like `statistics`, about this model's means, but with the rows assigned under `other`."""
         return (
-            self.statistics
-            if other is self.model
-            else partial(Scorer(other, self.exact)._statistics_about, self.model)
+            self.statistics if other is self.model else partial(Scorer(other, self.exact)._statistics_about, self.model)
         )
 
     def _statistics_about(self, anchor: Parameters, rows: Rows) -> MixtureStatistics:
@@ -123,9 +113,7 @@ class Scorer:
         for batch, live in self.posteriors(rows):
             shape = (len(batch.values), self.n_components)
             shares = sparse.csr_array((live.share, live.component, live.start), shape).toarray()
-            result[batch.first : batch.first + shape[0]] = shares / shares.sum(
-                axis=1, keepdims=True, dtype=np.float64
-            )
+            result[batch.first : batch.first + shape[0]] = shares / shares.sum(axis=1, keepdims=True, dtype=np.float64)
         return result
 
 
@@ -139,9 +127,7 @@ def scorer_of(owner: Any, current: Parameters, exact: bool) -> Scorer:
 
 
 def _total(batch: Batch, live: Any) -> float:
-    return float(
-        (live.log_likelihood if batch.weights is None else live.log_likelihood * batch.weights).sum()
-    )
+    return float((live.log_likelihood if batch.weights is None else live.log_likelihood * batch.weights).sum())
 
 
 def _screen_columns(between: np.ndarray, within: np.ndarray | None) -> tuple[np.ndarray, ...]:
@@ -155,8 +141,4 @@ def _screen_columns(between: np.ndarray, within: np.ndarray | None) -> tuple[np.
 
 @cache
 def _dithers(n_features: int) -> np.ndarray:
-    return (
-        np.random.default_rng(0)
-        .uniform(-0.5, 0.5, (2, 2 * (n_features + kernels.PADDING)))
-        .astype(np.float32)
-    )
+    return np.random.default_rng(0).uniform(-0.5, 0.5, (2, 2 * (n_features + kernels.PADDING))).astype(np.float32)

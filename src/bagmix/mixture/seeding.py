@@ -5,6 +5,7 @@ way is covered here, and the passes that follow are few.
 """
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from bagmix.bag_lists import SAMPLE_BYTES
 from bagmix.mixture.kmeans_plus_plus import spread_centres
@@ -17,6 +18,7 @@ from bagmix.runtime.progress import progress
 
 _KEPT_MASS = 0.8  # of the steps before, at each online step
 _MOST_TRIES = 6
+_LITTLE_USED = 0.15  # of the mean weight
 
 
 def step_size(count: int) -> int:
@@ -32,23 +34,13 @@ def seed(rows: Rows, count: int, rng: np.random.Generator, *, floor: float | Non
     sample = rows.sample(sample_size(count, rows.n_features), rng)
     tries = max(1, min(_MOST_TRIES, rows.n_weighted() // (2 * sample.n_rows)))
     starts = [_seed_once(sample, count, rng, floor, exact) for _ in range(tries)]
-    return (
-        starts[0]
-        if tries == 1
-        else max(starts, key=lambda start: Scorer(start, exact).total_log_likelihood(sample))
-    )
+    return starts[0] if tries == 1 else max(starts, key=lambda start: Scorer(start, exact).total_log_likelihood(sample))
 
 
-def _seed_once(
-    sample: Rows, count: int, rng: np.random.Generator, floor: float | None, exact: bool
-) -> Parameters:
+def _seed_once(sample: Rows, count: int, rng: np.random.Generator, floor: float | None, exact: bool) -> Parameters:
     parts = sample.n_rows // step_size(count)
-    centres = Parameters(
-        np.full(count, 1 / count), spread_centres(sample[: step_size(count)], count, rng), None
-    )
-    centres = _online_steps(
-        centres, sample, 0.0, exact, steps=min(max(10, 4 * parts), 48 if floor is None else 12)
-    )
+    centres = Parameters(np.full(count, 1 / count), spread_centres(sample[: step_size(count)], count, rng), None)
+    centres = _online_steps(centres, sample, 0.0, exact, steps=min(max(10, 4 * parts), 48 if floor is None else 12))
     if floor is None:
         return centres
     model = with_variances(centres, sample[: 4 * step_size(count)], floor, exact)
@@ -67,22 +59,35 @@ def with_variances(centres: Parameters, sample: Rows, floor: float, exact: bool)
     return maximise(statistics, floor, mass / sample.n_rows)
 
 
-def _online_steps(
-    model: Parameters, sample: Rows, floors: np.ndarray | float, exact: bool, steps: int
-) -> Parameters:
+def _online_steps(model: Parameters, sample: Rows, floors: np.ndarray | float, exact: bool, steps: int) -> Parameters:
     parts = max(1, sample.n_rows // step_size(len(model.means)))
     edges = np.linspace(0, sample.n_rows, parts + 1).astype(int)
-    # A Gaussian on a couple of rows is a spike that helps no other row. A centre on them may matter a great deal.
-    starved = 2 / sample.n_rows if model.variances is not None else 0
     mass = 0.0
     with progress("Seeding", steps) as advance:
         for step in range(steps):
-            statistics = Scorer(model, exact).statistics(
-                sample[edges[step % parts] : edges[step % parts + 1]]
-            )
+            statistics = Scorer(model, exact).statistics(sample[edges[step % parts] : edges[step % parts + 1]])
             fresh = statistics.counts.sum()
             mass = _KEPT_MASS * (mass or fresh) if parts > 1 else 0.0
-            model = maximise(statistics, floors, mass * model.weights, starved=starved)
+            model = maximise(
+                statistics,
+                floors,
+                mass * model.weights,
+                starved=_starved(statistics, sample.n_rows) if parts > 1 else 0,
+            )
             mass += fresh
             advance(1)
     return model
+
+
+def _starved(statistics: MixtureStatistics, n_rows: int) -> np.ndarray | float:
+    """The weight under which a component would do more good elsewhere."""
+    model = statistics._model
+    if model.variances is not None:
+        return 2 / n_rows  # a Gaussian on a couple of rows is a spike that helps no other row
+    # A little-used centre can go if a neighbour would serve its rows, but not if it holds far outliers.
+    limits = np.zeros(len(model.means))
+    small = np.flatnonzero(model.weights < _LITTLE_USED / len(limits))[:32]
+    if len(small):
+        gaps = np.partition(cdist(model.means[small], model.means, "sqeuclidean"), 1, axis=1)[:, 1]
+        limits[small[gaps < -3 * statistics.log_likelihood / statistics.counts.sum()]] = _LITTLE_USED / len(limits)
+    return limits

@@ -64,9 +64,7 @@ class MixtureStatistics:
 
     def __repr__(self) -> str:
         components, features = self.centred_sums.shape
-        return (
-            f"<MixtureStatistics of {self.counts.sum():g} rows, {components} components, {features} features>"
-        )
+        return f"<MixtureStatistics of {self.counts.sum():g} rows, {components} components, {features} features>"
 
 
 def no_statistics(model: Parameters, groups: int = 1) -> MixtureStatistics:

@@ -46,7 +46,7 @@ def maximise(
     floor: np.ndarray | float,
     prior_mass: np.ndarray | float = 0.0,
     *,
-    starved: float = 0.0,
+    starved: np.ndarray | float = 0.0,
 ) -> Parameters:
     """Equations 9 to 11. `floor` is the columns' floors, or their share of the columns' variances.
 
@@ -67,9 +67,9 @@ def maximise(
     return new
 
 
-def _recover(model: Parameters, spreads: np.ndarray, starved: float, scale: np.ndarray | float) -> None:
+def _recover(model: Parameters, spreads: np.ndarray, starved: np.ndarray | float, scale: np.ndarray | float) -> None:
     """Splits the components of most scatter along their widest columns, one for each starved component."""
-    empty = np.flatnonzero(model.weights < max(starved, _EMPTY))
+    empty = np.flatnonzero(model.weights < np.maximum(starved, _EMPTY))
     if not len(empty):
         return
     assert model.variances is not None
@@ -108,7 +108,5 @@ def adapted(
         if "w" in parameters and total > 0
         else background.weights,
         background.means + shifts if "m" in parameters else background.means,
-        np.maximum(variances, np.minimum(floors, background.variances))
-        if "v" in parameters
-        else background.variances,
+        np.maximum(variances, np.minimum(floors, background.variances)) if "v" in parameters else background.variances,
     )

@@ -78,9 +78,7 @@ def fisher_svm(settings: Settings) -> Steps:
 
 
 def vlad(settings: Settings) -> Steps:
-    encoder = VLAD(
-        KMeans(settings.n_components(256, 32)), root=True, intra_norm=True, random_state=settings.seed
-    )
+    encoder = VLAD(KMeans(settings.n_components(256, 32)), root=True, intra_norm=True, random_state=settings.seed)
     return [*settings.to_bags(), ("encoder", encoder)]
 
 
@@ -97,7 +95,5 @@ def supervector(settings: Settings) -> Steps:
 
 def _signed_svm(settings: Settings) -> Steps:
     if settings.kernel == "intersection":
-        raise ValueError(
-            "this method's vectors have negative entries, which the intersection kernel cannot take"
-        )
+        raise ValueError("this method's vectors have negative entries, which the intersection kernel cannot take")
     return svm(settings, "linear")

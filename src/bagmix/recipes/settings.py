@@ -51,9 +51,7 @@ class Settings:
 
     def _probe(self, data: Sequence[Any]) -> None:
         probed = list(data)[:: math.ceil(len(data) / (1 if self.is_network else _PROBED_BAGS))]
-        bags = [
-            bag for slot in slots_for(self.extractor().transform(probed), None) if len(bag := slot.load())
-        ]
+        bags = [bag for slot in slots_for(self.extractor().transform(probed), None) if len(bag := slot.load())]
         if bags:
             self.wide = bags[0].descriptors.shape[1] >= _WIDE
             self.has_positions = all(bag.xy is not None for bag in bags)

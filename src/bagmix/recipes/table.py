@@ -85,9 +85,5 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
         options["seed"] = options.pop("random_state")
     steps = checked_method(method, options).steps
     return Pipeline(
-        steps(
-            Settings(
-                **{name: value for name, value in options.items() if value is not None or name == "seed"}
-            )
-        )
+        steps(Settings(**{name: value for name, value in options.items() if value is not None or name == "seed"}))
     )

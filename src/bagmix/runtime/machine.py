@@ -55,9 +55,7 @@ def cpu_quota(root: Path = Path("/")) -> float:
         strict=False,
     )
     limits = [*control_group_values("cpu.max", root), *(quota + period for quota, period in version_1)]
-    return min(
-        (math.ceil(int(quota) / int(period)) for quota, period in limits if quota.isdigit()), default=math.inf
-    )
+    return min((math.ceil(int(quota) / int(period)) for quota, period in limits if quota.isdigit()), default=math.inf)
 
 
 def thread_count() -> int:
