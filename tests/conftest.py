@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from bagmix.runtime.machine import kernels
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=30, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def unavailable(reason):
+    """Skips the test, except where everything is meant to be present."""
+    (pytest.fail if os.environ.get("BAGMIX_REQUIRE_ALL") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def skip_unless():
+    return lambda present, reason: present or unavailable(reason)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("BAGMIX_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
+    if not folder.is_dir():
+        unavailable(f"the data sets are not at {folder}; set BAGMIX_DATA")
+    return folder
+
+
+@pytest.fixture(params=kernels.instruction_sets())
+def simd(request):
+    """Runs the test on each instruction set that this machine has."""
+    before = kernels.instruction_set()
+    kernels.use_instruction_set(request.param)
+    yield request.param
+    kernels.use_instruction_set(before)
