@@ -63,10 +63,10 @@ class VectorSVM(ScoringClassifier):
         require_memory(12 * len(tuning) ** 2, f"the Gram matrix of {len(tuning):,} rows")
         sample = vectors if whole else vectors.take(tuning)
         gram = gram_matrix(sample, minimum)
-        scale = float(gram.diagonal().mean()) or 1.0
+        spread = _spread(gram)
         self.C_ = self.C
         if self.C is None or self.calibrate:
-            grid = [C / scale for C in C_GRID] if self.C is None else [self.C]
+            grid = [C / spread for C in C_GRID] if self.C is None else [self.C]
             self.C_, scores, truth = cross_validate(gram, codes[tuning], len(classes), grid, rng)
             self.sharpness_ = fit_sharpness(scores, truth)
         assert self.C_ is not None
@@ -74,8 +74,7 @@ class VectorSVM(ScoringClassifier):
         self.coef_ = self.dual_coef_ = self._support = self._knots = None
         if not whole:
             self._knots = intersection_knots(sample) if minimum else None
-            weights, self.intercept_ = solve_primal(vectors, self._knots, codes, self.C_, scale, rng)
-            self.coef_ = weights.astype(np.float32)
+            self.coef_, self.intercept_ = solve_primal(vectors, sample, self._knots, codes, self.C_, spread, rng)
         else:
             multipliers, self.intercept_ = solve_dual(gram, codes, len(classes), self.C_)
             if minimum:
@@ -107,7 +106,8 @@ class HistogramSVM(VectorSVM):
     kernel : "linear", "hellinger" or "intersection"
         Hellinger's is the linear kernel on signed square roots. The intersection refuses negative values.
     C : float, optional
-        By default it is chosen from 0.1 to 1000 by three-fold cross-validation on the training rows.
+        By default it is chosen by three-fold cross-validation on the training rows, from 0.1 to 1000 over their
+        mean squared distance from their mean.
     normalize : bool
         Scale each row to unit length for the linear kernel, and to unit sum for the others.
     calibrate : bool
@@ -164,6 +164,12 @@ class HistogramSVM(VectorSVM):
         tags.input_tags.positive_only = self.kernel == "intersection"
         tags.classifier_tags.poor_score = self.normalize  # two columns keep only their direction
         return tags
+
+
+def _spread(gram: np.ndarray) -> float:
+    """The rows' mean squared distance from their mean. What they share goes into the intercept, so it sets no scale."""
+    size = float(gram.diagonal().mean())
+    return max(size - float(gram.mean()), 1e-4 * size) or 1.0  # float32 products resolve little that is finer
 
 
 def _even_subset(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

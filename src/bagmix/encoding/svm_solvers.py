@@ -1,6 +1,6 @@
 """One-against-the-rest SVMs by scikit-learn's solvers, and the choice of C."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -19,6 +19,7 @@ _FOLDS = 3
 _LIBLINEAR_VALUES = 2**26  # it copies each value into 24 bytes
 _CHUNK_VALUES = 2**25
 _EPOCHS = 10
+_STEP_DECAY = 0.5  # by epoch; a constant step shakes the margins by more than close classes differ
 
 
 def solve_dual(gram: np.ndarray, codes: np.ndarray, n_classes: int, C: float) -> tuple[np.ndarray, np.ndarray]:
@@ -69,32 +70,45 @@ def cross_validate(
 
 def solve_primal(
     vectors: Vectors,
+    sample: Vectors,
     knots: np.ndarray | None,
     codes: np.ndarray,
     C: float,
-    scale: float,
+    spread: float,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Weights and intercepts in time linear in the rows. `scale` is a row's typical kernel with itself."""
+    """Weights and intercepts in time linear in the rows. `spread` is their mean squared distance from their mean."""
+    # Histograms are nearly parallel. Both solvers would spend their steps on what the rows share, so it is taken out.
+    centre = np.concatenate([block.mean(axis=0) for block in linear_blocks(sample, knots)])
+
+    def standardised(part: Vectors) -> np.ndarray:
+        rows = np.hstack(list(linear_blocks(part, knots)))
+        rows -= centre
+        rows /= np.float32(spread**0.5)
+        return rows
+
+    if len(codes) * len(centre) <= _LIBLINEAR_VALUES:
+        solver = LinearSVC(C=C * spread, random_state=draw_seed(rng)).fit(standardised(vectors), codes)
+    else:
+        n_chunks = min(len(codes), -(-len(codes) * len(centre) // _CHUNK_VALUES))
+        solver = _descend(lambda chunk: standardised(vectors.take(chunk)), n_chunks, codes, C * spread, rng)
+    weights = (solver.coef_ / spread**0.5).astype(np.float32)
+    return weights, solver.intercept_ - np.einsum("kd,d->k", weights, centre, dtype=np.float64)
+
+
+def _descend(
+    rows_at: Callable[[np.ndarray], np.ndarray], n_chunks: int, codes: np.ndarray, C: float, rng: np.random.Generator
+) -> SGDClassifier:
+    """Averaged stochastic descent, which needs only a chunk of the rows at a time."""
     count = len(codes)
-    length = vectors.shape[1] * (1 if knots is None else len(knots) - 1)
-    if count * length <= _LIBLINEAR_VALUES:
-        solver = LinearSVC(C=C, intercept_scaling=scale**0.5, random_state=draw_seed(rng))
-        solver.fit(np.hstack(list(linear_blocks(vectors, knots))), codes)
-        return solver.coef_, solver.intercept_
-    # Averaged stochastic descent needs only a chunk of the rows at a time.
     solver = SGDClassifier(
-        alpha=1 / (C * scale * count),
-        learning_rate="constant",
-        eta0=min(1.0, C * scale / 4),
-        average=count,
-        random_state=draw_seed(rng),
+        alpha=1 / (C * count), learning_rate="constant", average=_EPOCHS // 2 * count, random_state=draw_seed(rng)
     )
     with progress("Training the SVM", _EPOCHS * count) as advance:
-        for _ in range(_EPOCHS):
-            for chunk in np.array_split(rng.permutation(count), min(count, -(-count * length // _CHUNK_VALUES))):
+        for epoch in range(_EPOCHS):
+            solver.set_params(eta0=min(1.0, C / 4) * _STEP_DECAY**epoch)
+            for chunk in np.array_split(rng.permutation(count), n_chunks):
                 stop_if_abandoned()
-                rows = np.hstack(list(linear_blocks(vectors.take(chunk), knots))) / np.float32(scale**0.5)
-                solver.partial_fit(rows, codes[chunk], classes=np.arange(codes.max() + 1))
+                solver.partial_fit(rows_at(chunk), codes[chunk], classes=np.arange(codes.max() + 1))
                 advance(len(chunk))
-    return solver.coef_ / scale**0.5, solver.intercept_
+    return solver

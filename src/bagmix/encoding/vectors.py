@@ -52,7 +52,7 @@ class MatrixVectors:
             raise non_finite(int(np.isfinite(sizes).argmin()))
         if kernel == "intersection" and (lowest < 0).any():
             raise ValueError(
-                f"Negative values in data: row {(lowest < 0).argmax()} has one, which the intersection kernel cannot take"
+                f"Negative values in data: row {(lowest < 0).argmax()} has one, which the intersection kernel refuses"
             )
         scales = np.where(sizes > 0, sizes, 1) ** (-1 / power) if normalize else np.ones_like(sizes)
         return cls(matrix, scales.astype(np.float32), kernel == "hellinger")
@@ -91,7 +91,7 @@ def intersections(left: Vectors, right: Vectors) -> np.ndarray:
 
 
 def intersection_knots(sample: Vectors) -> np.ndarray:
-    """[knots + 1, columns]. They are spaced by squares up to each column's largest value, since most counts are small."""
+    """[knots + 1, columns], spaced by squares up to each column's largest value, since most counts are small."""
     largest = np.concatenate([block.max(axis=0) for block in sample.blocks()])
     return (np.linspace(0, 1, _KNOTS + 1)[:, None] ** 2 * np.where(largest > 0, largest, 1)).astype(np.float32)
 
