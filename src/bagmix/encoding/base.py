@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.bag_lists import Slot, map_bags, slots_for, training_slots, whole_bag
+from bagmix.bag_lists import Slot, bag_list, map_bags, slots_for, training_slots, whole_bag
 from bagmix.bags import Bag
 from bagmix.mixture.codebooks import fitted_on_bags
 from bagmix.runtime.memory import require_memory
@@ -37,6 +37,11 @@ class BagEncoder(TransformerMixin, BaseEstimator):
         setattr(self, self._part + "_", fitted)
         self.n_features_in_ = self._width()
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """`fit`, then `transform`."""
+        bags = bag_list(X)  # an iterator can be read only once
+        return self.fit(bags, y).transform(bags)
 
     def transform(self, X: Any) -> np.ndarray:
         """A float32 row for each bag. A bag with no rows gives zeros."""

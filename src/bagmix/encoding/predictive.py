@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from bagmix.bag_lists import Slot, map_groups
+from bagmix.bag_lists import Slot, bag_list, map_groups, training_slots
 from bagmix.bags import Bag
 from bagmix.encoding.base import BagEncoder
 from bagmix.encoding.normalising import NORMS, normalise
@@ -72,7 +72,10 @@ class PredictiveHistogram(BagEncoder):
         check_levels(self.levels)
 
     def _fit_part(self, model: Any, X: Any, y: Any) -> Any:
-        return fresh_copy("classifier", model, seeded(self.random_state)).fit(X, y)
+        bags = bag_list(X)
+        if self.levels > 1:
+            training_slots(bags, needs_positions=True)  # refused now, and not after the fit
+        return fresh_copy("classifier", model, seeded(self.random_state)).fit(bags, y)
 
     def _needs_positions(self) -> bool:
         return max(self.levels, self._model()._row_scorer().levels) > 1

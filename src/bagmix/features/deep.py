@@ -66,7 +66,9 @@ def run_network(name: str, source: Any) -> tuple[np.ndarray, Bag]:
 def _load(name: str) -> tuple[Any, Any]:
     transformers = import_extra("transformers", "deep")
     try:
-        processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+        # Pillow's resizing, under its old and new names, so that tokens do not depend on whether torchvision is there.
+        pillow = {"backend": "pil"} if hasattr(transformers, "PilBackend") else {"use_fast": False}
+        processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False, **pillow)
         network = transformers.AutoModel.from_pretrained(name, trust_remote_code=False, use_safetensors=True)
     except (OSError, ValueError) as fault:
         raise OSError(f"cannot load the vision model {name}: {one_line(fault)}") from None

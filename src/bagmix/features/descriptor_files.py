@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bagmix._errors import UnreadableFile, import_extra, one_line
+from bagmix.bag_lists import bag_list
 from bagmix.bags import Bag, name_of
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
 from bagmix.rows import Rows
@@ -17,6 +18,21 @@ from bagmix.rows import Rows
 _DESCRIPTOR_NAMES = ("features", "descriptors", "feats", "embeddings")
 _POSITION_NAMES = ("coords", "xy", "coordinates", "positions")
 _SIZE_NAMES = ("image_size",)
+# What NumPy, zipfile and h5py raise for a damaged file.
+_FAULTS = (
+    OSError,
+    ValueError,
+    TypeError,
+    KeyError,
+    EOFError,
+    MemoryError,
+    OverflowError,
+    RuntimeError,
+    SyntaxError,
+    TokenError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 class DescriptorFiles(Features):
@@ -26,11 +42,18 @@ class DescriptorFiles(Features):
     under any name), and may hold `coords` (or `xy`) and `image_size`. HDF5 needs the extra `hdf5`.
     """
 
+    def transform(self, X: Any) -> list[Bag]:
+        """A lazy bag for each path, array or bag."""
+        shape = getattr(X, "shape", ())
+        return super().transform(bag_list(X) if len(shape) > 1 or isinstance(X, Bag) else X)
+
     def _reads(self, name: str) -> bool:
         return not super()._reads(name)
 
     def _check(self, source: Any) -> None:
         bag = self._describe(source)
+        if not len(bag):
+            raise UnreadableFile(source, "it holds no descriptors")
         try:
             Rows(bag.descriptors).check_finite()
         except ValueError as fault:
@@ -42,15 +65,7 @@ class DescriptorFiles(Features):
             return source.load() if isinstance(source, Bag) else Bag(source)
         try:
             return _read(Path(name))
-        except (
-            OSError,
-            ValueError,
-            EOFError,
-            MemoryError,
-            TokenError,
-            zipfile.BadZipFile,
-            zlib.error,
-        ) as fault:
+        except _FAULTS as fault:
             raise UnreadableFile(name, one_line(fault)) from None
 
 
@@ -59,8 +74,11 @@ def _read(path: Path) -> Bag:
     if suffix not in DESCRIPTOR_SUFFIXES:
         raise ValueError("this model takes descriptor files (.npy, .npz, .h5 or .hdf5), and not pictures")
     if suffix == ".npy":
-        return Bag(_without_batch_axis(np.lib.format.open_memmap(path, mode="r")))
-    with np.lib.npyio.NpzFile(path) if suffix == ".npz" else import_extra("h5py", "hdf5").File(path, "r") as arrays:
+        return Bag(_without_unit_axes(np.lib.format.open_memmap(path, mode="r")))
+    if suffix == ".npz":
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+            return _from_named(arrays)
+    with import_extra("h5py", "hdf5").File(path, "r") as arrays:
         return _from_named(arrays)
 
 
@@ -68,19 +86,32 @@ def _from_named(arrays: Mapping[str, Any]) -> Bag:
     names = {name.lower(): name for name in arrays}
 
     def first_of(choices: tuple[str, ...]) -> np.ndarray | None:
-        return next((_without_batch_axis(np.asarray(arrays[names[name]])) for name in choices if name in names), None)
+        return next((_without_unit_axes(np.asarray(arrays[names[name]])) for name in choices if name in names), None)
 
     descriptors = first_of(_DESCRIPTOR_NAMES)
     if descriptors is None:
         others = [
-            name for name in names if name not in _POSITION_NAMES and len(getattr(arrays[names[name]], "shape", ())) > 1
+            name for name in names if name not in _POSITION_NAMES + _SIZE_NAMES and _is_table(arrays, names[name])
         ]
         if len(others) != 1:
             raise ValueError(f"it has no array named 'features', and holds {', '.join(names.values()) or 'nothing'}")
         descriptors = first_of((others[0],))
     size = first_of(_SIZE_NAMES)
-    return Bag(descriptors, first_of(_POSITION_NAMES), None if size is None else tuple(size.ravel().tolist()))
+    frame: Any = None if size is None else tuple(size.astype(np.float64).ravel().tolist())
+    return Bag(descriptors, first_of(_POSITION_NAMES), frame)
 
 
-def _without_batch_axis(array: np.ndarray) -> np.ndarray:
-    return array[0] if array.ndim == 3 and len(array) == 1 else array
+def _is_table(arrays: Mapping[str, Any], name: str) -> bool:
+    try:
+        return getattr(arrays[name], "ndim", 0) > 1
+    except ValueError:  # pickled notes, which are never loaded
+        return False
+
+
+def _without_unit_axes(array: np.ndarray) -> np.ndarray:
+    """Networks leave them: (1, rows, columns) for a batch, (rows, 1, columns) and (rows, columns, 1, 1) by patch."""
+    if array.ndim == 4 and array.shape[2:] == (1, 1):
+        return array[:, :, 0, 0]
+    if array.ndim == 3 and 1 in array.shape[:2]:
+        return array.squeeze(array.shape.index(1))
+    return array

@@ -18,12 +18,18 @@ class Spill:
         self._token = token or uuid.uuid4().hex
         self._process = -1
         self._lock = threading.Lock()
+        self._turns: dict[tuple[int, int], threading.Lock] = {}
         _living[self._token] = self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _in_this_process, (self._token,)
 
     def load(self, number: int, lazy: Bag) -> Bag:
+        # Threads that want the same bag wait for the first of them to compute it.
+        with self._turns.setdefault((os.getpid(), number), threading.Lock()):
+            return self._read_or_compute(number, lazy)
+
+    def _read_or_compute(self, number: int, lazy: Bag) -> Bag:
         with self._lock:
             if self._process != os.getpid():  # a forked child must not move its parent's place in the file
                 self._file = tempfile.TemporaryFile(prefix="bagmix-")  # noqa: SIM115
@@ -39,6 +45,7 @@ class Spill:
             place = self._file.seek(0, os.SEEK_END)
             for array in (bag.descriptors, bag.xy, bag.image_size):
                 np.save(self._file, np.asarray(array))
+            self._file.flush()  # or a forked child would write the buffer a second time
             self._places[number] = place
         return bag
 
