@@ -37,6 +37,8 @@ cdef class Posterior:
         """The pairs of several batches as those of one."""
         cdef Posterior part, whole = Posterior()
         cdef Py_ssize_t at = 0, size
+        require(len(parts) > 0 and all([isinstance(each, Posterior) and each.components > 0 for each in parts]),
+                "only computed posteriors can be joined")
         whole.components = parts[0].components
         start = np.cumsum(np.concatenate([[0]] + [np.diff(part.start) for part in parts]))
         require(start[len(start) - 1] < INDEX_LIMIT, "too many pairs for one batch")
@@ -221,7 +223,7 @@ def score_classes(const float[:, ::1] centred not None, Posterior live not None,
                   const float[:, :, ::1] table not None, int threads):
     """Each row's log-likelihood under each class. `table` is [cell * components + k][2 dims + 1][padded classes]."""
     cdef Py_ssize_t n = centred.shape[0], dims = centred.shape[1], classes = table.shape[2], s, first
-    require(n == live.rows, "the posterior belongs to other rows")
+    require(n == live.rows and live.components > 0, "the posterior belongs to other rows")
     require(table.shape[1] == 2 * dims + 1 and classes > 0 and classes % PAD == 0, "the table has the wrong shape")
     # A row's result does not depend on its segment, so here there is one segment a thread.
     threads = team(threads, n // 256)

@@ -123,15 +123,21 @@ def sample_rows(
 ) -> np.ndarray:
     """About `size` rows at most, drawn evenly from the bags."""
     size = min(size, SAMPLE_BYTES // (4 * (slots[0].width or 1)))
+    order = rng.permutation(len(slots))
     if any(isinstance(slot.item, LazyBag) for slot in slots):
-        kept = np.sort(rng.permutation(len(slots))[: max(1, size // _FEWEST_ROWS_A_BAG)])
-        quota = math.ceil(size / len(kept))
+        wanted = min(len(slots), max(1, size // _FEWEST_ROWS_A_BAG))
+        quota = math.ceil(size / wanted)
     else:
-        kept = np.sort(rng.permutation(len(slots))[:size])
-        quota = _even_quota([len(slots[number].load()) for number in kept], size)
-    seeds = rng.integers(2**63, size=len(kept))
-    jobs = [(slots[number], seed) for number, seed in zip(kept, seeds, strict=True)]
-    parts = list(map_groups(partial(_draw, rows_of, quota), jobs, "Sampling descriptors", most=8))
+        wanted = size
+        quota = _even_quota([len(slots[number].load()) for number in np.sort(order[:size])], size)
+    parts: list[np.ndarray] = []
+    while len(kept := np.sort(order[len(parts) : len(parts) + wanted])):
+        seeds = rng.integers(2**63, size=len(kept))
+        jobs = [(slots[number], seed) for number, seed in zip(kept, seeds, strict=True)]
+        parts += map_groups(partial(_draw, rows_of, quota), jobs, "Sampling descriptors", most=8)
+        # Bags that turn out short are made up for by more bags.
+        drawn = sum(map(len, parts))
+        wanted = 0 if drawn > 0.9 * size else min(4 * len(parts), len(parts) * (size - drawn) // max(drawn, 1))
     return np.concatenate(parts)
 
 
@@ -141,7 +147,7 @@ def _even_quota(lengths: list[int], size: int) -> int:
         if length * (len(lengths) - done) > size:
             return max(1, size // (len(lengths) - done))
         size -= length
-    return max(lengths)
+    return max(1, *lengths)
 
 
 def _draw(rows_of: Callable[[Bag], np.ndarray], quota: int, jobs: Sequence[tuple[Slot, int]]) -> list[np.ndarray]:

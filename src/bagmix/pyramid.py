@@ -1,4 +1,4 @@
-"""The spatial pyramid. Level l is a grid of 2^l by 2^l cells, numbered row by row, and the levels follow one another."""
+"""The spatial pyramid. Level l is 2^l by 2^l cells, numbered row by row, and the levels follow one another."""
 
 from collections.abc import Iterator
 from typing import Any

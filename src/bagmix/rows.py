@@ -1,5 +1,6 @@
 """Rows of numbers, read in float32 batches so that no input is ever copied whole."""
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -78,6 +79,11 @@ class Rows:
         values = as_float32(self._take(chosen))
         check_finite(values, chosen)
         return Rows(values, None if self.weights is None else self.weights[chosen])
+
+    def reweighted(self, weights: np.ndarray) -> "Rows":
+        rows = copy.copy(self)
+        rows.weights = weights
+        return rows
 
     def __getitem__(self, span: slice) -> "Rows":
         return Rows(self.matrix[span], None if self.weights is None else self.weights[span])

@@ -30,6 +30,7 @@ class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # 
         """A lazy bag for each item of `X`: it is read and described whenever it is used, and not kept."""
         self._check_parameters()
         settled = copy.copy(self)  # later changes of the parameters must not reach these bags
+        settled.__dict__.update({name: value.copy() for name, value in vars(self).items() if isinstance(value, list)})
         return [LazyBag(name_of(source), settled._describe, source) for source in source_list(X)]
 
     def _check_parameters(self) -> None:
@@ -62,7 +63,7 @@ class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # 
 
 
 def source_list(X: Any) -> list[Any]:
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     if isinstance(X, str | os.PathLike | Image.Image) or len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4)):
         raise ValueError("expected a sequence of paths or images. To pass one, put it in a list: [image]")
     return list(X)

@@ -190,7 +190,7 @@ def _by_class(
     jobs: list[_Job] = []
     job_counts = []
     for code in np.unique(codes):
-        members = [slots[number] for number in np.flatnonzero(codes == code)]
+        members = [slots[number] for number in np.flatnonzero(codes == code).tolist()]
         starts = range(0, len(members), _BAGS_A_JOB)
         jobs += [(int(code), members[first : first + _BAGS_A_JOB]) for first in starts]
         job_counts.append(len(starts))

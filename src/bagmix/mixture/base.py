@@ -1,5 +1,7 @@
 """What k-means and the Gaussian mixture share: starts, restarts, and access to the kernels."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from bagmix.mixture.scorer import Scorer, scorer_of
 from bagmix.mixture.seeding import sample_size, seed, with_variances
 from bagmix.rows import Rows, check_rows
 from bagmix.runtime.memory import require_memory
-from bagmix.validation import check_amount, check_count, seeded, warn_unconverged
+from bagmix.validation import check_amount, check_count, seeded
 
 _BYTES_PER_MEAN = 120  # parameters, statistics, temporaries and packed forms
 
@@ -23,10 +25,21 @@ class MixtureEstimator(BaseEstimator):
     n_init: int
     exact: bool
     random_state: Any
+    n_features_in_: int
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre, or most probable component."""
         return self._scorer().best(self._rows(X))
+
+    @contextmanager
+    def _training_rows(self, X: Any, sample_weight: Any) -> Iterator[Rows]:
+        """A fit that is refused or interrupted leaves the last one as it was."""
+        before = dict(vars(self))
+        try:
+            yield check_rows(self, X, sample_weight, reset=True)
+        except BaseException:
+            self.__dict__ = before
+            raise
 
     def _fit(self, rows: Rows) -> float:
         """Returns the mean score of a row in the last pass."""
@@ -48,8 +61,6 @@ class MixtureEstimator(BaseEstimator):
         best = max(fits, key=lambda fit: fit.score)
         self._adopt(best.model)
         self.n_iter_, self.converged_ = best.n_iter, best.converged
-        if not best.converged:
-            warn_unconverged(self)
         return best.score
 
     def _start(self, rows: Rows, rng: np.random.Generator) -> Parameters:
@@ -82,9 +93,11 @@ class MixtureEstimator(BaseEstimator):
         return scorer_of(self, self._parameters(), self.exact)
 
     def _rows(self, X: Any, sample_weight: Any = None) -> Rows:
-        return check_rows(
-            self, X.descriptors if isinstance(X, Bag) else X, sample_weight, reset=False, allow_empty=True
-        )
+        if isinstance(X, Bag):
+            X = X.descriptors
+            if not len(X):
+                return Rows(np.zeros((0, self.n_features_in_)))
+        return check_rows(self, X, sample_weight, reset=False, allow_empty=True)
 
     def _size(self) -> tuple[str, int]:
         """The name and value of the parameter that counts the components."""

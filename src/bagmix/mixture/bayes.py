@@ -79,7 +79,7 @@ def bag_scores(scorer: RowScorer, log_prior: np.ndarray, slots: Sequence[Slot]) 
         leads = np.diff(np.sort(totals, axis=1)[:, -2:], axis=1)[:, 0] * cell_count(scorer.levels) / scorer.levels
         # A shortlist's error has a part that grows with the rows, and a part that averages out.
         close = np.flatnonzero(leads < 0.04 * lengths + 0.5 * np.sqrt(lengths))
-        totals[close] = bag_scores(careful, log_prior, [slots[number] for number in close])
+        totals[close] = bag_scores(careful, log_prior, [slots[number] for number in close.tolist()])
     return totals
 
 

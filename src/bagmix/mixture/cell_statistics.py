@@ -12,7 +12,7 @@ from bagmix.mixture.statistics import MixtureStatistics, no_statistics
 @storable
 @dataclass(frozen=True, eq=False)
 class CellStatistics:
-    """Only the components that a cell uses are kept. Sums about the background's means are precise enough in float32."""
+    """Only the components that a cell uses are kept. Float32 is enough for sums about the background's means."""
 
     keys: np.ndarray  # cell * n_components + component, rising
     counts: np.ndarray

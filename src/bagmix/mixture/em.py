@@ -22,7 +22,7 @@ class Fit:
 def expectation_maximisation(
     model: Parameters, rows: Rows, *, floor: float, exact: bool, max_iter: int, tol: float
 ) -> Fit:
-    """Passes over the rows until one gains under `tol`: in mean log-likelihood, or for k-means as a share of the inertia."""
+    """Passes over the rows until one gains under `tol`: in mean log-likelihood, or as a share of k-means' inertia."""
     fit = Fit(model, -math.inf, 0.0, 0, False)
     is_mixture = model.variances is not None
     with progress("Fitting the mixture" if is_mixture else "Fitting k-means") as advance:

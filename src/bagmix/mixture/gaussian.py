@@ -12,8 +12,8 @@ from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
-from bagmix.rows import Rows, check_rows
-from bagmix.validation import check_amount, check_count, seeded
+from bagmix.rows import Rows
+from bagmix.validation import check_amount, check_count, seeded, warn_unconverged
 
 
 class GaussianMixture(DensityMixin, MixtureEstimator):
@@ -111,7 +111,10 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Seeds the mixture on a sample of the rows, and runs EM over all of them."""
-        self.lower_bound_ = self._fit(check_rows(self, X, sample_weight, reset=True))
+        with self._training_rows(X, sample_weight) as rows:
+            self.lower_bound_ = self._fit(rows)
+        if not self.converged_:
+            warn_unconverged(self)
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
@@ -128,7 +131,9 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of the rows."""
-        scorer, rows = self._scorer(), check_rows(self, X, sample_weight, reset=False)
+        scorer, rows = self._scorer(), self._rows(X, sample_weight)
+        if not rows.n_rows:
+            raise ValueError("there are no rows to take the mean log-likelihood of")
         return rows.total(scorer.total_log_likelihood) / (rows.n_rows if rows.weights is None else rows.weights.sum())
 
     def bic(self, X: Any) -> float:
@@ -218,7 +223,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         return self.weights_init, self.means_init, self.variances_init
 
     def _parameters(self) -> Parameters:
-        return Parameters(self.weights_, self.means_, self.variances_)
+        return Parameters(self.weights_, self.means_, np.asarray(self.variances_))  # None would mean k-means
 
     def _adopt(self, model: Parameters) -> None:
         assert model.variances is not None

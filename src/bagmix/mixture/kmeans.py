@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.parameters import Parameters
-from bagmix.rows import Rows, check_rows
+from bagmix.rows import Rows
+from bagmix.validation import warn_unconverged
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, MixtureEstimator):
@@ -65,9 +66,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Seeds the centres on a sample of the rows, and refines them over all of them."""
-        rows = check_rows(self, X, sample_weight, reset=True)
-        self._fit(rows)
-        self._measure(rows)
+        with self._training_rows(X, sample_weight) as rows:
+            self._fit(rows)
+            self._measure(rows)
+        if not self.converged_:
+            warn_unconverged(self)
         return self
 
     def transform(self, X: Any) -> np.ndarray:

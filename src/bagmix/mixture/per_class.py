@@ -74,7 +74,7 @@ class GMMClassifier(BagBayesClassifier):
                     raise ValueError(
                         f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}"
                     )
-                options = {
+                options: dict[str, Any] = {
                     "variance_floor": self.variance_floor,
                     "exact": self.exact,
                     "random_state": draw_seed(rng),

@@ -79,6 +79,15 @@ class Scorer:
         cutoff: float | None = None,
     ) -> MixtureStatistics:
         """Adds to `total`, about its own model's means. `groups` sends each row to its own run of components."""
+        if rows.weights is not None and rows.n_rows and not 1e-6 < (unit := rows.weights.max() or 1) < 1e6:
+            # The kernel weighs in float32.
+            part = no_statistics(total._model, len(total.counts) // self.n_components)
+            self.gather(rows.reweighted(rows.weights / unit), part, groups, cutoff)
+            total.counts += unit * part.counts
+            total.centred_sums += unit * part.centred_sums
+            total.centred_squares += unit * part.centred_squares
+            total.log_likelihood += unit * part.log_likelihood
+            return total
         for batch, live in self.posteriors(rows, cutoff):
             total.log_likelihood += _total(batch, live)
             kernels.accumulate(

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from bagmix.bag_lists import SAMPLE_BYTES
+from bagmix.mixture.far_clusters import with_far_clusters
 from bagmix.mixture.kmeans_plus_plus import spread_centres
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
@@ -30,8 +31,11 @@ def sample_size(count: int, width: int) -> int:
 
 
 def seed(rows: Rows, count: int, rng: np.random.Generator, *, floor: float | None, exact: bool) -> Parameters:
-    """A `floor` of None seeds k-means. Where the sample is a small part of the rows, the best of a few tries is taken."""
+    """A `floor` of None seeds k-means. If the sample is a small part of the rows, the best of a few tries is taken."""
     sample = rows.sample(sample_size(count, rows.n_features), rng)
+    spread = np.ptp(sample.matrix[:256].astype(np.float64), axis=0).max()
+    if spread and not 1e-17 < spread < 1e18:
+        raise ValueError(f"the rows differ by about {spread:.0e}, whose square float32 cannot hold; rescale them")
     tries = max(1, min(_MOST_TRIES, rows.n_weighted() // (2 * sample.n_rows)))
     starts = [_seed_once(sample, count, rng, floor, exact) for _ in range(tries)]
     return starts[0] if tries == 1 else max(starts, key=lambda start: Scorer(start, exact).total_log_likelihood(sample))
@@ -41,9 +45,11 @@ def _seed_once(sample: Rows, count: int, rng: np.random.Generator, floor: float 
     parts = sample.n_rows // step_size(count)
     centres = Parameters(np.full(count, 1 / count), spread_centres(sample[: step_size(count)], count, rng), None)
     centres = _online_steps(centres, sample, 0.0, exact, steps=min(max(10, 4 * parts), 48 if floor is None else 12))
+    head = sample[: 4 * step_size(count)]
+    centres = with_far_clusters(centres, head, exact)
     if floor is None:
         return centres
-    model = with_variances(centres, sample[: 4 * step_size(count)], floor, exact)
+    model = with_variances(centres, head, floor, exact)
     return _online_steps(
         model, sample, variance_floors(model, floor), exact, steps=min(4 * parts, 80) if parts > 1 else 0
     )

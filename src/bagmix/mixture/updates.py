@@ -18,6 +18,8 @@ def blend(statistics: MixtureStatistics, prior_mass: np.ndarray | float) -> tupl
 
     About the old mean, shift = S1 / (n + mass) and variance = (S2 + mass * old variance) / (n + mass) - shift^2.
     """
+    if not np.isfinite(statistics.centred_squares.sum()):
+        raise ValueError("some rows lie so far from the rest that their squares overflow float32; rescale them")
     old = statistics._model.variances
     mass = prior_mass + np.where(statistics.counts > 0, 0, _TINY)  # a component with no rows stays as it is
     inverse = 1 / (statistics.counts + mass)
