@@ -1,0 +1,78 @@
+"""Each case runs in a fresh interpreter, with a limit that only a hang would reach."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pytest
+
+FIT = """
+import numpy as np, bagmix
+X = np.random.default_rng(0).normal(size=(3000, 13)).astype(np.float32)
+def fit(rows=X):
+    return bagmix.GaussianMixture(8, random_state=0).fit(rows).score(rows)
+"""
+
+
+def run(script, threads="2"):
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    if threads:
+        environment["OMP_NUM_THREADS"] = threads
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=180, env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_a_forked_child_fits_after_its_parent():
+    script = """
+import multiprocessing
+print(fit())
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(fit).get(120))
+"""
+    parent, child = run(FIT + script)
+    assert parent == child
+
+
+@pytest.mark.parametrize("others_first", [True, False])
+def test_other_threaded_libraries_in_either_order(others_first):
+    others = """
+import cv2, numpy as np, sklearn.cluster
+sklearn.cluster.KMeans(2).fit(cv2.blur(np.eye(600), (3, 3)))
+"""
+    if find_spec("torch"):
+        others += "import torch; torch.ones(600, 600).exp().sum()\n"
+    ours = FIT + "print(fit())\n"
+    last = "print(fit(torch.tensor(X, requires_grad=True)))" if find_spec("torch") else "print(fit())"
+    first, second = run((others + ours if others_first else ours + others) + last)
+    assert first == second
+
+
+def test_grid_search_workers_share_the_cores():
+    script = """
+import joblib
+from sklearn.model_selection import GridSearchCV
+threads = lambda model, rows: bagmix.info()["threads"]
+search = GridSearchCV(bagmix.KMeans(), {"n_clusters": [2, 3]}, scoring=threads, cv=2, n_jobs=2).fit(X)
+print(search.best_score_, joblib.cpu_count())
+"""
+    threads, cores = map(float, run(FIT + script, threads=None))
+    assert 1 <= threads <= max(1, cores // 2)
+
+
+def test_ctrl_c_ends_a_long_call_and_its_workers():
+    script = """
+import os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+mixture = bagmix.GaussianMixture.from_parameters(np.full(3000, 1 / 3000), X, np.ones_like(X))
+classifier = bagmix.AdaptedGMMClassifier(8, exact=True).fit(np.split(X, 2), [0, 1])
+endless = np.broadcast_to(X[0], (10**11, 13))
+for call in (lambda: mixture.statistics(endless), lambda: classifier.predict([endless] * 8)):
+    try:
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        call()
+    except KeyboardInterrupt:
+        print("interrupted")
+"""
+    assert run(FIT + script) == ["interrupted"] * 2
