@@ -1,0 +1,58 @@
+from functools import partial
+
+import bagmix
+
+from bench import datasets
+from bench.comparisons.measuring import interleaved, once
+from bench.comparisons.topics import Ladder
+from bench.peers.topics import sklearn_lda
+
+from ._job import _Measured
+
+_N_TOPICS = datasets.sized(10, 3)
+
+
+class LDA(_Measured):
+    params, param_names = ["scenes", "ap"], ["corpus"]
+
+    def prepare(self, corpus):
+        model = bagmix.LDA(*datasets.TOPICS_AND_ALPHA[corpus], max_iter=10, random_state=0)
+        return partial(model.fit, datasets.counts(corpus)[0])
+
+
+class TimeToBound:
+    """How many times sooner than scikit-learn `LDA.fit` reaches the held-out bound of its 20 iterations."""
+
+    params, param_names = ["scenes", "ap"], ["corpus"]
+
+    def track_speed_up(self, corpus):
+        ladder = Ladder(corpus)
+        peer = once(sklearn_lda(ladder.training, ladder.n_topics, ladder.alpha, datasets.sized(20, 1)))
+        rung = ladder.first_to_reach(rival := ladder.bound(peer.result))
+        if ladder.bound_after(rung) < rival:
+            return 0.0
+        return peer.seconds / interleaved(partial(ladder.fit, max_iter=rung))[0].seconds
+
+    track_speed_up.unit = "times"
+
+
+class Classify(_Measured):
+    """A fit and a prediction on every fifth training scene."""
+
+    params = ["FlatClassifier", "TopicSupervisedLDA", "ClassSpecificLDA", "ClassLDA", "SupervisedLDA", "MedLDA"]
+    param_names = ["estimator"]
+
+    def prepare(self, name):
+        every = slice(None, None, datasets.sized(5, 1))
+        counts, labels = datasets.counts("scenes")[0][every], datasets.scenes("train")[1][every]
+        model = getattr(bagmix, name)()
+        wanted = {"n_topics": _N_TOPICS, "max_iter": 10, "random_state": 0}
+        model.set_params(**{key: value for key, value in wanted.items() if key in model.get_params()})
+        return lambda: model.fit(counts, labels).predict(counts)
+
+
+class TopicHistogram(_Measured):
+    def prepare(self):
+        training, held_out = datasets.counts("scenes")
+        encoder = bagmix.TopicHistogram(bagmix.LDA(_N_TOPICS, 1.0, max_iter=3, random_state=0)).fit(training)
+        return partial(encoder.transform, held_out)

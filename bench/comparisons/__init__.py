@@ -1,0 +1,1 @@
+"""The comparisons. Each is a function that yields rows of the table."""

@@ -1,0 +1,37 @@
+"""Whole fits of mixtures and k-means, seeding included."""
+
+import bagmix
+from bench import datasets, quality
+from bench.comparisons.measuring import Row, interleaved
+from bench.peers import mixtures as peers
+
+
+def mixture(shape: str, target: float):
+    rows, held_out = datasets.rows(shape), datasets.held_out_rows(shape)
+    count, floor = datasets.COMPONENTS[shape], datasets.VARIANCE_FLOOR
+    model = bagmix.GaussianMixture(count, variance_floor=floor, random_state=0)
+    ours, peer = interleaved(lambda: model.fit(rows), lambda: peers.sklearn_mixture(rows, count, floor), rounds=3)
+    score = quality.log_likelihood(held_out, model.weights_, model.means_, model.variances_)
+    rival = quality.log_likelihood(held_out, peer.result.weights_, peer.result.means_, peer.result.covariances_)
+    kind = "SIFT" if shape == "sift" else f"stand-in for {shape}"
+    work = f"`GaussianMixture.fit`, {len(rows):,} x {rows.shape[1]:,}, {count:,} components ({kind})"
+    scores = f"held-out log-likelihood {score:.2f} against {rival:.2f}"
+    yield Row(work, ours.seconds, "scikit-learn", peer.seconds, target, scores, score >= rival)
+
+
+def kmeans():
+    rows, count = datasets.rows("sift"), datasets.COMPONENTS["sift"]
+    ours, *rivals = interleaved(
+        lambda: bagmix.KMeans(count, random_state=0).fit(rows).cluster_centers_,
+        lambda: peers.sklearn_centres(rows, count),
+        lambda: peers.faiss_centres(rows, count),
+        rounds=3,
+    )
+    inertia = quality.inertia(rows, ours.result)
+    for name, peer in zip(("scikit-learn", "faiss"), rivals, strict=True):
+        rival = quality.inertia(rows, peer.result)
+        work, scores = (
+            f"`KMeans.fit`, {len(rows):,} x 128, {count:,} centres",
+            f"inertia a row {inertia:.4f} against {rival:.4f}",
+        )
+        yield Row(work, ours.seconds, name, peer.seconds, 2, scores, inertia <= rival)

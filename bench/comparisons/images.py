@@ -1,0 +1,74 @@
+"""Dense SIFT, Fisher vectors, and the whole way from files to labels."""
+
+import cv2
+import numpy as np
+
+import bagmix
+from bagmix.runtime.machine import limited_threads, thread_count
+from bench import datasets, quality
+from bench.comparisons.measuring import Row, interleaved
+from bench.peers import opencv, vlfeat
+from bench.peers.mixtures import as_sklearn, skimage_fisher
+
+
+def sift():
+    images = datasets.grey_images()
+    eight_bit = [np.rint(255 * image).astype(np.uint8) for image in images]
+    cv2.setNumThreads(1)
+    try:
+        with limited_threads(1):
+            ours, flat, other = interleaved(
+                lambda: [bag.descriptors for bag in bagmix.DenseSIFT().transform(images)],
+                lambda: [vlfeat.dense_sift(image, 8, 4)[0] for image in images],
+                lambda: [opencv.dense_sift(image) for image in eight_bit],
+            )
+    finally:
+        cv2.setNumThreads(thread_count())
+    found, expected = np.concatenate(ours.result), np.concatenate(flat.result)
+    filled = np.linalg.norm(expected, axis=1) > 0.5
+    cosine = quality.least_cosine(found[filled], expected[filled])
+    work = f"Dense SIFT of {len(images)} scenes, one thread"
+    yield Row(
+        work, ours.seconds, "VLFeat's flat window", flat.seconds, 5, f"least cosine {cosine:.4f}", cosine >= 0.999
+    )
+    yield Row(work, ours.seconds, "OpenCV", other.seconds, None, "its window differs")
+
+
+def fisher(shape: str):
+    bags, count = datasets.bags(shape), datasets.FISHER_COMPONENTS[shape]
+    parameters = [part.astype(np.float32) for part in datasets.parameters(shape, count)]
+    encoder, model = bagmix.FisherVector(datasets.frozen_mixture(shape, count)), as_sklearn(*parameters)
+    ours, *rivals = interleaved(
+        lambda: encoder.transform(bags),
+        lambda: [vlfeat.fisher(bag, *parameters, improved=True) for bag in bags],
+        lambda: [skimage_fisher(bag, model) for bag in bags],
+    )
+    n_rows, width = bags[0].shape
+    work = f"Fisher vectors of {len(bags)} bags, {n_rows:,} x {width:,}, {count} components"
+    operations = 4 * len(bags) * n_rows * width * count
+    for name, peer in zip(("VLFeat", "scikit-image"), rivals, strict=True):
+        cosine = quality.least_cosine(ours.result, peer.result)
+        yield Row(work, ours.seconds, name, peer.seconds, 10, f"least cosine {cosine:.4f}", cosine >= 0.999, operations)
+
+
+def agmm():
+    training, labels = datasets.scenes("train", datasets.sized(10, 1))
+    test, truth = datasets.scenes("test", datasets.sized(5, 1))
+    count = datasets.sized(1024, 8)
+    model = bagmix.recipe("agmm", components=count).set_params(
+        classifier__max_rows=opencv.ROWS_AN_IMAGE * len(training)
+    )
+    ours, peer = interleaved(
+        lambda: model.fit(training, labels).predict(test), lambda: opencv.agmm_labels(training, labels, test, count)
+    )
+    right, rival = (int((run.result == truth).sum()) for run in (ours, peer))
+    work = f"`agmm` from files to labels, {count:,} components, {len(training)} training and {len(test)} test scenes"
+    yield Row(
+        work,
+        ours.seconds,
+        "OpenCV and scikit-learn",
+        peer.seconds,
+        30,
+        f"{right} right against {rival}",
+        right >= rival,
+    )

@@ -1,0 +1,56 @@
+"""Time contenders in turn, and record the outcome."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bench.datasets import sized
+
+_SLOW_SECONDS = 3
+_REST_SECONDS = 0.15  # for the last library's threads to stop spinning
+
+
+@dataclass
+class Row:
+    work: str
+    seconds: float
+    peer: str
+    peer_seconds: float
+    target: float | None = None  # the least ratio of the peer's time to ours
+    quality: str = ""
+    quality_holds: bool = True
+    operations: float | None = None  # of the dense computation, in floating point
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_seconds / self.seconds
+
+    @property
+    def verdict(self) -> str:
+        faults = ["speed"] * (self.ratio < (self.target or 0)) + ["quality"] * (not self.quality_holds)
+        return f"missed: {' and '.join(faults)}" if faults else "met" if self.target else ""
+
+
+class Timed(NamedTuple):
+    seconds: float
+    result: Any
+
+
+def once(work: Callable[[], Any]) -> Timed:
+    time.sleep(_REST_SECONDS * sized(1, 0))
+    start = time.perf_counter()
+    result = work()
+    return Timed(time.perf_counter() - start, result)
+
+
+def interleaved(*contenders: Callable[[], Any], rounds: int = 5) -> list[Timed]:
+    """Each one's best time. One that has used three seconds in all sits out the later rounds."""
+    runs: list[list[float]] = [[] for _ in contenders]
+    results = [None] * len(contenders)
+    for _ in range(sized(rounds, 1)):
+        for place, work in enumerate(contenders):
+            if sum(runs[place]) < _SLOW_SECONDS:
+                seconds, results[place] = once(work)
+                runs[place].append(seconds)
+    return [Timed(min(times), result) for times, result in zip(runs, results, strict=True)]

@@ -1,0 +1,140 @@
+"""The benchmarks' inputs, made from the data sets in BAGMIX_DATA and cached in build/bench.
+
+SIFT rows, scene counts and `ap` are real. The speech-shaped and pathology-shaped rows are stand-ins: they have
+those fields' widths, but are made from SIFT descriptors. BAGMIX_BENCH_SMOKE=1 makes everything tiny.
+"""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+from sklearn.decomposition import PCA
+from sklearn.frozen import FrozenEstimator
+
+import bagmix
+from bagmix.features.images import read_image
+from bagmix.io.corpus import read_corpus
+from bagmix.io.folders import labelled_files
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("BAGMIX_DATA", ROOT.parent / "shared" / "data"))
+SMOKE = os.environ.get("BAGMIX_BENCH_SMOKE") == "1"
+CACHE = ROOT / "build" / "bench" / ("smoke" if SMOKE else "")
+
+
+def sized(real: int, smoke: int) -> int:
+    return smoke if SMOKE else real
+
+
+VARIANCE_FLOOR = 1e-3
+N_FITTED = sized(200_000, 2_000)
+COMPONENTS = {"sift": sized(1024, 64), "speech": sized(512, 48), "pathology": sized(16, 4)}
+FISHER_COMPONENTS = COMPONENTS | {"sift": sized(256, 8)}
+TOPICS_AND_ALPHA = {"scenes": (sized(30, 3), 1.0), "ap": (sized(50, 3), 0.1)}
+_ROWS_AN_IMAGE = 160
+
+
+def _cached(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    @wraps(make)
+    def load(*arguments: object) -> np.ndarray:
+        path = CACHE / ("-".join(map(str, [make.__name__.strip("_"), *arguments])) + ".npy")
+        if not path.exists():
+            CACHE.mkdir(parents=True, exist_ok=True)
+            np.save(unfinished := path.with_suffix(f".{os.getpid()}.npy"), make(*arguments))
+            unfinished.replace(path)
+        return np.load(path, mmap_mode="r")
+
+    return load
+
+
+def scenes(split: str, per_class: int | None = None) -> tuple[list[Path], np.ndarray]:
+    """The first images of each class of scene15, and their labels."""
+    paths, names = labelled_files(DATA / "scene15" / split)
+    labels = np.array(names)
+    chosen = np.concatenate(
+        [np.flatnonzero(labels == name)[: per_class or sized(len(paths), 1)] for name in np.unique(labels)]
+    )
+    return [paths[index] for index in chosen], labels[chosen]
+
+
+def grey_images() -> list[np.ndarray]:
+    return [read_image(path, colour=False, max_side=None) for path in scenes("train", sized(4, 1))[0]]
+
+
+@_cached
+def _rows(shape: str) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    paths = scenes("train")[0]
+    neighbours = np.arange(8 if shape == "pathology" else 1)
+    sample = []
+    for bag in bagmix.DenseSIFT(root=shape != "sift").transform([paths[i] for i in rng.permutation(len(paths))]):
+        descriptors = bag.descriptors
+        starts = rng.choice(len(descriptors) - neighbours[-1], _ROWS_AN_IMAGE, replace=False)
+        sample.append(descriptors[starts[:, None] + neighbours].reshape(_ROWS_AN_IMAGE, -1))
+    joined = np.concatenate(sample)
+    if shape == "speech":
+        joined = PCA(60, svd_solver="covariance_eigh").fit(joined[:N_FITTED]).transform(joined)
+    return np.ascontiguousarray(joined, np.float32)
+
+
+def rows(shape: str, count: int = N_FITTED) -> np.ndarray:
+    """Rows to fit, 160 from each training image, with the images shuffled.
+
+    "sift" is plain SIFT, "speech" is RootSIFT through PCA to 60 columns, and "pathology" is eight neighbouring
+    RootSIFT descriptors end to end.
+    """
+    return np.array(_rows(shape)[: min(count, N_FITTED)])
+
+
+def held_out_rows(shape: str) -> np.ndarray:
+    """40,000 rows of other images."""
+    return np.array(_rows(shape)[N_FITTED:])
+
+
+def bags(shape: str, count: int = 20) -> list[np.ndarray]:
+    return np.split(rows(shape, count * sized(1000, 10)), count)
+
+
+@_cached
+def _parameters(shape: str, count: int) -> np.ndarray:
+    model = bagmix.GaussianMixture(count, variance_floor=VARIANCE_FLOOR, random_state=0).fit(rows(shape, 100_000))
+    return np.column_stack([model.weights_, model.means_, model.variances_])
+
+
+def parameters(shape: str, count: int | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The weights, means and variances of a fitted mixture."""
+    table = _parameters(shape, count or COMPONENTS[shape])
+    means, variances = np.hsplit(table[:, 1:], 2)
+    return np.array(table[:, 0]), np.array(means), np.array(variances)
+
+
+def mixture(shape: str, count: int | None = None, exact: bool = False) -> bagmix.GaussianMixture:
+    return bagmix.GaussianMixture.from_parameters(*parameters(shape, count)).set_params(exact=exact)
+
+
+@_cached
+def _scene_counts() -> np.ndarray:
+    sift = bagmix.DenseSIFT(cell_sizes=(6,))
+    training = sift.transform(scenes("train")[0])
+    words = bagmix.BagOfWords(bagmix.KMeans(COMPONENTS["sift"]), random_state=0).fit(training)
+    return words.transform([*training, *sift.transform(scenes("test")[0][::10])])
+
+
+def counts(corpus: str) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
+    """Training and held-out documents.
+
+    "scenes" is plain cell-6 SIFT on 1,024 k-means words, with every tenth test image held out. "ap" trains on its
+    first 2,000 documents.
+    """
+    if corpus == "ap":
+        matrix = read_corpus(DATA / "ap" / "ap.dat")
+        return (matrix[:30], matrix[-5:]) if SMOKE else (matrix[:2000], matrix[2000:])
+    matrix, n_training = sparse.csr_matrix(_scene_counts(), dtype=np.float64), len(scenes("train")[0])
+    return matrix[:n_training], matrix[n_training:]
+
+
+def frozen_mixture(shape: str, count: int) -> FrozenEstimator:
+    return FrozenEstimator(mixture(shape, count))

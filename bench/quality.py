@@ -1,0 +1,60 @@
+"""Float64 scores that judge every library's result alike."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import digamma, gammaln, logsumexp
+
+
+def _blocks(rows: np.ndarray):
+    return (rows[first : first + 4096].astype(np.float64) for first in range(0, len(rows), 4096))
+
+
+def log_densities(rows: np.ndarray, weights: np.ndarray, means: np.ndarray, variances: np.ndarray):
+    """Blocks of rows, each with log(weight x density) under every component."""
+    weights, means, variances = (np.asarray(part, np.float64) for part in (weights, means, variances))
+    constant = np.log(weights) - 0.5 * (np.log(2 * np.pi * variances) + means**2 / variances).sum(axis=1)
+    for block in _blocks(rows):
+        yield block, constant + block @ (means / variances).T - block**2 @ (0.5 / variances).T
+
+
+def log_likelihood(rows: np.ndarray, *parameters: np.ndarray) -> float:
+    return float(sum(logsumexp(terms, axis=1).sum() for _, terms in log_densities(rows, *parameters)) / len(rows))
+
+
+def scores_and_statistics(rows: np.ndarray, *parameters: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Each row's log-likelihood; and the counts, sums and squares."""
+    scores, total = [], 0
+    for block, terms in log_densities(rows, *parameters):
+        scores.append(logsumexp(terms, axis=1))
+        total += np.exp(terms - scores[-1][:, None]).T @ np.column_stack([np.ones(len(block)), block, block**2])
+    return np.concatenate(scores), [total[:, 0], *np.hsplit(total[:, 1:], 2)]
+
+
+def inertia(rows: np.ndarray, centres: np.ndarray) -> float:
+    """The mean squared distance to the nearest centre."""
+    centres = centres.astype(np.float64)
+    lengths = (centres**2).sum(axis=1)
+    total = sum((block**2).sum() + (lengths - 2 * block @ centres.T).min(axis=1).sum() for block in _blocks(rows))
+    return float(total / len(rows))
+
+
+def least_cosine(left: np.ndarray, right: np.ndarray) -> float:
+    left, right = np.asarray(left, np.float64), np.asarray(right, np.float64)
+    return float(((left * right).sum(axis=1) / np.linalg.norm(left, axis=1) / np.linalg.norm(right, axis=1)).min())
+
+
+def bound_per_word(documents: sparse.csr_matrix, topics: np.ndarray, alpha: float, n_sweeps: int = 100) -> float:
+    """The documents' variational bounds under the normalised topics, with no term for the topics' prior."""
+    topics = np.asarray(topics, np.float64)
+    topics = topics / topics.sum(axis=1, keepdims=True)
+    n_topics, total = len(topics), 0.0
+    for document in documents:
+        beta, counts = topics[:, document.indices], document.data
+        gamma = np.full(n_topics, alpha + counts.sum() / n_topics)
+        for _ in range(n_sweeps):
+            theta = np.exp(digamma(gamma))
+            gamma = alpha + theta * (beta @ (counts / (theta @ beta)))
+        log_theta = digamma(gamma) - digamma(gamma.sum())
+        total += counts @ np.log(np.exp(log_theta) @ beta) + (alpha - gamma) @ log_theta
+        total += gammaln(gamma).sum() - gammaln(gamma.sum()) + gammaln(n_topics * alpha) - n_topics * gammaln(alpha)
+    return float(total / documents.sum())

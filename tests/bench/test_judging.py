@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.mixture import GaussianMixture
+
+from bench import quality, table
+from bench.comparisons.measuring import Row
+from bench.peers.topics import numpy_bounds
+
+
+def test_log_likelihood_is_scikit_learns():
+    rows = np.random.default_rng(0).normal(size=(200, 3))
+    model = GaussianMixture(2, covariance_type="diag", random_state=0).fit(rows)
+    assert quality.log_likelihood(rows, model.weights_, model.means_, model.covariances_) == pytest.approx(
+        model.score(rows)
+    )
+
+
+def test_inertia():
+    assert quality.inertia(np.array([[0.0, 1], [5, 0]]), np.array([[0, 0], [3, 0]])) == pytest.approx(2.5)
+
+
+def test_the_bound_of_one_topic_is_the_likelihood():
+    bound = quality.bound_per_word(sparse.csr_matrix([[3.0, 1]]), np.array([[1, 4]]), 0.5)
+    assert bound == pytest.approx((3 * np.log(0.2) + np.log(0.8)) / 4)
+
+
+def test_the_numpy_peer_reaches_the_same_bound():
+    rng = np.random.default_rng(0)
+    counts, topics = rng.poisson(2, (5, 20)).astype(np.float32), rng.dirichlet(np.ones(20), 3).astype(np.float32)
+    expected = quality.bound_per_word(sparse.csr_matrix(counts), topics, 0.5)
+    assert numpy_bounds(counts, topics, 0.5, 100, 1e-5).sum() / counts.sum() == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_miss_is_reported_as_one():
+    assert Row("fit", 1, "peer", 2, target=2).verdict == "met"
+    assert Row("fit", 1, "peer", 1.9, target=2).verdict == "missed: speed"
+    assert Row("fit", 1, "peer", 9, target=2, quality_holds=False).verdict == "missed: quality"
+
+
+def test_only_the_table_is_rewritten(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"before\n{table.START}\nold\n{table.END}\nafter\n")
+    table.rewrite(page, "new")
+    assert page.read_text() == f"before\n{table.START}\nnew\n{table.END}\nafter\n"
+    page.write_text("no markers")
+    with pytest.raises(ValueError, match="has no"):
+        table.rewrite(page, "new")
