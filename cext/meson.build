@@ -24,6 +24,7 @@ py.extension_module(
   '_kernels',
   ['bindings/_kernels.pyx', 'kernels/dispatch.cpp'],
   cython_args: ['--module-name', 'bagmix._kernels'],
+  cpp_args: ['-fno-math-errno', '-fno-trapping-math'],
   override_options: ['cython_language=cpp'],
   dependencies: dependency('openmp', language: 'cpp', required: get_option('openmp')),
   link_with: builds,

@@ -6,9 +6,10 @@ Blocks are fixed by the data alone, so `threads` never changes a result.
 """
 
 from cython.parallel cimport prange, threadid
-from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libc.math cimport sqrtf
+from libc.stdint cimport int32_t, uintptr_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from api cimport *
 
@@ -19,3 +20,4 @@ include "mixture.pxi"
 include "pairwise.pxi"
 include "fisher.pxi"
 include "sift.pxi"
+include "topics.pxi"

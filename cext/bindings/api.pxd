@@ -36,6 +36,29 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         const int32_t* cell_sizes
         bint root, extra_columns
 
+    cdef struct Topics:
+        const float* table
+        int count, padded
+
+    cdef struct Document:
+        const int32_t* words
+        const float* counts
+        int size
+        double length
+
+    cdef struct Prior:
+        const float* alpha
+        double log_beta
+
+    cdef struct Sweeps:
+        int most
+        float tolerance
+        bint collapsed
+
+    cdef struct Softmax:
+        const float* zeta
+        int classes, padded_classes
+
     cdef cppclass Kernels:
         const char* name
         bint screen_pays
@@ -48,5 +71,13 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         void fisher_vector(int, int, const double*, const double*, const double*, const double*, const double*, float,
                            float*, size_t) const
         void dense_sift(const Sift&, const float*, float**, float*) const
+        double log_beta(const float*, int) const
+        double infer_topics(const Topics&, const Document&, const Prior&, const float*, Sweeps, float*, float*, float*,
+                            float*) const
+        void count_word(const float*, int, const int32_t*, const float*, const int32_t*, int, const float*, double*) const
+        double infer_softmax(const Topics&, const Document&, const Prior&, const Softmax&, int, bint, int, float*, float*,
+                             float*, float*) const
+        double max_margin_pass(const double*, int, int, const int32_t*, const int32_t*, int, double, double*, double*,
+                               double*) const
 
     const Kernels** usable_kernels()

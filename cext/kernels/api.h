@@ -46,6 +46,34 @@ struct Sift {
     bool root, extra_columns;
 };
 
+struct Topics {
+    const float* table;  // [words][padded]: each topic's probability of the word, above zero; then zeros
+    int count, padded;
+};
+
+struct Document {
+    const int32_t* words;
+    const float* counts;
+    int size;
+    double length;  // the sum of the counts
+};
+
+struct Prior {
+    const float* alpha;  // [padded topics]
+    double log_beta;
+};
+
+struct Sweeps {
+    int most;
+    float tolerance;
+    bool collapsed;
+};
+
+struct Softmax {
+    const float* zeta;  // [classes][padded topics]
+    int classes, padded_classes;
+};
+
 struct Kernels {
     const char* name;
     bool screen_pays;
@@ -64,6 +92,15 @@ struct Kernels {
     void (*fisher_vector)(int components, int dims, const double* counts, const double* first, const double* second,
                           const double* weights, const double* inverse_sigma, float length, float* out, size_t size);
     void (*dense_sift)(const Sift&, const float* image, float* const* out, float* scratch);
+    double (*log_beta)(const float* alpha, int count);
+    double (*infer_topics)(const Topics&, const Document&, const Prior&, const float* tilt, Sweeps, float* topic_counts,
+                           float* weights, float* ratios, float* scratch);
+    void (*count_word)(const float* rows, int padded, const int32_t* row, const float* factors, const int32_t* factor,
+                       int n, const float* scale, double* counts);
+    double (*infer_softmax)(const Topics&, const Document&, const Prior&, const Softmax&, int label, bool fresh,
+                            int sweeps, float* phi, float* topic_counts, float* gradient, float* scratch);
+    double (*max_margin_pass)(const double* rows, int n, int dims, const int32_t* labels, const int32_t* order,
+                              int classes, double C, double* multipliers, double* weights, double* scratch);
 };
 
 // The builds that this processor can run, slowest first, and then null.

@@ -17,6 +17,7 @@ namespace {
 
 #include "../simd/vector.hpp"
 #include "../simd/math.hpp"
+#include "../simd/gamma.hpp"
 #include "../simd/integer_dot.hpp"
 
 #include "screen.hpp"
@@ -27,6 +28,10 @@ namespace {
 #include "pairwise.hpp"
 #include "fisher.hpp"
 #include "dense_sift.hpp"
+#include "topic_inference.hpp"
+#include "expected_counts.hpp"
+#include "softmax_topics.hpp"
+#include "max_margin.hpp"
 
 #if defined(__AVX512VNNI__)
 constexpr auto NAME = "avx512vnni";
@@ -52,7 +57,7 @@ constexpr bool SCREEN_PAYS = false;
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
     NAME, SCREEN_PAYS, pack_component, posterior, sort_pairs, accumulate, score_classes, pairwise,
-    fisher_vector, dense_sift,
+    fisher_vector, dense_sift, log_beta, infer_topics, count_word, infer_softmax, max_margin_pass,
 };
 
 }  // namespace bagmix

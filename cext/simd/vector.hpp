@@ -128,3 +128,21 @@ INLINE void for_tiles(int count, Work work, int first = 0) {
     if constexpr (SIZE > 1)
         if (first < count) for_tiles<SIZE - 1>(count, work, first);
 }
+
+// Adds the lanes DISTANCE apart: a's into the lanes without that bit, and b's into those with it.
+template <int DISTANCE, size_t... I>
+INLINE vfloat fold_pair(vfloat a, vfloat b, std::index_sequence<I...>) {
+    return __builtin_shufflevector(a, b, (I & DISTANCE ? LANES + I : I)...) +
+           __builtin_shufflevector(a, b, ((I & DISTANCE ? LANES + I : I) ^ DISTANCE)...);
+}
+
+// Lane i is the sum of v[i], at a fraction of the cost of LANES separate sums. Overwrites v.
+template <int DISTANCE = LANES / 2>
+INLINE vfloat sums_of(vfloat (&v)[LANES]) {
+    if constexpr (DISTANCE == 0) return v[0];
+    else {
+        UNROLLED for (int i = 0; i < DISTANCE; i++)
+            v[i] = fold_pair<DISTANCE>(v[i], v[i + DISTANCE], std::make_index_sequence<LANES>{});
+        return sums_of<DISTANCE / 2>(v);
+    }
+}

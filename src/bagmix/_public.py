@@ -7,11 +7,15 @@ from bagmix.encoding.fisher import FisherVector
 from bagmix.encoding.predictive import PredictiveHistogram
 from bagmix.encoding.supervector import Supervector
 from bagmix.encoding.svm import HistogramSVM
+from bagmix.encoding.topic_histogram import TopicHistogram
+from bagmix.encoding.topic_svm import TopicHistogramSVM
 from bagmix.encoding.vlad import VLAD
+from bagmix.features.dct import ColorDCT
 from bagmix.features.deep import DeepPatches
 from bagmix.features.descriptor_files import DescriptorFiles
 from bagmix.features.pca import DescriptorPCA
 from bagmix.features.sift import DenseSIFT
+from bagmix.io.corpus import read_corpus
 from bagmix.io.model_file import load, save
 from bagmix.mixture.adapted import AdaptedGMMClassifier
 from bagmix.mixture.gaussian import GaussianMixture
@@ -20,3 +24,9 @@ from bagmix.mixture.per_class import GMMClassifier
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.recipes.table import recipe
 from bagmix.runtime.machine import info
+from bagmix.topics.class_lda import ClassLDA
+from bagmix.topics.class_specific import ClassSpecificLDA
+from bagmix.topics.flat import FlatClassifier, TopicSupervisedLDA
+from bagmix.topics.lda import LDA
+from bagmix.topics.max_margin import MedLDA
+from bagmix.topics.supervised import SupervisedLDA

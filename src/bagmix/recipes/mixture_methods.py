@@ -52,8 +52,9 @@ def bow_svm(settings: Settings) -> Steps:
 
 
 def ph_svm_sp(settings: Settings) -> Steps:
-    pooling = settings.pooling or "average"
-    classifier = AdaptedGMMClassifier(settings.n_components(1024, 64))
+    # Counts are averages weighted by each cell's share of the rows, so every level has an equal say.
+    pooling = settings.pooling or "count"
+    classifier = AdaptedGMMClassifier(settings.n_components(1024, 64), random_state=settings.seed)
     encoder = PredictiveHistogram(classifier, pooling, settings.n_levels(3), random_state=settings.seed)
     return [
         *settings.to_bags(),
@@ -63,12 +64,11 @@ def ph_svm_sp(settings: Settings) -> Steps:
 
 
 def fisher(settings: Settings) -> Steps:
-    positions = settings.has_positions and not settings.wide and settings.features != "descriptors"
+    # Embeddings fall into distinct clusters, whose shares say much about a bag. Patches say more by where they lie.
+    patches = not settings.is_network and settings.features != "descriptors"
+    mixture, levels = settings.mixture(256, 16), settings.n_levels(1)
     encoder = FisherVector(
-        settings.mixture(256, 16),
-        positions=positions,
-        levels=settings.n_levels(1),
-        random_state=settings.seed,
+        mixture, positions=patches, weight_terms=not patches, levels=levels, random_state=settings.seed
     )
     return [*settings.to_bags(), ("encoder", encoder)]
 

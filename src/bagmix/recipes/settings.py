@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bagmix.bag_lists import slots_for
+from bagmix.features.dct import ColorDCT
 from bagmix.features.deep import DeepPatches
 from bagmix.features.descriptor_files import DescriptorFiles
 from bagmix.features.pca import DescriptorPCA
@@ -16,7 +17,7 @@ from bagmix.mixture.gaussian import GaussianMixture
 Steps = list[tuple[str, Any]]
 
 WORKING_SIZE = 512
-FEATURES = ("sift", "sift-plain", "descriptors")
+FEATURES = ("sift", "sift-plain", "dct", "descriptors", "counts")
 _WIDE = 192  # columns from which descriptors count as embeddings, which need few components
 _ROWS_A_COMPONENT = 40
 _PROBED_BAGS = 16
@@ -26,6 +27,9 @@ _PROBED_BAGS = 16
 class Settings:
     features: str | os.PathLike[str] = "sift"
     components: int | None = None
+    topics: int | None = None
+    alpha: float | None = None
+    topic_source: str | None = None
     levels: int | None = None
     pooling: str | None = None
     kernel: str | None = None
@@ -46,7 +50,9 @@ class Settings:
         self.wide = self.is_network or self.features == "descriptors"
         self.has_positions = self.features != "descriptors"
         self.n_rows = math.inf
-        if self.data is not None and len(self.data):
+        if self.features == "counts" and self.components is not None:
+            raise ValueError("a corpus has its words already, so components does not apply")
+        if self.data is not None and self.features != "counts" and len(self.data):
             self._probe(self.data)
 
     def _probe(self, data: Sequence[Any]) -> None:
@@ -64,11 +70,19 @@ class Settings:
                 return DenseSIFT(cell_sizes=(4, 6, 8), root=True, extra_columns=True, max_side=max_side)
             case "sift-plain":
                 return DenseSIFT(max_side=max_side)
+            case "dct":
+                return ColorDCT(max_side=max_side)
+            case "counts":
+                return None
             case "descriptors":
                 return DescriptorFiles()
         return DeepPatches(self.features)
 
     def to_bags(self) -> Steps:
+        if self.features == "counts":
+            raise ValueError(
+                "this method takes pictures or descriptors; a corpus needs a method of counts, such as css-lda"
+            )
         steps = [("features", self.extractor())]
         if self.features == "sift":
             steps.append(("pca", DescriptorPCA(78, passthrough=2, random_state=self.seed)))

@@ -10,8 +10,9 @@ from bagmix.encoding.pooling import POOLINGS
 from bagmix.encoding.vectors import KERNELS
 from bagmix.pyramid import check_levels
 from bagmix.recipes import mixture_methods as mixtures
+from bagmix.recipes import topic_methods as topics
 from bagmix.recipes.settings import Settings, Steps
-from bagmix.validation import check_choice, check_count
+from bagmix.validation import check_amount, check_choice, check_count
 
 DEFAULT_METHOD = "agmm-sp"
 _SHARED_OPTIONS = ("features", "components", "max_side", "seed", "data")
@@ -37,6 +38,21 @@ METHODS = {
     ),
     "fisher-svm": Method(mixtures.fisher_svm, ("levels", "kernel"), "Improved Fisher vectors and an SVM"),
     "vlad-svm": Method(mixtures.vlad_svm, ("kernel",), "VLAD and an SVM"),
+    "flat": Method(topics.flat, (), "A distribution of words for each class"),
+    "clda": Method(topics.clda, ("topics", "topic_source"), "Shared topics, and a prior for each class"),
+    "slda": Method(topics.slda, ("topics", "alpha", "topic_source"), "Shared topics and a softmax"),
+    "medlda": Method(topics.medlda, ("topics", "alpha"), "Shared topics learned with an SVM"),
+    "ts-lda": Method(topics.ts_lda, ("alpha",), "LDA whose topics are the classes"),
+    "ts-clda": Method(topics.ts_clda, (), "cLDA whose topics are the classes"),
+    "ts-slda": Method(topics.ts_slda, ("alpha",), "sLDA whose topics are the classes"),
+    "lda-svm": Method(topics.lda_svm, ("topics", "alpha", "kernel"), "Topic proportions and an SVM"),
+    "css-lda": Method(topics.css_lda, ("topics", "alpha"), "A set of topics for each class"),
+    "bow-vec": Method(topics.bow_vec, ("kernel",), "Word counts and an SVM"),
+    "lda-vec": Method(topics.lda_vec, ("topics", "alpha", "kernel"), "Word counts by topic, and an SVM"),
+    "css-lda-vec": Method(
+        topics.css_lda_vec, ("topics", "alpha", "kernel"), "Word counts by class and topic, and an SVM"
+    ),
+    "lda": Method(topics.lda, ("topics", "alpha"), "Topic proportions", classifies=False),
     "bow": Method(mixtures.bow, ("levels", "pooling"), "Word histograms", classifies=False),
     "fisher": Method(mixtures.fisher, ("levels",), "Improved Fisher vectors", classifies=False),
     "vlad": Method(mixtures.vlad, (), "VLAD", classifies=False),
@@ -55,6 +71,10 @@ def checked_method(name: str, options: dict[str, Any], spell: Callable[[str], st
             raise ValueError(f"the method {name} does not use {spell(option)}")
         if option in ("components", "topics", "max_side"):
             check_count(spell(option), value)
+        elif option == "alpha":
+            check_amount(spell(option), value, positive=True)
+        elif option == "topic_source":
+            check_choice(spell(option), value, ("joint", "unsupervised"))
         elif option == "levels":
             check_levels(value)
         elif option in ("pooling", "kernel"):
@@ -69,9 +89,14 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
     ----------
     method : str
     features : str
-        "sift" (the default), "sift-plain", "descriptors" for descriptor files or bags, or a Hugging Face model.
+        "sift" (the default), "sift-plain", "dct", a Hugging Face model, "descriptors" for descriptor files or bags,
+        or "counts" for a matrix of word counts.
     components : int
         Mixture components or visual words.
+    topics, alpha : int, float
+        For the topic models.
+    topic_source : "joint" or "unsupervised"
+        Whether the labels shape the topics of cLDA and sLDA.
     levels, pooling, kernel
         For the methods that have a pyramid, histograms or an SVM.
     max_side : int

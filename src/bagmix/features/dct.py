@@ -1,0 +1,67 @@
+"""Colour DCT descriptors."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import dct
+
+from bagmix.bags import Bag
+from bagmix.features.base import Features, check_max_side, grid_positions
+from bagmix.features.images import read_image
+from bagmix.pairwise import inner_products
+from bagmix.validation import check_count
+
+_SIDE = 8
+_LUMA = np.array([0.299, 0.587, 0.114])
+_YCRCB = np.array([_LUMA, 0.713 * ([1, 0, 0] - _LUMA), 0.564 * ([0, 0, 1] - _LUMA)])
+
+
+class ColorDCT(Features):
+    """The lowest frequencies of 8 x 8 blocks in YCrCb, from paths or image arrays.
+
+    A descriptor has the orthonormal DCT of Y, then Cr, then Cb, each in JPEG's zigzag order. Pixels lie in [0, 1], and
+    grey has a Cr and Cb of 0.
+
+    Parameters
+    ----------
+    step : int
+        Pixels between neighbouring blocks.
+    n_frequencies : int
+        Kept for each channel.
+    max_side : int, optional
+        Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
+    """
+
+    def __init__(self, step: int = 4, n_frequencies: int = 21, max_side: int | None = None) -> None:
+        self.step = step
+        self.n_frequencies = n_frequencies
+        self.max_side = max_side
+
+    def _check_parameters(self) -> None:
+        check_count("step", self.step)
+        check_count("n_frequencies", self.n_frequencies, highest=_SIDE**2)
+        check_max_side(self.max_side)
+
+    def _patch_side(self) -> int:
+        return _SIDE
+
+    def _describe(self, source: Any) -> Bag:
+        image = read_image(source, colour=True, max_side=self.max_side)
+        height, width = image.shape[:2]
+        basis = _basis(self.n_frequencies)
+        descriptors = np.zeros((0, len(basis)), np.float32)
+        if min(height, width) >= _SIDE:
+            blocks = sliding_window_view(image, (_SIDE, _SIDE, 3))[:: self.step, :: self.step]
+            descriptors = inner_products(blocks.reshape(-1, basis.shape[1]), basis)
+        return Bag(descriptors, grid_positions(width, height, self.step, _SIDE - 1), (width, height))
+
+
+@cache
+def _basis(n_frequencies: int) -> np.ndarray:
+    """The colour change and the DCT are both linear, so one matrix takes a block's RGB pixels to its descriptor."""
+    waves = dct(np.eye(_SIDE), norm="ortho", axis=0)
+    zigzag = sorted(np.ndindex(_SIDE, _SIDE), key=lambda at: (sum(at), at[0] if sum(at) % 2 else at[1]))
+    patterns = np.array([np.outer(waves[down], waves[across]) for down, across in zigzag[:n_frequencies]])
+    return np.einsum("cp,fyx->cfyxp", _YCRCB, patterns).reshape(3 * n_frequencies, -1).astype(np.float32)

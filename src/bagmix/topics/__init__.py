@@ -1,0 +1,1 @@
+"""LDA, and the classifiers of word counts that are built on it."""

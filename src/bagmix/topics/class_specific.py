@@ -1,0 +1,92 @@
+"""css-LDA: a set of topics for each class."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+
+from bagmix.classifiers import log_prior
+from bagmix.runtime.parallel import ordered_map
+from bagmix.topics.base import CountClassifier, TopicModel
+from bagmix.topics.corpus import Corpus
+from bagmix.topics.inference import Sweeps, checked_alpha, infer, short_batches, topics_of
+from bagmix.validation import seeded, warn_unconverged
+
+
+class ClassSpecificLDA(CountClassifier, TopicModel):
+    """css-LDA (equations 8 to 10). A document takes the class under whose topics its bound is highest.
+
+    Parameters
+    ----------
+    n_topics : int
+        For each class.
+    alpha : float or array of shape (n_topics,)
+    class_prior : "uniform", "empirical" or array of shape (n_classes,)
+    smoothing, max_iter, tol, max_sweeps, sweep_tol, random_state
+        As for `LDA`.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    components_ : array of shape (n_classes, n_topics, n_words)
+    objectives_ : list of arrays
+        Each class's, as for `LDA`.
+    n_iter_ : int
+        The most that any class took.
+    converged_ : bool
+    """
+
+    def __init__(
+        self,
+        n_topics: int = 30,
+        alpha: Any = 1.0,
+        *,
+        class_prior: Any = "uniform",
+        smoothing: float = 0.01,
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        max_sweeps: int = 100,
+        sweep_tol: float = 1e-4,
+        random_state: Any = None,
+    ) -> None:
+        self.n_topics = n_topics
+        self.alpha = alpha
+        self.class_prior = class_prior
+        self.smoothing = smoothing
+        self.max_iter = max_iter
+        self.tol = tol
+        self.max_sweeps = max_sweeps
+        self.sweep_tol = sweep_tol
+        self.random_state = random_state
+
+    def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
+        self._check_fitting(self.n_topics, counts.shape[1], n_classes)
+        self.alpha_ = checked_alpha(self.alpha, self.n_topics)
+        self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
+        seeds = seeded(self.random_state).integers(2**63, size=n_classes)
+        jobs = [(counts[np.flatnonzero(codes == code)], seed) for code, seed in enumerate(seeds)]
+        fits = ordered_map(partial(_fit_class, clone(self), self.alpha_), jobs, "Fitting the classes' topics")
+        components, objectives, converged = zip(*fits, strict=True)
+        self.components_, self.objectives_ = np.array(components), list(objectives)  # type: ignore[assignment]
+        self.n_iter_, self.converged_ = max(map(len, objectives)), all(converged)
+        if not self.converged_:
+            warn_unconverged(self)
+
+    def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
+        sets, sweeps = topics_of(self), Sweeps.of(self)
+        alpha = checked_alpha(self.alpha_, sets[0].count)
+        bounds = [
+            np.column_stack([infer(topics, documents, alpha, sweeps).bounds for topics in sets])
+            for documents in short_batches(counts, len(alpha), sweeps)
+        ]
+        return np.concatenate(bounds) + self.class_log_prior_
+
+
+def _fit_class(
+    settings: TopicModel, alpha: np.ndarray, job: tuple[sparse.csr_array, int]
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    counts, seed = job
+    fit = settings._plain_lda(Corpus(counts, len(alpha)), alpha, np.random.default_rng(seed))
+    return fit.topics.components(), np.array(fit.objectives), fit.converged
