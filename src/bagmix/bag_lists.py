@@ -12,8 +12,7 @@ import numpy as np
 from bagmix._errors import UnreadableFile
 from bagmix.bags import Bag, LazyBag, with_descriptors
 from bagmix.rows import Rows, as_float32
-from bagmix.runtime.machine import thread_count
-from bagmix.runtime.parallel import ordered_map, stop_if_abandoned
+from bagmix.runtime.parallel import ordered_map, stop_if_abandoned, workers
 
 Result = TypeVar("Result")
 
@@ -33,6 +32,7 @@ class Slot:
     number: int
     width: int | None = None
     needs_positions: bool = False
+    finite: bool = True
 
     def load(self) -> Bag:
         stop_if_abandoned()
@@ -53,7 +53,8 @@ class Slot:
             raise ValueError(
                 "it has no positions, which a pyramid or appended positions need; pass Bag(descriptors, xy)"
             )
-        Rows(bag.descriptors).check_finite()
+        if self.finite:
+            Rows(bag.descriptors).check_finite()
         return bag
 
 
@@ -97,7 +98,7 @@ def map_groups(
     work: Callable[[Sequence[Any]], Iterable[Result]], items: Sequence[Any], label: str, most: int
 ) -> Iterator[Result]:
     """Yields a result an item. `work` takes up to `most` items at a time, and must treat each by itself."""
-    size = max(1, min(most, len(items) // (4 * thread_count())))
+    size = max(1, min(most, len(items) // (4 * workers())))
     groups = [items[first : first + size] for first in range(0, len(items), size)]
     for results in ordered_map(work, groups, label, [len(group) for group in groups]):
         yield from results

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bagmix.validation import without_torch
 
@@ -97,6 +98,8 @@ def unit_positions(bag: Bag) -> np.ndarray:
 
 
 def _numbers(values: Any, what: str) -> np.ndarray:
+    if sparse.issparse(values):
+        raise ValueError(f"{what} must be a dense array, not a sparse matrix")
     array = np.asarray(without_torch(values))
     if array.dtype == object:
         array = array.astype(np.float64)

@@ -3,13 +3,12 @@
 import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
 from bagmix.runtime.parallel import stop_if_abandoned
-from bagmix.validation import check_weights, without_torch
 
 Total = TypeVar("Total")
 
@@ -32,13 +31,6 @@ def non_finite(row: int) -> ValueError:
     return ValueError(f"row {row} holds NaN, infinity or a value too large for float32")
 
 
-def check_finite(values: np.ndarray, numbers: Any) -> None:
-    """`numbers` gives each row's number for the message."""
-    finite = np.isfinite(values)
-    if not finite.all():
-        raise non_finite(numbers[finite.all(axis=1).argmin()])
-
-
 class Rows:
     """A matrix in memory or memory-mapped, with optional weights. Subclasses read other sources."""
 
@@ -57,7 +49,7 @@ class Rows:
 
     def finite_batches(self) -> Iterator[Batch]:
         for batch in self.batches():
-            check_finite(batch.values, range(batch.first, batch.first + len(batch.values)))
+            self._require_finite(batch.values, range(batch.first, batch.first + len(batch.values)))
             yield batch
 
     def check_finite(self) -> None:
@@ -68,6 +60,21 @@ class Rows:
         """`work` over all the rows. Its results must add, since a source may apply it to parts."""
         return work(self)
 
+    def per_row(self, work: Callable[["Rows"], np.ndarray]) -> np.ndarray:
+        return np.concatenate(self.total(partial(_listed, work)))
+
+    def fault_at(self, row: int) -> ValueError:
+        """The error for a row that is not finite."""
+        return non_finite(row)
+
+    def _require_finite(self, values: np.ndarray, numbers: Any) -> None:
+        finite = np.isfinite(values)
+        if not finite.all():
+            raise self.fault_at(numbers[finite.all(axis=1).argmin()])
+
+    def mass(self) -> float:
+        return self.n_rows if self.weights is None else float(self.weights.sum())
+
     def n_weighted(self) -> int:
         return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
 
@@ -77,7 +84,7 @@ class Rows:
         if self.weights is not None:
             chosen = np.flatnonzero(self.weights)[chosen]
         values = as_float32(self._take(chosen))
-        check_finite(values, chosen)
+        self._require_finite(values, chosen)
         return Rows(values, None if self.weights is None else self.weights[chosen])
 
     def reweighted(self, weights: np.ndarray) -> "Rows":
@@ -95,12 +102,5 @@ class Rows:
         return self.matrix[chosen]
 
 
-def check_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, allow_empty: bool = False) -> Rows:
-    matrix = validate_data(
-        estimator,
-        without_torch(X),
-        reset=reset,
-        ensure_all_finite=False,
-        ensure_min_samples=int(not allow_empty),
-    )
-    return Rows(matrix, check_weights(sample_weight, len(matrix)))
+def _listed(work: Callable[[Rows], np.ndarray], rows: Rows) -> list[np.ndarray]:
+    return [work(rows)]

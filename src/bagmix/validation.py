@@ -64,10 +64,10 @@ def check_labels(y: Any, count: int, of: str) -> np.ndarray:
     return labels
 
 
-def encode_labels(y: Any, count: int, of: str) -> tuple[np.ndarray, np.ndarray]:
+def encode_labels(y: Any, count: int, of: str, fewest_classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each label's place among them."""
     classes, codes = np.unique(check_labels(y, count, of), return_inverse=True)
-    if len(classes) < 2:
+    if len(classes) < fewest_classes:
         raise ValueError(f"a classifier needs at least two classes, but the labels hold {len(classes)} class")
     return classes, codes
 
@@ -122,7 +122,7 @@ def folds_within_classes(codes: np.ndarray, n_folds: int, rng: np.random.Generat
 
 
 def check_sparse(matrix: Any) -> Any:
-    """A sparse matrix as canonical CSR; anything else as it is. SciPy's own loops trust the indices, so they go first."""
+    """A sparse matrix as canonical CSR; anything else as it is. SciPy's loops trust indices, so those come first."""
     if not sparse.issparse(matrix):
         return matrix
     try:

@@ -1,6 +1,7 @@
 """What the encoders of bags share."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from bagmix.bag_lists import Slot, bag_list, map_bags, slots_for, training_slots, whole_bag
 from bagmix.bags import Bag
 from bagmix.mixture.codebooks import fitted_on_bags
+from bagmix.runtime.journal import resumed
 from bagmix.runtime.memory import require_memory
 from bagmix.validation import check_part, seeded
 
@@ -49,8 +51,14 @@ class BagEncoder(TransformerMixin, BaseEstimator):
         slots = slots_for(X, self._width(), self._needs_positions())
         require_memory(4 * len(slots) * self._length(), f"{len(slots):,} vectors of length {self._length():,}")
         result = np.empty((len(slots), self._length()), np.float32)
-        for row, vector in enumerate(self._vectors(slots)):
-            result[row] = vector
+        starts = range(0, len(slots), size := max(1, min(256, 2**22 // self._length())))
+
+        def from_part(first: int) -> Iterator[np.ndarray]:
+            vectors = self._vectors(slots[first * size :])
+            return (np.array(list(islice(vectors, size))) for _ in starts[first:])
+
+        for start, part in zip(starts, resumed(len(starts), from_part), strict=True):
+            result[start : start + size] = part
         return result
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -2,16 +2,20 @@
 
 import copy
 import os
+from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import PIL
 from PIL import Image
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from bagmix._errors import UnreadableFile
 from bagmix.bags import Bag, LazyBag, name_of
+from bagmix.features.cache import cached_bag
 from bagmix.features.images import read_image
 from bagmix.validation import check_count
 
@@ -20,6 +24,9 @@ DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
 
 class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turns each file or image into a lazy bag. There is nothing to fit."""
+
+    cache: str | os.PathLike[str] | None = None
+    _not_saved = ("cache",)
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Checks the parameters, and learns nothing."""
@@ -31,7 +38,21 @@ class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # 
         self._check_parameters()
         settled = copy.copy(self)  # later changes of the parameters must not reach these bags
         settled.__dict__.update({name: value.copy() for name, value in vars(self).items() if isinstance(value, list)})
-        return [LazyBag(name_of(source), settled._describe, source) for source in source_list(X)]
+        return [LazyBag(name_of(source), settled._load, source) for source in source_list(X)]
+
+    def _load(self, source: Any) -> Bag:
+        if self.cache is None:
+            return self._describe(source)
+        return cached_bag(Path(self.cache), self._recipe, self._describe, source)
+
+    @cached_property
+    def _recipe(self) -> str:
+        """All that the descriptors depend on, besides the file."""
+        options = {name: np.asarray(value).tolist() for name, value in self.get_params().items() if name != "cache"}
+        return repr((type(self).__name__, options, version("bagmix"), PIL.__version__, self._outside_state()))
+
+    def _outside_state(self) -> Any:
+        return None
 
     def _check_parameters(self) -> None:
         pass

@@ -1,5 +1,6 @@
 """Colour DCT descriptors."""
 
+import os
 from functools import cache
 from typing import Any
 
@@ -32,12 +33,22 @@ class ColorDCT(Features):
         Kept for each channel.
     max_side : int, optional
         Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
+    cache : path, optional
+        A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
     """
 
-    def __init__(self, step: int = 4, n_frequencies: int = 21, max_side: int | None = None) -> None:
+    def __init__(
+        self,
+        step: int = 4,
+        n_frequencies: int = 21,
+        max_side: int | None = None,
+        *,
+        cache: str | os.PathLike[str] | None = None,
+    ) -> None:
         self.step = step
         self.n_frequencies = n_frequencies
         self.max_side = max_side
+        self.cache = cache
 
     def _check_parameters(self) -> None:
         check_count("step", self.step)

@@ -1,16 +1,19 @@
 """Patch tokens of a pretrained vision network. Only this module imports torch."""
 
 import os
+import sys
 import threading
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from bagmix._errors import import_extra, one_line
-from bagmix.bags import Bag, LazyBag
-from bagmix.features.base import Features, grid_positions
+from bagmix.bags import Bag, LazyBag, name_of
+from bagmix.features.base import Features, grid_positions, source_list
+from bagmix.features.cache import file_digest
 from bagmix.features.images import read_image
 from bagmix.features.spill import Spill
 
@@ -28,15 +31,32 @@ class DeepPatches(Features):
     ----------
     model : str
         A name on the hub, or a local folder. It must have safetensors weights; its own code is never run.
+    cache : path, optional
+        A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
     """
 
-    def __init__(self, model: str | os.PathLike[str] = "facebook/dinov2-small") -> None:
+    def __init__(
+        self, model: str | os.PathLike[str] = "facebook/dinov2-small", *, cache: str | os.PathLike[str] | None = None
+    ) -> None:
         self.model = model
+        self.cache = cache
 
     def transform(self, X: Any) -> list[Bag]:
         """A lazy bag for each path or image array."""
+        if self.cache is not None:
+            sources = source_list(X)
+            if all(map(name_of, sources)):
+                return super().transform(sources)
+            X = sources
         spill = Spill()
         return [LazyBag(bag.name, spill.load, number, bag) for number, bag in enumerate(super().transform(X))]
+
+    def _outside_state(self) -> Any:
+        """The weights may change under the same name."""
+        if os.path.isdir(self.model):
+            return sorted((file.name, file_digest(file)) for file in Path(self.model).iterdir() if file.is_file())
+        with _network_lock:
+            return _load(os.fspath(self.model))[1].config._commit_hash
 
     def _describe(self, source: Any) -> Bag:
         return run_network(os.fspath(self.model), source)[1]
@@ -65,6 +85,8 @@ def run_network(name: str, source: Any) -> tuple[np.ndarray, Bag]:
 @lru_cache(maxsize=1)
 def _load(name: str) -> tuple[Any, Any]:
     transformers = import_extra("transformers", "deep")
+    if not sys.stderr.isatty():
+        transformers.utils.logging.disable_progress_bar()
     try:
         # Pillow's resizing, under its old and new names, so that tokens do not depend on whether torchvision is there.
         pillow = {"backend": "pil"} if hasattr(transformers, "PilBackend") else {"use_fast": False}

@@ -1,5 +1,7 @@
 """Principal components of descriptors."""
 
+import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -8,10 +10,12 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.bag_lists import Slot, sample_rows, slots_for, training_slots
+from bagmix.bag_lists import Slot, bag_list, sample_rows, slots_for, training_slots
 from bagmix.bags import Bag, LazyBag, with_descriptors
 from bagmix.pairwise import add_pairwise, mirror_upper
+from bagmix.row_sources import StreamRows, check_rows, is_file_array, is_stream
 from bagmix.rows import Rows
+from bagmix.runtime.cluster import is_dask_array
 from bagmix.runtime.machine import one_blas_thread
 from bagmix.validation import check_count, seeded
 
@@ -25,8 +29,9 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         The components to keep. The output has `n_components + passthrough` columns.
     passthrough : int
         The last columns, which go by unchanged.
-    max_rows : int
-        The most rows to fit on, drawn evenly from the bags.
+    max_rows : int or None
+        The most rows to fit on, drawn evenly from a list of bags. None fits exactly, on every row, and so does a
+        memory map, a Dask array, or any other re-readable sequence of blocks.
     random_state : int, optional
         Seeds the sample.
 
@@ -40,7 +45,7 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     _takes_bags = True
 
     def __init__(
-        self, n_components: int, passthrough: int = 0, *, max_rows: int = 100_000, random_state: Any = None
+        self, n_components: int, passthrough: int = 0, *, max_rows: int | None = 100_000, random_state: Any = None
     ) -> None:
         self.n_components = n_components
         self.passthrough = passthrough
@@ -73,6 +78,11 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         self.explained_variance_ratio_ = self.explained_variance_ / (np.trace(covariance) or 1)
         return self
 
+    def fit_transform(self, X: Any, y: Any = None) -> list[Bag]:
+        """`fit`, then `transform`."""
+        bags = bag_list(X)  # an iterator can be read only once
+        return self.fit(bags).transform(bags)
+
     def transform(self, X: Any) -> list[Bag]:
         """A lazy bag of projected descriptors for each bag."""
         check_is_fitted(self)
@@ -83,8 +93,12 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         ]
 
     def _training_rows(self, X: Any) -> tuple[Rows, np.random.Generator]:
-        check_count("max_rows", self.max_rows)
         rng = seeded(self.random_state)
+        if self.max_rows is None or is_dask_array(X) or is_file_array(X) or (isinstance(X, np.memmap) and X.ndim == 2):
+            return check_rows(copy.copy(self), X, reset=True), rng
+        check_count("max_rows", self.max_rows)
+        if not isinstance(X, list | tuple | Iterator) and is_stream(X):
+            return StreamRows(X, None), rng  # to make a list of it might read it all into memory
         return Rows(sample_rows(training_slots(X)[0], self.max_rows, rng)), rng
 
 

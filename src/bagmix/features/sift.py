@@ -1,5 +1,6 @@
 """Dense SIFT."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,8 @@ class DenseSIFT(Features):
         Append 0.1 log(contrast + 1e-4) and 0.1 log(cell size).
     max_side : int, optional
         Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
+    cache : path, optional
+        A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
     """
 
     def __init__(
@@ -39,12 +42,15 @@ class DenseSIFT(Features):
         root: bool = False,
         extra_columns: bool = False,
         max_side: int | None = None,
+        *,
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self.step = step
         self.cell_sizes = cell_sizes
         self.root = root
         self.extra_columns = extra_columns
         self.max_side = max_side
+        self.cache = cache
 
     def _check_parameters(self) -> None:
         check_count("step", self.step, highest=2**20)

@@ -8,9 +8,8 @@ import weakref
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from bagmix.bags import Bag
+from bagmix.features.cache import read_bag, write_bag
 
 
 class Spill:
@@ -38,13 +37,11 @@ class Spill:
                 self._process = os.getpid()
             if number in self._places:
                 self._file.seek(self._places[number])
-                descriptors, xy, size = (np.load(self._file) for _ in range(3))
-                return Bag(descriptors, xy, tuple(size.tolist()))
+                return read_bag(self._file)
         bag = lazy.load()
         with self._lock:
             place = self._file.seek(0, os.SEEK_END)
-            for array in (bag.descriptors, bag.xy, bag.image_size):
-                np.save(self._file, np.asarray(array))
+            write_bag(self._file, bag)
             self._file.flush()  # or a forked child would write the buffer a second time
             self._places[number] = place
         return bag

@@ -1,15 +1,13 @@
 """The classifier whose class models are adapted from one background mixture."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial, reduce
-from itertools import islice
-from operator import add, is_
+from functools import partial
+from operator import is_
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.bag_lists import Slot, slots_for, training_slots
+from bagmix.bag_lists import slots_for, training_slots
 from bagmix.classifiers import log_prior
 from bagmix.mixture.adapted_models import (
     Adaptation,
@@ -21,20 +19,15 @@ from bagmix.mixture.adapted_models import (
 from bagmix.mixture.bayes import BagBayesClassifier, RowScorer
 from bagmix.mixture.cell_statistics import CellStatistics
 from bagmix.mixture.codebooks import fitted_on_bags
+from bagmix.mixture.gathering import in_finest_cells, statistics_by_class, under_own_models
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
-from bagmix.mixture.statistics import MixtureStatistics, no_statistics
+from bagmix.mixture.statistics import no_statistics
 from bagmix.mixture.updates import check_adaptation
-from bagmix.pyramid import cell_count, cells_at, check_levels, rows_by_cell
-from bagmix.rows import Rows
+from bagmix.pyramid import cell_count, check_levels
 from bagmix.runtime.derived import derived
 from bagmix.runtime.memory import require_memory
-from bagmix.runtime.parallel import ordered_map
 from bagmix.validation import check_amount, check_count, check_part, encode_labels, seeded, unwrapped
-
-_BAGS_A_JOB = 50
-
-_Job = tuple[int, Sequence[Slot]]
 
 
 class AdaptedGMMClassifier(BagBayesClassifier):
@@ -70,6 +63,12 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         The training bags of each class.
     """
 
+    _statistics: list[CellStatistics]
+    _levels: int
+    _iterated: bool
+    background_: GaussianMixture
+    class_count_: np.ndarray
+
     def __init__(
         self,
         n_components: int = 1024,
@@ -103,6 +102,43 @@ class AdaptedGMMClassifier(BagBayesClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fits the background, and gathers each class's statistics under it."""
+        return self._fit(X, y, fewest_classes=2)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Adds bags, of known classes or new ones, as if they had all been adapted to at once.
+
+        The first call fits the background unless it is frozen, and later ones keep it. `classes` is not needed.
+        """
+        if self.n_steps != 1 or getattr(self, "_iterated", False):
+            raise ValueError("partial_fit needs n_steps=1, since later steps would need all the earlier bags again")
+        if not hasattr(self, "classes_"):
+            return self._fit(X, y, fewest_classes=1)
+        slots = slots_for(X, self.n_features_in_, self._levels > 1)
+        added, codes = encode_labels(y, len(slots), "bags", fewest_classes=1)
+        if isinstance(added.tolist()[0], str) != isinstance(self.classes_.tolist()[0], str):
+            raise ValueError(
+                f"the new labels, such as {added.tolist()[0]!r}, are not of the kind of {self.classes_.tolist()[0]!r}"
+            )
+        labels = np.union1d(self.classes_, added)
+        old_places, new_places = np.searchsorted(labels, self.classes_), np.searchsorted(labels, added)
+        counts = np.bincount(new_places[codes], minlength=len(labels))
+        counts[old_places] += self.class_count_
+        prior, scorer = log_prior(self.class_prior, counts), self._background_scorer(self.background_)
+        self._require_memory(len(labels), *scorer.model.means.shape)
+
+        statistics = dict(zip(old_places.tolist(), self._statistics, strict=True))
+        gathered = statistics_by_class(partial(in_finest_cells, scorer, self._levels), slots, codes)
+        for place, new in zip(new_places.tolist(), gathered, strict=True):
+            if place in statistics:
+                new = CellStatistics.of(
+                    new.add_to(statistics[place].add_to(no_statistics(scorer.model, 4 ** (self._levels - 1))))
+                )
+            statistics[place] = new
+        self.classes_, self.class_count_, self.class_log_prior_ = labels, counts, prior
+        self._statistics = [statistics[place] for place in range(len(labels))]
+        return self
+
+    def _fit(self, X: Any, y: Any, fewest_classes: int) -> Self:
         check_levels(self.levels)
         check_adaptation(self.relevance, self.weight_prior, self.parameters, self.n_steps)
         check_amount("shortlist", self.shortlist)
@@ -111,22 +147,17 @@ class AdaptedGMMClassifier(BagBayesClassifier):
             template = GaussianMixture(self.n_components, variance_floor=self.variance_floor, exact=self.exact)
         check_part("background", template, GaussianMixture)
         slots, width = training_slots(X, needs_positions=self.levels > 1)
-        classes, codes = encode_labels(y, len(slots), "bags")
+        classes, codes = encode_labels(y, len(slots), "bags", fewest_classes)
         prior = log_prior(self.class_prior, np.bincount(codes))
         self._require_memory(len(classes), unwrapped(template).n_components, width)
 
         background = fitted_on_bags("background", template, slots, self.max_rows, seeded(self.random_state))
         slots = slots_for([slot.item for slot in slots], background.n_features_in_, self.levels > 1)
         scorer = self._background_scorer(background)
-        statistics = [
-            CellStatistics.of(total)
-            for total in _by_class(partial(_in_finest_cells, scorer, self.levels), slots, codes)
-        ]
+        statistics = statistics_by_class(partial(in_finest_cells, scorer, self.levels), slots, codes)
         for step in range(1, self.n_steps):
             models = AdaptedModels(scorer, statistics, self._adaptation(background, self.levels, iterated=step > 1))
-            statistics = [
-                CellStatistics.of(total) for total in _by_class(partial(_under_own_models, models), slots, codes)
-            ]
+            statistics = statistics_by_class(partial(under_own_models, models), slots, codes)
 
         self.classes_, self.class_count_, self.class_log_prior_ = classes, np.bincount(codes), prior
         self.background_, self.n_features_in_ = background, background.n_features_in_
@@ -181,39 +212,3 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self._require_memory(models.n_classes, *models.background.model.means.shape)
         _ = models.table  # built now, on all threads, and not by the first worker to need it
         return ShortlistScorer(models, self.shortlist)
-
-
-def _by_class(
-    gather: Callable[[_Job], MixtureStatistics], slots: Sequence[Slot], codes: np.ndarray
-) -> Iterator[MixtureStatistics]:
-    """The total for each class that occurs. The jobs are fixed by the labels alone, and added in order."""
-    jobs: list[_Job] = []
-    job_counts = []
-    for code in np.unique(codes):
-        members = [slots[number] for number in np.flatnonzero(codes == code).tolist()]
-        starts = range(0, len(members), _BAGS_A_JOB)
-        jobs += [(int(code), members[first : first + _BAGS_A_JOB]) for first in starts]
-        job_counts.append(len(starts))
-    results = ordered_map(gather, jobs, "Adapting the classes", [len(members) for _, members in jobs])
-    for count in job_counts:
-        yield reduce(add, islice(results, count))
-
-
-def _in_finest_cells(background: Scorer, levels: int, job: _Job) -> MixtureStatistics:
-    total = no_statistics(background.model, 4 ** (levels - 1))
-    for slot in job[1]:
-        bag = slot.load()
-        background.gather(Rows(bag.descriptors), total, cells_at(bag, levels - 1))
-    return total
-
-
-def _under_own_models(models: AdaptedModels, job: _Job) -> MixtureStatistics:
-    """A later step of adaptation: each cell's rows are assigned under that cell's model."""
-    code, slots = job
-    cells = range(cell_count(models.levels))
-    scorers = [Scorer(models.model(code, cell), models.background.exact) for cell in cells]
-    total = no_statistics(models.background.model, len(cells))
-    for slot in slots:
-        for cell, rows in rows_by_cell(slot.load(), models.levels):
-            scorers[cell].gather(Rows(rows), total, np.full(len(rows), cell, np.int32))
-    return total

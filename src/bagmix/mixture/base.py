@@ -1,7 +1,8 @@
 """What k-means and the Gaussian mixture share: starts, restarts, and access to the kernels."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bags import Bag
 from bagmix.mixture.em import expectation_maximisation
+from bagmix.mixture.online import online_em
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.scorer import Scorer, scorer_of
 from bagmix.mixture.seeding import sample_size, seed, with_variances
-from bagmix.rows import Rows, check_rows
+from bagmix.row_sources import check_rows
+from bagmix.rows import Rows
+from bagmix.runtime.cluster import is_dask_array
+from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
 from bagmix.validation import check_amount, check_count, seeded
 
 _BYTES_PER_MEAN = 120  # parameters, statistics, temporaries and packed forms
+_ROWS_A_GIVEN_COMPONENT = 16
 
 
 class MixtureEstimator(BaseEstimator):
@@ -26,17 +32,18 @@ class MixtureEstimator(BaseEstimator):
     exact: bool
     random_state: Any
     n_features_in_: int
+    _seen: float | None
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre, or most probable component."""
-        return self._scorer().best(self._rows(X))
+        return self._per_row(Scorer.best, X)
 
     @contextmanager
-    def _training_rows(self, X: Any, sample_weight: Any) -> Iterator[Rows]:
+    def _training_rows(self, X: Any, sample_weight: Any, reset: bool = True) -> Iterator[Rows]:
         """A fit that is refused or interrupted leaves the last one as it was."""
         before = dict(vars(self))
         try:
-            yield check_rows(self, X, sample_weight, reset=True)
+            yield check_rows(self, X, sample_weight, reset=reset)
         except BaseException:
             self.__dict__ = before
             raise
@@ -49,7 +56,7 @@ class MixtureEstimator(BaseEstimator):
         rng = seeded(self.random_state)
         fits = (
             expectation_maximisation(
-                self._start(rows, rng),
+                remembered(partial(self._start, rows, rng), rng),
                 rows,
                 floor=self._floor() or 0,
                 exact=self.exact,
@@ -61,7 +68,31 @@ class MixtureEstimator(BaseEstimator):
         best = max(fits, key=lambda fit: fit.score)
         self._adopt(best.model)
         self.n_iter_, self.converged_ = best.n_iter, best.converged
+        self._seen = best.mass
         return best.score
+
+    def _fit_batch(self, rows: Rows) -> None:
+        if self.__sklearn_is_fitted__():
+            model = self._scorer().model
+        else:
+            model = self._start(rows, seeded(self.random_state))
+            self._seen = rows.mass() if self._given_start()[1] is None else None
+            self.n_iter_, self.converged_ = 0, False
+        # Given parameters count as a few rows each, or a small first batch would wipe them out.
+        seen = getattr(self, "_seen", None) or _ROWS_A_GIVEN_COMPONENT * len(model.means) * rows.mass() / rows.n_rows
+        model, self._seen = online_em(model, seen, rows, floor=self._floor() or 0, exact=self.exact)
+        self._adopt(model)
+
+    def _batch_rows(self, X: Any, sample_weight: Any) -> AbstractContextManager[Rows]:
+        if is_dask_array(X):
+            raise ValueError("partial_fit takes a batch that is on this machine; give a Dask array to fit")
+        return self._training_rows(
+            X.descriptors if isinstance(X, Bag) else X, sample_weight, not self.__sklearn_is_fitted__()
+        )
+
+    def _per_row(self, work: Callable[[Scorer, Rows], np.ndarray], X: Any) -> np.ndarray:
+        scorer = self._scorer()
+        return self._rows(X).per_row(partial(work, scorer))
 
     def _start(self, rows: Rows, rng: np.random.Generator) -> Parameters:
         name, count = self._size()
@@ -118,4 +149,7 @@ class MixtureEstimator(BaseEstimator):
         raise NotImplementedError
 
     def _adopt(self, model: Parameters) -> None:
+        raise NotImplementedError
+
+    def __sklearn_is_fitted__(self) -> bool:
         raise NotImplementedError

@@ -75,7 +75,7 @@ def bag_scores(scorer: RowScorer, log_prior: np.ndarray, slots: Sequence[Slot]) 
     for number, scores in row_scores(scorer, slots):
         totals[number] += scores.sum(axis=0)
         lengths[number] += len(scores)
-    if (careful := scorer.more_careful()) is not None:
+    if scorer.n_classes > 1 and (careful := scorer.more_careful()) is not None:
         leads = np.diff(np.sort(totals, axis=1)[:, -2:], axis=1)[:, 0] * cell_count(scorer.levels) / scorer.levels
         # A shortlist's error has a part that grows with the rows, and a part that averages out.
         close = np.flatnonzero(leads < 0.04 * lengths + 0.5 * np.sqrt(lengths))

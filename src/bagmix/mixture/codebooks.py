@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bag_lists import Slot, sample_rows, whole_bag
 from bagmix.bags import Bag
+from bagmix.runtime.journal import remembered
 from bagmix.validation import check_count, fresh_copy
 
 
@@ -27,4 +28,4 @@ def fitted_on_bags(
     check_count("max_rows", max_rows)
     copy = fresh_copy(name, model, rng)
     copy._require_memory(slots[0].width)
-    return copy.fit(sample_rows(slots, max_rows, rng, rows_of))
+    return remembered(lambda: copy.fit(sample_rows(slots, max_rows, rng, rows_of)), rng)

@@ -3,13 +3,16 @@
 import math
 from dataclasses import dataclass
 
+from bagmix._storable import storable
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.updates import maximise
 from bagmix.rows import Rows
+from bagmix.runtime.journal import LoopState
 from bagmix.runtime.progress import progress
 
 
+@storable
 @dataclass
 class Fit:
     model: Parameters
@@ -23,7 +26,8 @@ def expectation_maximisation(
     model: Parameters, rows: Rows, *, floor: float, exact: bool, max_iter: int, tol: float
 ) -> Fit:
     """Passes over the rows until one gains under `tol`: in mean log-likelihood, or as a share of k-means' inertia."""
-    fit = Fit(model, -math.inf, 0.0, 0, False)
+    saved = LoopState()
+    fit = saved.restore() or Fit(model, -math.inf, 0.0, 0, False)
     is_mixture = model.variances is not None
     with progress("Fitting the mixture" if is_mixture else "Fitting k-means") as advance:
         while fit.n_iter < max_iter and not fit.converged:
@@ -33,5 +37,6 @@ def expectation_maximisation(
             change = abs(score - fit.score)
             converged = change < tol if is_mixture else change <= tol * abs(score)
             fit = Fit(maximise(statistics, floor), score, mass, fit.n_iter + 1, converged)
+            saved.offer(lambda: fit)  # noqa: B023
             advance(1)
     return fit

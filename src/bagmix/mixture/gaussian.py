@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.parameters import Parameters, checked_parameters
+from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
 from bagmix.rows import Rows
@@ -117,24 +118,33 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
             warn_unconverged(self)
         return self
 
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learns from one more batch of rows, by online EM. The first batch seeds the mixture, so make it large.
+
+        Older rows count for less, so batches should come in random order.
+        """
+        with self._batch_rows(X, sample_weight) as rows:
+            self._fit_batch(rows)
+        return self
+
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         """`fit`, then `predict` on the same rows."""
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each component's responsibility for each row."""
-        return self._scorer().responsibilities(self._rows(X))
+        return self._per_row(Scorer.responsibilities, X)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each row's log-likelihood."""
-        return self._scorer().log_likelihoods(self._rows(X))
+        return self._per_row(Scorer.log_likelihoods, X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean log-likelihood of the rows."""
         scorer, rows = self._scorer(), self._rows(X, sample_weight)
         if not rows.n_rows:
             raise ValueError("there are no rows to take the mean log-likelihood of")
-        return rows.total(scorer.total_log_likelihood) / (rows.n_rows if rows.weights is None else rows.weights.sum())
+        return rows.total(scorer.total_log_likelihood) / rows.mass()
 
     def bic(self, X: Any) -> float:
         """The Bayesian information criterion. Lower is better."""

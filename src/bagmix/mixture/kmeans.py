@@ -6,10 +6,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.parameters import Parameters
+from bagmix.mixture.scorer import Scorer
 from bagmix.rows import Rows
 from bagmix.validation import warn_unconverged
 
@@ -35,6 +35,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
     ----------
     cluster_centers_ : array of shape (n_clusters, n_features)
     labels_ : array of shape (n_rows,)
+        None after a fit to blocks or a Dask array, and in a model file.
     inertia_ : float
         The weighted sum of the squared distances from the training rows to their centres.
     variance_ : float
@@ -43,6 +44,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
     converged_ : bool
     """
 
+    labels_: np.ndarray | None
     _not_saved = ("labels_",)
 
     def __init__(
@@ -73,11 +75,24 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
             warn_unconverged(self)
         return self
 
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learns from one more batch of rows, by online EM. The first batch seeds the centres, so make it large.
+
+        Older rows count for less, so batches should come in random order. `labels_` and `inertia_` are the batch's.
+        """
+        with self._batch_rows(X, sample_weight) as rows:
+            self._fit_batch(rows)
+            self._measure(rows)
+        return self
+
     def transform(self, X: Any) -> np.ndarray:
         """The distance from each row to each centre."""
-        check_is_fitted(self)
-        parts = [cdist(batch.values, self.cluster_centers_) for batch in self._rows(X).finite_batches()]
-        return np.concatenate([np.zeros((0, len(self.cluster_centers_))), *parts])
+        return self._per_row(_distances, X)
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+        """`fit`, then each row's nearest centre."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.predict(X) if self.labels_ is None else self.labels_
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of the rows."""
@@ -85,11 +100,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         return self._rows(X, sample_weight).total(scorer.total_log_likelihood)
 
     def _measure(self, rows: Rows) -> None:
-        parts = rows.total(self._scorer().assignments)
-        self.labels_ = np.concatenate([labels for labels, _ in parts])
-        self.inertia_ = abs(sum(score for _, score in parts))
-        mass = rows.n_rows if rows.weights is None else rows.weights.sum()
-        self.variance_ = float(self.inertia_ / (mass * rows.n_features))
+        if type(rows) is Rows:
+            parts = self._scorer().assignments(rows)
+            self.labels_ = np.concatenate([labels for labels, _ in parts])
+            self.inertia_ = abs(sum(score for _, score in parts))
+        else:
+            self.labels_, self.inertia_ = None, abs(rows.total(self._scorer().total_log_likelihood))
+        self.variance_ = float(self.inertia_ / (rows.mass() * rows.n_features))
 
     @property
     def _n_features_out(self) -> int:
@@ -123,3 +140,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+
+def _distances(scorer: Scorer, rows: Rows) -> np.ndarray:
+    parts = [cdist(batch.values, scorer.model.means) for batch in rows.finite_batches()]
+    return np.concatenate([np.zeros((0, scorer.n_components)), *parts])

@@ -1,17 +1,19 @@
 """The classifier with a separate mixture for each class."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from bagmix.bag_lists import sample_rows, training_slots
+from bagmix.bag_lists import Slot, sample_rows, training_slots
 from bagmix.classifiers import log_prior
 from bagmix.mixture.bayes import BagBayesClassifier
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
 from bagmix.rows import Rows
+from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.progress import progress
 from bagmix.validation import check_count, draw_seed, encode_labels, seeded
@@ -69,17 +71,8 @@ class GMMClassifier(BagBayesClassifier):
         mixtures = []
         with progress("Fitting the classes", len(classes)) as advance:
             for code, label in enumerate(classes.tolist()):
-                rows = sample_rows([slots[number] for number in np.flatnonzero(codes == code)], self.max_rows, rng)
-                if len(rows) < self.n_components:
-                    raise ValueError(
-                        f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}"
-                    )
-                options: dict[str, Any] = {
-                    "variance_floor": self.variance_floor,
-                    "exact": self.exact,
-                    "random_state": draw_seed(rng),
-                }
-                mixtures.append(GaussianMixture(self.n_components, **options).fit(rows))
+                members = [slots[number] for number in np.flatnonzero(codes == code)]
+                mixtures.append(remembered(partial(self._fit_class, label, members, rng), rng))
                 advance(1)
         self.classes_, self.class_log_prior_, self.n_features_in_, self.mixtures_ = (
             classes,
@@ -88,6 +81,14 @@ class GMMClassifier(BagBayesClassifier):
             mixtures,
         )
         return self
+
+    def _fit_class(self, label: Any, slots: list[Slot], rng: np.random.Generator) -> GaussianMixture:
+        rows = sample_rows(slots, self.max_rows, rng)
+        if len(rows) < self.n_components:
+            raise ValueError(f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}")
+        return GaussianMixture(
+            self.n_components, variance_floor=self.variance_floor, exact=self.exact, random_state=draw_seed(rng)
+        ).fit(rows)
 
     def _row_scorer(self) -> "_EachMixture":
         scorers = [mixture._scorer() for mixture in self.mixtures_]

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.statistics import MixtureStatistics, no_statistics
-from bagmix.rows import Batch, Rows, non_finite
+from bagmix.rows import Batch, Rows
 from bagmix.runtime.derived import derived
 from bagmix.runtime.machine import kernels, thread_count
 
@@ -56,7 +56,7 @@ class Scorer:
             try:
                 live = self._packed.posterior(batch.values, self.cutoff if cutoff is None else cutoff, thread_count())
             except kernels.NonFiniteRow as fault:
-                raise non_finite(batch.first + fault.args[0]) from None
+                raise rows.fault_at(batch.first + fault.args[0]) from None
             yield batch, live
 
     def statistics(self, rows: Rows) -> MixtureStatistics:
@@ -122,7 +122,8 @@ class Scorer:
         for batch, live in self.posteriors(rows):
             shape = (len(batch.values), self.n_components)
             shares = sparse.csr_array((live.share, live.component, live.start), shape).toarray()
-            result[batch.first : batch.first + shape[0]] = shares / shares.sum(axis=1, keepdims=True, dtype=np.float64)
+            first = batch.first - rows.first
+            result[first : first + shape[0]] = shares / shares.sum(axis=1, keepdims=True, dtype=np.float64)
         return result
 
 

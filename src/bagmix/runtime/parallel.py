@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from bagmix.runtime.cluster import active_client, on_workers, worker_threads
 from bagmix.runtime.machine import limited_threads, thread_count
 from bagmix.runtime.progress import progress
 
@@ -21,26 +22,38 @@ def stop_if_abandoned() -> None:
         raise CancelledError
 
 
+def workers() -> int:
+    """How many jobs `ordered_map` runs at once."""
+    return thread_count() if (client := active_client.get()) is None else worker_threads(client)
+
+
+def machines() -> int:
+    """How many times this machine's share of work to hand out at once, so that a cluster stays busy."""
+    return 1 if active_client.get() is None else max(1, workers() // 16)
+
+
 def ordered_map(
     work: Callable[[Job], Result], jobs: Sequence[Job], label: str, steps: Sequence[int] | None = None
 ) -> Iterator[Result]:
-    """Yields `work(job)` for each job, holding only a few results at a time.
+    """Yields `work(job)` for each job, holding only a few results at a time. On a cluster, both must pickle.
 
     `steps` is what each job counts for in the progress shown.
     """
     steps = steps or [1] * len(jobs)
+    client = active_client.get()
+    results = on_threads(work, jobs) if client is None else on_workers(client, work, jobs)
     with progress(label, sum(steps)) as advance:
-        for result, done in zip(on_threads(work, jobs), steps, strict=True):
+        for result, done in zip(results, steps, strict=True):
             advance(done)
             yield result
 
 
 def on_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    workers = min(thread_count(), len(jobs))
-    if workers <= 1:
+    count = min(thread_count(), len(jobs))
+    if count <= 1:
         yield from map(work, jobs)
         return
-    threads_each = thread_count() // workers
+    threads_each = thread_count() // count
     abandoned = threading.Event()
 
     def run(job: Job) -> Result:
@@ -48,12 +61,12 @@ def on_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[R
         with limited_threads(threads_each):
             return work(job)
 
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(count)
     pending: deque[Future[Result]] = deque()
     try:
         for job in jobs:
             pending.append(pool.submit(run, job))
-            if len(pending) > 2 * workers:
+            if len(pending) > 2 * count:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -1,6 +1,7 @@
 """What the estimators of counts share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from bagmix.classifiers import ProbabilisticClassifier, ScoringClassifier
+from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
-from bagmix.topics.corpus import Corpus, check_counts
+from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Fit, Model, variational_em
 from bagmix.topics.inference import Posterior, Sweeps, Topics, checked_alpha, infer_all, topics_of
 from bagmix.topics.seeding import seed_topics
+from bagmix.topics.sources import counts_from, per_document, total_over
 from bagmix.validation import check_amount, check_count, encode_labels, warn_unconverged
 
 _BYTES_PER_PROBABILITY = 56  # the table, the counts, the seeding's copies, and the result
@@ -52,7 +55,7 @@ class TopicModel(TakesCounts):
         return variational_em(corpus, topics, model, learn_topics=learn_topics, **settings)  # type: ignore[arg-type]
 
     def _seed(self, corpus: Corpus, alpha: np.ndarray, rng: np.random.Generator) -> Topics:
-        return seed_topics(corpus, alpha, self.smoothing, self.max_iter, rng)
+        return remembered(partial(seed_topics, corpus, alpha, self.smoothing, self.max_iter, rng), rng)
 
     def _plain_lda(self, corpus: Corpus, alpha: np.ndarray, rng: np.random.Generator) -> Fit:
         return self._em(corpus, self._seed(corpus, alpha, rng), DirichletModel(alpha, corpus.n_documents))
@@ -76,14 +79,14 @@ class TopicModel(TakesCounts):
 class CountScorer(ScoringClassifier, TakesCounts):
     def fit(self, X: Any, y: Any) -> Self:
         """Fits the model to counts, a row a document, and their labels."""
-        counts = check_counts(self, X, reset=True)
+        counts = counts_from(self, X, reset=True)
         classes, codes = encode_labels(y, counts.shape[0], "documents")
         self._fit(counts, codes.astype(np.int32), len(classes))
         self.classes_ = classes
         return self
 
     def _scores(self, X: Any) -> np.ndarray:
-        return self._score_counts(check_counts(self, X, reset=False))
+        return per_document(counts_from(self, X, reset=False), self._score_counts)
 
     def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
         raise NotImplementedError
@@ -102,9 +105,15 @@ def class_word_probabilities(counts: sparse.csr_array, codes: np.ndarray, smooth
     require_memory(
         32 * max(int(codes.max()), 16) * counts.shape[1], f"{codes.max() + 1} classes over {counts.shape[1]:,} words"
     )
-    totals = (sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes))))) @ counts).toarray() + smoothing
+    totals = total_over(counts, partial(_class_totals, codes)) + smoothing
     totals[~totals.any(axis=1)] = 1
     return totals / totals.sum(axis=1, keepdims=True)
+
+
+def _class_totals(codes: np.ndarray, counts: sparse.csr_array, first: int) -> np.ndarray:
+    size = counts.shape[0]
+    members = sparse.csr_array((np.ones(size), (codes[first : first + size], np.arange(size))), (codes.max() + 1, size))
+    return (members @ counts).toarray()
 
 
 TOPIC_SOURCES = ("joint", "unsupervised", "classes")

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from bagmix.classifiers import log_prior
 from bagmix.topics.base import TOPIC_SOURCES, CountClassifier, TopicModel, starting_topics
-from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel
+from bagmix.topics.sources import corpus_of
 from bagmix.validation import check_choice, seeded
 
 
@@ -62,7 +62,7 @@ class ClassLDA(CountClassifier, TopicModel):
         n_topics = n_classes if self.topics == "classes" else self.n_topics
         self._check_fitting(n_topics, counts.shape[1])
         self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
-        corpus = Corpus(counts, n_topics)
+        corpus = corpus_of(counts, n_topics)
         start = starting_topics(self, corpus, codes, seeded(self.random_state), alpha=1.0)
         model = DirichletModel(np.ones(n_topics), np.bincount(codes), "asymmetric", codes)
         self._adopt(self._em(corpus, start, model, learn_topics=self.topics == "joint"))

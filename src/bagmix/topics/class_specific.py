@@ -1,5 +1,6 @@
 """css-LDA: a set of topics for each class."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -8,10 +9,11 @@ from scipy import sparse
 from sklearn.base import clone
 
 from bagmix.classifiers import log_prior
+from bagmix.runtime.journal import resumed
 from bagmix.runtime.parallel import ordered_map
 from bagmix.topics.base import CountClassifier, TopicModel
-from bagmix.topics.corpus import Corpus
 from bagmix.topics.inference import Sweeps, checked_alpha, infer, short_batches, topics_of
+from bagmix.topics.sources import BlockCounts, corpus_of
 from bagmix.validation import seeded, warn_unconverged
 
 
@@ -67,7 +69,14 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
         self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
         seeds = seeded(self.random_state).integers(2**63, size=n_classes)
         jobs = [(counts[np.flatnonzero(codes == code)], seed) for code, seed in enumerate(seeds)]
-        fits = ordered_map(partial(_fit_class, clone(self), self.alpha_), jobs, "Fitting the classes' topics")
+        work = partial(_fit_class, clone(self), self.alpha_)
+
+        def from_class(first: int) -> Iterator[Any]:
+            if isinstance(counts, BlockCounts):  # each pass is spread by its source
+                return map(work, jobs[first:])
+            return ordered_map(work, jobs[first:], "Fitting the classes' topics")
+
+        fits = resumed(n_classes, from_class)
         components, objectives, converged = zip(*fits, strict=True)
         self.components_, self.objectives_ = np.array(components), list(objectives)  # type: ignore[assignment]
         self.n_iter_, self.converged_ = max(map(len, objectives)), all(converged)
@@ -88,5 +97,5 @@ def _fit_class(
     settings: TopicModel, alpha: np.ndarray, job: tuple[sparse.csr_array, int]
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     counts, seed = job
-    fit = settings._plain_lda(Corpus(counts, len(alpha)), alpha, np.random.default_rng(seed))
+    fit = settings._plain_lda(corpus_of(counts, len(alpha)), alpha, np.random.default_rng(seed))
     return fit.topics.components(), np.array(fit.objectives), fit.converged

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import pairwise
 from operator import add
 from typing import Any, TypeVar
 
@@ -51,7 +52,7 @@ def check_counts(estimator: Any, X: Any, *, reset: bool) -> sparse.csr_array:
 def batches_of(counts: sparse.csr_array, n_topics: int, first: int = 0) -> Iterator[Batch]:
     work = (counts.indptr + 4 * np.arange(len(counts.indptr))) // max(1, _BATCH_TERMS // max(n_topics, 32))
     edges = np.unique([0, *(np.flatnonzero(np.diff(work)) + 1), counts.shape[0]]).tolist()
-    for start, end in zip(edges, edges[1:], strict=False):
+    for start, end in pairwise(edges):
         entries = slice(counts.indptr[start], counts.indptr[end])
         starts = counts.indptr[start : end + 1] - entries.start
         documents = kernels.Documents(starts, counts.indices[entries], counts.data[entries], counts.shape[1])
@@ -59,16 +60,16 @@ def batches_of(counts: sparse.csr_array, n_topics: int, first: int = 0) -> Itera
 
 
 class Corpus:
-    """Documents in memory, with what each batch keeps from one pass of EM to the next. Subclasses read other sources."""
+    """Documents in memory, with what each batch keeps from one pass of EM to the next."""
 
-    def __init__(self, counts: sparse.csr_array, n_topics: int) -> None:
-        self.counts, self.n_topics = counts, n_topics
+    def __init__(self, counts: Any, n_topics: int, first: int = 0) -> None:
+        self.counts, self.n_topics, self.first = counts, n_topics, first
         self.n_documents, self.n_words = counts.shape
         self.states: dict[int, Any] = {}
 
     @cached_property
     def _held_batches(self) -> list[Batch]:
-        return list(batches_of(self.counts, self.n_topics))
+        return list(batches_of(self.counts, self.n_topics, self.first))
 
     def batches(self) -> Iterator[Batch]:
         return iter(self._held_batches)

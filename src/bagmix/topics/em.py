@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from bagmix.runtime.journal import LoopState
 from bagmix.runtime.machine import kernels, thread_count
 from bagmix.runtime.progress import progress
 from bagmix.topics.corpus import Batch, Corpus, Step
@@ -111,7 +112,10 @@ def variational_em(
     learn_topics: bool = True,
 ) -> Fit:
     """Passes over the corpus until the objective changes by under `tol` for each word in it."""
-    fit = Fit(topics, [], False, None)
+    fit, saved = Fit(topics, [], False, None), LoopState()
+    if state := saved.restore():
+        fit, corpus.states = Fit(**state[0]), state[1]
+        vars(model).update(state[2])
     with progress("Fitting the topic model") as advance:
         while len(fit.objectives) < max_iter and not fit.converged:
             totals = corpus.total(model.expectation(fit.topics, learn_topics))
@@ -120,5 +124,10 @@ def variational_em(
             fit.objectives.append(objective)
             if learn_topics:
                 fit.topics, fit.expected = Topics.from_counts(totals.expected, topics.count, smoothing), totals.expected
+            saved.offer(lambda: (vars(fit), corpus.states, _learned(model)))
             advance(1)
     return fit
+
+
+def _learned(model: Model) -> dict[str, Any]:
+    return {name: value for name, value in vars(model).items() if isinstance(value, np.ndarray | int)}

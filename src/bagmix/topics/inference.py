@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bagmix._storable import storable
 from bagmix.runtime.derived import derived
 from bagmix.runtime.machine import kernels, thread_count
 from bagmix.runtime.parallel import stop_if_abandoned
@@ -24,6 +25,7 @@ def padded(values: np.ndarray) -> np.ndarray:
     return result
 
 
+@storable
 @dataclass(frozen=True)
 class Topics:
     table: np.ndarray  # [words, padded topics]

@@ -1,9 +1,11 @@
 """Latent Dirichlet allocation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -12,7 +14,8 @@ from bagmix.topics.base import TopicModel
 from bagmix.topics.corpus import Corpus, check_counts
 from bagmix.topics.dirichlet import fit_alpha
 from bagmix.topics.em import DirichletModel, Expectation, Fit
-from bagmix.topics.inference import Posterior, Sweeps, Topics, checked_alpha, padded, proportions, topics_of
+from bagmix.topics.inference import Sweeps, Topics, checked_alpha, padded, proportions, topics_of
+from bagmix.topics.sources import corpus_of, counts_from, per_document
 from bagmix.validation import check_choice, check_count, seeded
 
 _ONLINE_DOCUMENTS = 128
@@ -54,6 +57,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
     n_iter_ : int
     converged_ : bool
     """
+
+    alpha_: np.ndarray
 
     def __init__(
         self,
@@ -146,11 +151,11 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
 
     def transform(self, X: Any) -> np.ndarray:
         """Each document's expected topic proportions: gamma over its sum."""
-        return proportions(self._posterior(X).topic_counts + self.alpha_)
+        return proportions(self._per_document(_topic_counts, X) + self.alpha_)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each document's evidence lower bound, on the log-probability of its words in order."""
-        return self._posterior(X).bounds
+        return self._per_document(_bounds_and_lengths, X)[:, 0]
 
     def score(self, X: Any, y: Any = None) -> float:
         """The sum of the documents' bounds."""
@@ -158,8 +163,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
 
     def perplexity(self, X: Any) -> float:
         """exp(-bound / words). It has no term for the topics, so it is the same however documents are batched."""
-        check_is_fitted(self)
-        return float(np.exp(-self.score(X) / (check_counts(self, X, reset=False).data.sum(dtype=np.float64) or 1)))
+        bound, length = self._per_document(_bounds_and_lengths, X).sum(axis=0)
+        return float(np.exp(-bound / (length or 1)))
 
     def top_words(self, n_words: int = 10, vocabulary: Sequence[Any] | None = None) -> list[list[Any]]:
         """Each topic's most probable words, as numbers or as entries of `vocabulary`."""
@@ -184,7 +189,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
         return self
 
     def _corpus(self, X: Any, reset: bool) -> Corpus:
-        corpus = Corpus(check_counts(self, X, reset=reset), self.n_topics)
+        corpus = corpus_of(counts_from(self, X, reset=reset), self.n_topics)
         self._check_fitting(self.n_topics, corpus.n_words)
         return corpus
 
@@ -194,9 +199,9 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
             raise ValueError("learn_alpha='symmetric' needs one alpha for all topics")
         return {False: None, True: "asymmetric", "symmetric": "symmetric"}[self.learn_alpha]
 
-    def _posterior(self, X: Any) -> Posterior:
+    def _per_document(self, work: Callable[["LDA", sparse.csr_array], np.ndarray], X: Any) -> np.ndarray:
         check_is_fitted(self)
-        return self._inference()(check_counts(self, X, reset=False), self.alpha_)
+        return per_document(counts_from(self, X, reset=False), partial(work, self))
 
     @property
     def _n_features_out(self) -> int:
@@ -209,3 +214,11 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+
+def _topic_counts(model: LDA, counts: sparse.csr_array) -> np.ndarray:
+    return model._inference()(counts, model.alpha_).topic_counts
+
+
+def _bounds_and_lengths(model: LDA, counts: sparse.csr_array) -> np.ndarray:
+    return np.column_stack([model._inference()(counts, model.alpha_).bounds, counts.sum(axis=1, dtype=np.float64)])

@@ -7,10 +7,11 @@ from scipy import sparse
 
 from bagmix.runtime.machine import kernels
 from bagmix.topics.base import CountScorer, TopicModel
-from bagmix.topics.corpus import Corpus, Step
+from bagmix.topics.corpus import Step
 from bagmix.topics.em import SWEEPS_A_PASS, Expectation, Totals
 from bagmix.topics.inference import Topics, checked_alpha, padded, proportions
-from bagmix.validation import check_amount, seeded
+from bagmix.topics.sources import corpus_of
+from bagmix.validation import check_amount, draw_seed, seeded
 
 
 class MedLDA(CountScorer, TopicModel):
@@ -63,8 +64,8 @@ class MedLDA(CountScorer, TopicModel):
         check_amount("C", self.C, positive=True)
         self._check_fitting(self.n_topics, counts.shape[1])
         self.alpha_ = checked_alpha(self.alpha, self.n_topics)
-        corpus, rng = Corpus(counts, self.n_topics), seeded(self.random_state)
-        model = MarginModel(self.alpha_, codes, n_classes, self.C, rng)
+        corpus, rng = corpus_of(counts, self.n_topics), seeded(self.random_state)
+        model = MarginModel(self.alpha_, codes, n_classes, self.C, draw_seed(rng))
         self._adopt(self._em(corpus, self._plain_lda(corpus, self.alpha_, rng).topics, model))
         self.coef_ = model.weights.T.copy()
 
@@ -89,10 +90,8 @@ def solve_margin(
 class MarginModel:
     """Document d's phi is tilted by exp(sum_c a_dc w_ck / N_d), where a are the SVM's signed multipliers."""
 
-    def __init__(
-        self, alpha: np.ndarray, codes: np.ndarray, n_classes: int, C: float, rng: np.random.Generator
-    ) -> None:
-        self.alpha, self.codes, self.C, self.rng = alpha, codes, C, rng
+    def __init__(self, alpha: np.ndarray, codes: np.ndarray, n_classes: int, C: float, seed: int) -> None:
+        self.alpha, self.codes, self.C, self.seed = alpha, codes, C, seed
         self.multipliers = np.zeros((len(codes), n_classes))
         self.weights = np.zeros((len(alpha), n_classes))
         self.tilts = np.zeros((len(codes), len(alpha)))
@@ -106,7 +105,9 @@ class MarginModel:
     def maximise(self, totals: Totals, topics: Topics) -> float:
         topic_counts = np.concatenate(totals.rows).astype(np.float64)
         shares = proportions(topic_counts)
-        self.weights = solve_margin(shares, self.codes, self.C, self.multipliers, self.rng)
+        self.weights = solve_margin(
+            shares, self.codes, self.C, self.multipliers, np.random.default_rng([self.seed, self.passes])
+        )
         lengths = topic_counts.sum(axis=1, keepdims=True)
         tilts = np.einsum("dc,kc->dk", self.multipliers, self.weights) / np.where(lengths > 0, lengths, np.inf)
         # A tilt that works takes its own multiplier away, so taken whole they would swing. Their running mean settles.

@@ -13,6 +13,7 @@ from bagmix.topics.base import TOPIC_SOURCES, CountClassifier, TopicModel, start
 from bagmix.topics.corpus import Batch, Corpus
 from bagmix.topics.em import FIRST_SWEEPS, Totals
 from bagmix.topics.inference import Topics, checked_alpha, infer, packed_alpha, padded, proportions
+from bagmix.topics.sources import corpus_of
 from bagmix.validation import check_amount, check_choice, seeded
 
 _LABELLED_SWEEPS = 2
@@ -75,11 +76,10 @@ class SupervisedLDA(CountClassifier, TopicModel):
         check_amount("penalty", self.penalty, positive=True)
         n_topics = n_classes if self.topics == "classes" else self.n_topics
         self._check_fitting(n_topics, counts.shape[1])
-        require_memory(
-            4 * counts.nnz * max(n_topics, 16), f"sLDA's phi, for {n_topics:,} topics and {counts.nnz:,} counts,"
-        )
+        entries = getattr(counts, "nnz", 0)  # not known of blocks until they are read
+        require_memory(4 * entries * max(n_topics, 16), f"sLDA's phi, for {n_topics:,} topics and {entries:,} counts,")
         self.alpha_ = checked_alpha(self.alpha, n_topics)
-        corpus = Corpus(counts, n_topics)
+        corpus = corpus_of(counts, n_topics)
         start = starting_topics(self, corpus, codes, seeded(self.random_state), self.alpha_)
         model = SoftmaxModel(corpus, self.alpha_, codes, np.zeros((n_classes, n_topics)), self.penalty)
         self._adopt(self._em(corpus, start, model, learn_topics=self.topics == "joint"))
@@ -127,7 +127,7 @@ class SoftmaxModel:
         return SoftmaxExpectation(topics, self.alpha, self.zeta, self.codes, _LABELLED_SWEEPS, count_words)
 
     def maximise(self, totals: Totals, topics: Topics) -> float:
-        """Each look at the true bound costs a pass over phi, so a cheap stand-in proposes the step, and the bound judges it."""
+        """The true bound costs a pass over phi, so a cheap stand-in proposes the step, and the bound judges it."""
         before = self._log_prior(self.zeta)
         step = self._best_for_stand_in(np.concatenate(totals.rows), totals.sums) - self.zeta
         for halvings in range(8):
@@ -142,7 +142,7 @@ class SoftmaxModel:
         return -0.5 * self.penalty * float((zeta**2).sum())
 
     def _best_for_stand_in(self, shares: np.ndarray, true_gradient: np.ndarray) -> np.ndarray:
-        """Softmax regression on the mean assignments, which long documents approach, tilted to have the true gradient."""
+        """Softmax regression on the mean assignments, which long documents approach, given the true gradient."""
         truth = np.eye(len(self.zeta))[self.codes]
 
         def regression(zeta: np.ndarray) -> tuple[float, np.ndarray]:

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from bagmix.io.atomic import atomic_write, check_writable
+from bagmix._atomic import atomic_write, check_writable
 
 
 def test_full_disk_leaves_the_older_file(tmp_path):
