@@ -1,6 +1,7 @@
 """Gaussian mixtures, topic models and encoders for bags of descriptors.
 
-The names in `__all__` are the whole public interface. Each is imported on first use, so that the command line starts at once.
+The names in `__all__` are the whole public interface. Each is imported on first use, so that the command line
+starts at once.
 """
 
 from importlib import import_module

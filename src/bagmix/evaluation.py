@@ -5,33 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn.pipeline import Pipeline
 
-from bagmix.runtime.progress import progress
+from bagmix.items import chunks, take
 
 _CHUNK = 2048
 
 
-def take(items: Any, numbers: Any) -> Any:
-    """Of a list of files, images or bags, or of a matrix's rows."""
-    return items[numbers] if hasattr(items, "shape") else [items[number] for number in numbers]
-
-
-def size_of(items: Any) -> int:
-    return items.shape[0] if hasattr(items, "shape") else len(items)
-
-
-def chunks(items: Any, size: int = _CHUNK) -> Iterator[Any]:
-    """Keeps the vectors that a pipeline holds at once from growing with its input."""
-    with progress("All inputs", size_of(items)) as advance:
-        for first in range(0, size_of(items), size):
-            yield (chunk := items[first : first + size])
-            advance(size_of(chunk))
-
-
 def classify(model: Any, items: Any) -> Iterator[tuple[Any, float]]:
     """Each item's label and confidence, which is NaN if the model gives no probabilities."""
-    for chunk in chunks(items):
+    for chunk in chunks(items, _CHUNK):
         if hasattr(model, "predict_proba"):
             probabilities = model.predict_proba(chunk)
             yield from zip(
@@ -69,6 +54,13 @@ def train_and_test(pipeline: Pipeline, items: Any, labels: np.ndarray, train: np
     pipeline.fit(take(items, train), labels[train])
     predicted, confidence = zip(*classify(pipeline, take(items, test)), strict=True)
     return Outcome(test, labels[test], np.array(predicted), np.array(confidence))
+
+
+def joined_groups(first: Sequence[Any], second: Sequence[Any]) -> np.ndarray:
+    """A number for each example, shared by all that are linked through either grouping."""
+    one, other = (np.unique(np.asarray(grouping), return_inverse=True)[1] for grouping in (first, second))
+    links = sparse.coo_array((np.ones(len(one)), (one, other + len(one))), (2 * len(one), 2 * len(one)))
+    return connected_components(links, directed=False)[1][one]
 
 
 def random_split(

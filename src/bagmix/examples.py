@@ -7,47 +7,111 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from bagmix._errors import UnreadableFile
 from bagmix.bag_lists import map_groups
-from bagmix.evaluation import take
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
+from bagmix.features.cache import file_digest
+from bagmix.io.corpus import is_corpus_file, read_labelled_corpus, read_lines
 from bagmix.io.folders import find_files, labelled_files
+from bagmix.io.label_table import read_label_table
+from bagmix.items import take
+from bagmix.runtime.cluster import active_client
 
 
 @dataclass
 class Examples:
-    items: Any  # files or images
+    items: Any  # files or images, or the counts of a corpus
     names: list[str]
     labels: np.ndarray | None = None
     groups: list[str] | None = None
 
+    @classmethod
+    def of_files(
+        cls, files: list[Path], labels: list[str] | None = None, groups: list[str] | None = None
+    ) -> "Examples":
+        # Workers have a current folder of their own.
+        items = files if active_client.get() is None else [file.absolute() for file in files]
+        return cls(items, list(map(str, files)), None if labels is None else np.array(labels), groups)
+
+    @property
+    def is_corpus(self) -> bool:
+        return sparse.issparse(self.items)
+
     def subset(self, numbers: Any) -> "Examples":
         labels = None if self.labels is None else self.labels[numbers]
         return Examples(
-            take(self.items, numbers),
-            take(self.names, numbers),
-            labels,
-            self.groups and take(self.groups, numbers),
+            take(self.items, numbers), take(self.names, numbers), labels, self.groups and take(self.groups, numbers)
         )
 
     def followed_by(self, other: "Examples") -> "Examples":
         assert self.labels is not None and other.labels is not None
-        return Examples(self.items + other.items, self.names + other.names, np.concatenate([self.labels, other.labels]))
+        if self.is_corpus != other.is_corpus:
+            raise ValueError(f"{other.names[0]}: a corpus cannot go together with pictures or descriptor files")
+        if self.is_corpus:
+            width = max(self.items.shape[1], other.items.shape[1])
+            parts = [
+                sparse.csr_matrix((m.data, m.indices, m.indptr), (m.shape[0], width)) for m in (self.items, other.items)
+            ]
+        items = sparse.vstack(parts, format="csr") if self.is_corpus else self.items + other.items
+        groups = self.groups + other.groups if self.groups and other.groups else None
+        return Examples(items, self.names + other.names, np.concatenate([self.labels, other.labels]), groups)
+
+    def digests(self) -> list[str]:
+        """Of each file's contents."""
+        return list(map_groups(_digests, self.items, "Reading the files", most=64))
 
 
-def unlabelled_examples(paths: Sequence[Path]) -> Examples:
-    files = find_files(paths)
-    return Examples(files, list(map(str, files)))
+def _digests(files: Sequence[Path]) -> list[str]:
+    return list(map(file_digest, files))
 
 
-def labelled_examples(folder: Path) -> Examples:
-    files, labels = labelled_files(folder)
-    return Examples(files, list(map(str, files)), np.array(labels))
+def find_examples(
+    data: Path, labels: Path | None, *, labelled: bool, n_words: int | None = None, one_class_will_do: bool = False
+) -> Examples:
+    """A corpus, a folder and a table of its labels, or a folder by itself."""
+    if is_corpus_file(data):
+        return corpus_examples([data], n_words, labels, labelled)
+    if labels is not None:
+        return Examples.of_files(*read_label_table(labels, data))
+    if labelled:
+        return Examples.of_files(*labelled_files(data, one_will_do=one_class_will_do))
+    return Examples.of_files(find_files([data]))
+
+
+def corpus_examples(
+    paths: Sequence[Path], n_words: int | None, label_file: Path | None = None, labelled: bool = False
+) -> Examples:
+    """A document is named by its file and its number there, from 1."""
+    parts, names, labels = [], [], None
+    for path in paths:
+        if path.exists() and not is_corpus_file(path):
+            raise UnreadableFile(
+                path, "this model takes a corpus of word counts, and not pictures, descriptors or folders"
+            )
+        counts, labels, _ = read_labelled_corpus(path, n_words=n_words)
+        parts.append(counts)
+        names += [f"{path}:{number + 1}" for number in range(counts.shape[0])]
+    if label_file is not None:
+        labels = read_lines(label_file)
+        if len(labels) != len(names):
+            raise UnreadableFile(
+                label_file, f"it has {len(labels):,} labels, but {paths[0]} has {len(names):,} documents"
+            )
+    if labelled and labels is None:
+        raise UnreadableFile(
+            paths[0], "this corpus has no labels; give a file of them, one a line, with --labels or --test-labels"
+        )
+    return Examples(sparse.vstack(parts, format="csr"), names, np.array(labels) if labelled else None)
 
 
 def features_for(examples: Examples, asked: str | None) -> str:
     """The kind of the files decides, unless the user has."""
+    if examples.is_corpus != (asked == "counts") and asked is not None:
+        raise ValueError(f"{examples.names[0]}: the features {asked} do not apply to this kind of input")
+    if examples.is_corpus:
+        return "counts"
     own = [Path(name).suffix.lower() in DESCRIPTOR_SUFFIXES for name in examples.names]
     if all(own) and asked not in (None, "descriptors"):
         raise ValueError(f"{examples.names[0]} holds descriptors already, so the features {asked} do not apply")
@@ -60,13 +124,13 @@ def features_for(examples: Examples, asked: str | None) -> str:
 
 
 def usable(
-    examples: Examples, reader: Any, skipped: list[UnreadableFile] | None, named: Sequence[Path] = ()
+    examples: Examples, reader: Any, skipped: list[UnreadableFile] | None, named: Sequence[Path | str] = ()
 ) -> Examples:
     """Reads every file once. A bad one is an error, or else goes to `skipped`.
 
     Files of the other kind (pictures or descriptors) are passed over, unless they were `named` outright or are all.
     """
-    if not isinstance(reader, Features):
+    if examples.is_corpus or not isinstance(reader, Features):
         return examples
     asked_for = set(map(str, named))
     kept = [number for number, name in enumerate(examples.names) if name in asked_for or reader._reads(name)]

@@ -12,8 +12,10 @@ def demo(threads: shared.Threads = None) -> None:
     from sklearn.datasets import load_digits
 
     from bagmix.cli.running import running
-    from bagmix.cli.trials import random_splits, run_trials, show
+    from bagmix.cli.summary import show
+    from bagmix.cli.trials import random_splits, run_trials
     from bagmix.examples import Examples
+    from bagmix.recipes.table import recipe
 
     digits = load_digits()
     images = [
@@ -22,5 +24,7 @@ def demo(threads: shared.Threads = None) -> None:
     examples = Examples(images, [f"digit {number}" for number in range(len(images))], digits.target)
     say(f"Classifying {len(images):,} handwritten digits, enlarged to {_SIDE} pixels, with adapted Gaussian models")
     with running(threads):
-        outcomes = run_trials("agmm-sp", {"components": 128}, examples, random_splits(examples, 2, 0.5, seed=0))
+        outcomes = run_trials(
+            lambda _: recipe("agmm-sp", components=128), examples, random_splits(examples, 2, 0.5, seed=0)
+        )
     show("agmm-sp", outcomes, as_json=False)

@@ -13,27 +13,29 @@ def encode(
     model: shared.Model,
     paths: shared.Inputs,
     output: Annotated[Path, Option("--output", "-o", help="The .npy file to write. NAME.paths.csv goes beside it.")],
+    resume: shared.Resume = False,
     threads: shared.Threads = None,
+    scheduler: shared.Scheduler = None,
+    cache: shared.Cache = None,
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Write a vector for each file: the output of the step before the classifier."""
-    from bagmix.bag_lists import takes_bags
-    from bagmix.cli.models import inputs_for, load_pipeline
-    from bagmix.cli.running import running
-    from bagmix.io.atomic import check_writable
+    from bagmix.cli.models import encoder_of, inputs_for, load_pipeline
+    from bagmix.cli.running import cache_folder, check_output, checkpoint_for, running
+    from bagmix.features.cache import file_digest
     from bagmix.io.vector_file import names_file, write_vectors
 
-    pipeline = load_pipeline(model)
-    encoder = pipeline[:-1] if hasattr(pipeline, "classes_") else pipeline
-    if encoder is not pipeline and takes_bags(pipeline[-1]):
-        raise ValueError(
-            f"{model}: this model classifies bags directly and makes no vectors; train one with --method fisher, say"
-        )
-    check_writable(output)
-    check_writable(names_file(output))
-    with running(threads, skip_unreadable) as skipped:
-        examples = inputs_for(pipeline, paths, skipped)
-        length = write_vectors(output, encoder.transform, examples.items, examples.names)
+    pipeline = load_pipeline(model, cache_folder(cache))
+    encoder = encoder_of(pipeline, model)
+    check_output(output, model, *paths)
+    check_output(names_file(output))
+    with running(threads, scheduler, skip_unreadable) as skipped:
+        examples = inputs_for(pipeline, paths, skipped, leaving_out=output)
+        with checkpoint_for(output, examples, paths, {"model": file_digest(model)}, resume) as checkpoint:
+            length = write_vectors(
+                output, checkpoint.folder / "rows", encoder.transform, examples.items, examples.names
+            )
         say(
-            f"Wrote {len(examples.names):,} vectors of length {length:,} to {output}, and their paths to {names_file(output)}"
+            f"Wrote {len(examples.names):,} vectors of length {length:,} to {output}, "
+            f"and their paths to {names_file(output)}"
         )

@@ -3,56 +3,58 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from bagmix.cli import options as shared
 
 
 def evaluate(
+    context: Context,
     data: shared.Data,
     test: Annotated[Path | None, Option(help="The test examples. Without it, DATA is split at random.")] = None,
-    method: shared.Method = "agmm-sp",
+    test_labels: Annotated[Path | None, Option(help="As --labels, for the test examples.")] = None,
+    labels: shared.Labels = None,
+    vocabulary: shared.Vocabulary = None,
+    method: shared.Method = None,
     features: shared.Features = None,
     components: shared.Components = None,
+    topics: shared.Topics = None,
+    alpha: shared.Alpha = None,
+    topic_source: shared.TopicSource = None,
     levels: shared.Levels = None,
     pooling: shared.Pooling = None,
     kernel: shared.Kernel = None,
     max_side: shared.MaxSide = None,
+    seed: shared.Seed = 0,
     splits: Annotated[int | None, Option(min=1, help="Random splits; 3 by default.")] = None,
     train_size: Annotated[
         float | None, Option(help="A share of each class to train on, or a number from each; 0.7 by default.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of the table.")] = False,
-    seed: shared.Seed = 0,
     threads: shared.Threads = None,
+    scheduler: shared.Scheduler = None,
+    cache: shared.Cache = None,
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Train and test a method, and show its accuracy by class."""
     from bagmix.cli.running import running
-    from bagmix.cli.trials import given_split, random_splits, run_trials, show
-    from bagmix.examples import features_for, labelled_examples, usable
-    from bagmix.recipes.table import checked_method, recipe
+    from bagmix.cli.summary import show
+    from bagmix.cli.training import Plan
+    from bagmix.cli.trials import given_split, random_splits, run_trials
 
-    options = {
-        "components": components,
-        "levels": levels,
-        "pooling": pooling,
-        "kernel": kernel,
-        "max_side": max_side,
-        "seed": seed,
-    }
-    if not checked_method(method, options, shared.flag).classifies:
-        raise ValueError(f"the method {method} only encodes, so it has no accuracy")
-    if test is not None and (splits, train_size) != (None, None):
+    plan = Plan.of(data, method, shared.recipe_options(context), cache, vocabulary)
+    if not plan.classifies:
+        raise ValueError(f"the method {plan.method} only encodes, so it has no accuracy")
+    is_given = test is not None or test_labels is not None
+    if is_given and (splits, train_size) != (None, None):
         raise ValueError("--splits and --train-size are for random splits, and do not go with --test")
-    with running(threads, skip_unreadable) as skipped:
-        examples = labelled_examples(data)
-        features = features_for(examples, features)
-        reader = recipe(method, features=features, **options)[0]
-        examples = usable(examples, reader, skipped)
-        if test is None:
-            sides = random_splits(examples, splits or 3, 0.7 if train_size is None else train_size, seed)
+    with running(threads, scheduler, skip_unreadable) as skipped:
+        examples = plan.examples(data, labels, skipped)
+        if is_given:
+            examples, sides = given_split(
+                examples, plan.examples(test or data, test_labels, skipped, one_class_will_do=True)
+            )
         else:
-            examples, sides = given_split(examples, usable(labelled_examples(test), reader, skipped))
-        outcomes = run_trials(method, {"features": features, **options}, examples, sides)
-    show(method, outcomes, as_json)
+            sides = random_splits(examples, splits or 3, 0.7 if train_size is None else train_size, seed)
+        outcomes = run_trials(plan.pipeline, examples, sides)
+    show(plan.method, outcomes, as_json)

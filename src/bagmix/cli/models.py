@@ -1,28 +1,64 @@
 """Applying a saved model to the user's files."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from bagmix._errors import UnreadableFile
 from bagmix.bag_lists import takes_bags
-from bagmix.examples import Examples, unlabelled_examples, usable
+from bagmix.cli.options import flag
+from bagmix.cli.running import Skipped
+from bagmix.examples import Examples, corpus_examples, usable
 from bagmix.features.base import Features
 from bagmix.features.descriptor_files import DescriptorFiles
+from bagmix.io.folders import find_files
 from bagmix.io.model_file import load
+from bagmix.mixture.adapted import AdaptedGMMClassifier
 
 
-def load_pipeline(path: Path) -> Pipeline:
-    """The saved model as a pipeline that starts from files."""
+def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:
+    """The saved model as a pipeline that starts from files, or from the counts of a corpus."""
     model = load(path)
     steps = model.steps if isinstance(model, Pipeline) else [("model", model)]
-    if isinstance(steps[0][1], Features):
-        return Pipeline(steps)
-    if takes_bags(steps[0][1]):
-        return Pipeline([("descriptor_files", DescriptorFiles()), *steps])
-    raise ValueError(f"{path}: a model that starts with {type(steps[0][1]).__name__} does not take files")
+    first = steps[0][1]
+    if takes_bags(first):
+        steps = [("descriptor_files", first := DescriptorFiles()), *steps]
+    elif not isinstance(first, Features) and not (
+        hasattr(first, "n_features_in_") and first.__sklearn_tags__().input_tags.sparse
+    ):
+        raise ValueError(f"{path}: a model that starts with {type(first).__name__} takes neither files nor a corpus")
+    if cache is not None:
+        if "cache" not in first.get_params():
+            raise ValueError(f"{path}: this model computes no descriptors, so it does not use --cache")
+        first.set_params(cache=cache)
+    return Pipeline(steps)
 
 
-def inputs_for(model: Pipeline, paths: Sequence[Path], skipped: list[UnreadableFile] | None) -> Examples:
-    return usable(unlabelled_examples(paths), model[0], skipped, named=paths)
+def extendable_pipeline(path: Path, cache: Path | None, options: dict[str, Any]) -> Pipeline:
+    for option, value in options.items():
+        if value is not None:
+            raise ValueError(f"{flag(option)} does not go with --add-to, which keeps the model's own settings")
+    pipeline = load_pipeline(path, cache)
+    if not isinstance(pipeline[-1], AdaptedGMMClassifier):
+        raise ValueError(f"{path}: examples can be added only to an agmm or agmm-sp model")
+    return pipeline
+
+
+def encoder_of(pipeline: Pipeline, path: Path) -> Pipeline:
+    if not hasattr(pipeline, "classes_"):
+        return pipeline
+    if len(pipeline) == 1 or takes_bags(pipeline[-1]):
+        raise ValueError(f"{path}: this model makes no vectors before it classifies; try the method fisher, or lda")
+    return pipeline[:-1]
+
+
+def inputs_for(model: Pipeline, paths: Sequence[Path], skipped: Skipped, leaving_out: Path | None = None) -> Examples:
+    """`leaving_out` is an output, which an earlier run may have put among the inputs."""
+    if not isinstance(model[0], Features):
+        return corpus_examples(paths, model[0].n_features_in_)
+    files = find_files(paths)
+    if leaving_out is not None and leaving_out.exists():
+        files = [file for file in files if file.name != leaving_out.name or not os.path.samefile(file, leaving_out)]
+    return usable(Examples.of_files(files), model[0], skipped, named=paths)

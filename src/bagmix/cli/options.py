@@ -1,27 +1,40 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 Data = Annotated[
     Path,
-    Argument(help="A folder with one folder a class, of pictures or descriptor files.", show_default=False),
-]
-Model = Annotated[Path, Argument(help="A file written by train.", show_default=False)]
-Inputs = Annotated[list[Path], Argument(help="Files, or folders to search.", show_default=False)]
-Method = Annotated[
-    str,
-    Option(
-        help="gmm, agmm, agmm-sp, bow-svm, ph-svm-sp, fisher-svm or vlad-svm. "
-        "With no labels, for encode: bow, fisher, vlad or supervector."
+    Argument(
+        help="A folder with one folder a class, of pictures or descriptor files; or a corpus.", show_default=False
     ),
 ]
-Components = Annotated[int | None, Option(help="Mixture components or visual words.")]
-Features = Annotated[
+Model = Annotated[Path, Argument(help="A file written by train.", show_default=False)]
+Inputs = Annotated[list[Path], Argument(help="Files, folders to search, or corpora.", show_default=False)]
+Labels = Annotated[
+    Path | None,
+    Option(help="For a folder, a CSV table of path, label and perhaps group. For a corpus, one label a line."),
+]
+Vocabulary = Annotated[Path | None, Option(help="A corpus's words, one a line. It sets the vocabulary's size.")]
+Method = Annotated[
     str | None,
-    Option(help="sift (the default), sift-plain, or a Hugging Face vision model's name or folder."),
+    Option(
+        help="agmm-sp (the default), agmm, gmm, bow-svm, ph-svm-sp, fisher-svm or vlad-svm. "
+        "On word counts: flat, clda, slda, medlda, ts-lda, ts-clda, ts-slda, lda-svm, "
+        "css-lda (the default for a corpus), bow-vec, lda-vec or css-lda-vec. "
+        "With no labels, for encode: bow, fisher, vlad, supervector or lda."
+    ),
+]
+Features = Annotated[
+    str | None, Option(help="sift (the default), sift-plain, dct, or a Hugging Face vision model's name or folder.")
+]
+Components = Annotated[int | None, Option(help="Mixture components or visual words.")]
+Topics = Annotated[int | None, Option(help="Topics; for css-LDA, of each class.")]
+Alpha = Annotated[float | None, Option(help="The Dirichlet prior on topic proportions.")]
+TopicSource = Annotated[
+    str | None, Option(help="For clda and slda: joint, or unsupervised to learn topics without the labels.")
 ]
 Levels = Annotated[int | None, Option(help="Levels of the spatial pyramid.")]
 Pooling = Annotated[str | None, Option(help="average, max or count.")]
@@ -29,9 +42,29 @@ Kernel = Annotated[str | None, Option(help="The SVM's: linear, hellinger or inte
 MaxSide = Annotated[int | None, Option(help="Shrink larger pictures to this many pixels; 512 by default.")]
 Seed = Annotated[int, Option(min=0, max=2**31, help="Seeds every random choice.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="By default, all that the machine allows.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")]
+Cache = Annotated[Path | None, Option(metavar="DIR", help="Keep each picture's descriptors here, for later runs.")]
+Resume = Annotated[bool, Option("--resume", help="Go on from where the same command was stopped.")]
 SkipUnreadable = Annotated[
     bool, Option("--skip-unreadable", help="Leave out unusable files, and list them at the end.")
 ]
+
+_OF_THE_RECIPE = (
+    "features",
+    "components",
+    "topics",
+    "alpha",
+    "topic_source",
+    "levels",
+    "pooling",
+    "kernel",
+    "max_side",
+    "seed",
+)
+
+
+def recipe_options(context: Context) -> dict[str, Any]:
+    return {name: context.params[name] for name in _OF_THE_RECIPE}
 
 
 def flag(option: str) -> str:

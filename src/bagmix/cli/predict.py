@@ -10,18 +10,20 @@ def predict(
     model: shared.Model,
     paths: shared.Inputs,
     threads: shared.Threads = None,
+    scheduler: shared.Scheduler = None,
+    cache: shared.Cache = None,
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Classify files, and print CSV: path,label,confidence."""
     from bagmix.cli.models import inputs_for, load_pipeline
-    from bagmix.cli.running import running
+    from bagmix.cli.running import cache_folder, running
     from bagmix.evaluation import classify
     from bagmix.io.csv_text import csv_row
 
-    pipeline = load_pipeline(model)
+    pipeline = load_pipeline(model, cache_folder(cache))
     if not hasattr(pipeline, "classes_"):
         raise ValueError(f"{model}: this model has no classifier; use bagmix encode")
-    with running(threads, skip_unreadable) as skipped:
+    with running(threads, scheduler, skip_unreadable) as skipped:
         examples = inputs_for(pipeline, paths, skipped)
         for number, (label, confidence) in enumerate(classify(pipeline, examples.items)):
             if number == 0:

@@ -2,21 +2,61 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
+from bagmix._atomic import check_writable
 from bagmix._errors import UnreadableFile
 from bagmix.cli.console import progress_bars, say
+from bagmix.examples import Examples
+from bagmix.features.cache import file_digest
+from bagmix.io.checkpoint import Checkpoint, digest_of
+from bagmix.runtime.cluster import connected
 from bagmix.runtime.machine import limited_threads
+
+Skipped = list[UnreadableFile] | None
 
 
 @contextmanager
-def running(threads: int | None, skip_unreadable: bool = False) -> Iterator[list[UnreadableFile] | None]:
+def running(threads: int | None, scheduler: str | None = None, skip_unreadable: bool = False) -> Iterator[Skipped]:
     """Gives the list for files that are left out, or None if they are errors."""
     skipped: list[UnreadableFile] = []
     try:
-        with limited_threads(threads), progress_bars():
+        with limited_threads(threads), connected(scheduler), progress_bars():
             yield skipped if skip_unreadable else None
     finally:
         if skipped:
             say(f"Left out {len(skipped)} unusable file{'s' * (len(skipped) > 1)}:")
             for fault in skipped:
                 say(f"  {fault}")
+
+
+def cache_folder(cache: Path | None) -> Path | None:
+    if cache is not None:
+        cache.mkdir(parents=True, exist_ok=True)
+        check_writable(cache / "entry")
+    return cache and cache.absolute()
+
+
+def check_output(output: Path, *inputs: Path | None) -> None:
+    check_writable(output)
+    if output.exists() and any(each and each.is_file() and output.samefile(each) for each in inputs):
+        raise ValueError(f"{output}: the output would replace an input")
+
+
+def checkpoint_for(
+    output: Path, examples: Examples, corpora: list[Path], identity: dict[str, Any], resume: bool
+) -> Checkpoint:
+    contents = list(map(file_digest, corpora)) if examples.is_corpus else examples.digests()
+    labels = None if examples.labels is None else examples.labels.tolist()
+    shape = getattr(examples.items, "shape", None)
+    checkpoint = Checkpoint(output, {**identity, "data": digest_of(contents, labels, shape)}, resume)
+    if resume:
+        say(
+            f"Going on from {checkpoint.folder}"
+            if checkpoint.found
+            else "There is no checkpoint, so this starts from the beginning"
+        )
+    elif checkpoint.found:
+        say(f"Starting again, without the earlier checkpoint in {checkpoint.folder}; --resume would have used it")
+    return checkpoint

@@ -3,48 +3,65 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from bagmix.cli import options as shared
 from bagmix.cli.console import say
 
 
 def train(
+    context: Context,
     data: shared.Data,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
-    method: shared.Method = "agmm-sp",
+    labels: shared.Labels = None,
+    vocabulary: shared.Vocabulary = None,
+    method: shared.Method = None,
     features: shared.Features = None,
     components: shared.Components = None,
+    topics: shared.Topics = None,
+    alpha: shared.Alpha = None,
+    topic_source: shared.TopicSource = None,
     levels: shared.Levels = None,
     pooling: shared.Pooling = None,
     kernel: shared.Kernel = None,
     max_side: shared.MaxSide = None,
     seed: shared.Seed = 0,
+    add_to: Annotated[
+        Path | None, Option(metavar="MODEL", help="Add DATA's examples and classes to this agmm or agmm-sp model.")
+    ] = None,
+    resume: shared.Resume = False,
     threads: shared.Threads = None,
+    scheduler: shared.Scheduler = None,
+    cache: shared.Cache = None,
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Train a model, and save it."""
-    from bagmix.cli.running import running
-    from bagmix.examples import features_for, labelled_examples, unlabelled_examples, usable
-    from bagmix.io.atomic import check_writable
+    from bagmix.cli.models import extendable_pipeline
+    from bagmix.cli.running import check_output, checkpoint_for, running
+    from bagmix.cli.training import Plan, fit_in_steps, with_more_examples
+    from bagmix.examples import find_examples, usable
+    from bagmix.features.cache import file_digest
     from bagmix.io.model_file import save
-    from bagmix.recipes.table import checked_method, recipe
+    from bagmix.runtime.journal import kept_in
 
-    options = {
-        "components": components,
-        "levels": levels,
-        "pooling": pooling,
-        "kernel": kernel,
-        "max_side": max_side,
-        "seed": seed,
-    }
-    classifies = checked_method(method, options, shared.flag).classifies
-    check_writable(output)
-    with running(threads, skip_unreadable) as skipped:
-        examples = labelled_examples(data) if classifies else unlabelled_examples([data])
-        features = features_for(examples, features)
-        examples = usable(examples, recipe(method, features=features, **options)[0], skipped)
-        model = recipe(method, features=features, data=examples.items, **options).fit(examples.items, examples.labels)
-        save(model, output)
-        classes = f" in {len(model.classes_)} classes" if classifies else ""
-        say(f"Trained {method} on {len(examples.names):,} examples{classes}, and saved it as {output}")
+    options = shared.recipe_options(context)
+    plan = Plan.of(data, method, options, cache, vocabulary)
+    check_output(output, data, labels, vocabulary)
+    with running(threads, scheduler, skip_unreadable) as skipped:
+        if add_to is None:
+            examples = plan.examples(data, labels, skipped)
+            pipeline, fit, identity = (
+                plan.pipeline(examples.items),
+                fit_in_steps,
+                {"method": plan.method, **plan.options},
+            )
+        else:
+            pipeline = extendable_pipeline(add_to, plan.cache, {**options, "method": method, "seed": None})
+            examples = usable(find_examples(data, labels, labelled=True, one_class_will_do=True), pipeline[0], skipped)
+            fit, identity = with_more_examples, {"model": file_digest(add_to)}
+        with checkpoint_for(output, examples, [data], identity, resume) as checkpoint, kept_in(checkpoint):
+            model = fit(pipeline, examples)
+            save(model, output)
+        done = f"Trained {plan.method} on" if add_to is None else "Added"
+        classes = f", which has {len(model.classes_)} classes" if plan.classifies else ""
+        say(f"{done} {len(examples.names):,} examples, and saved {output}{classes}")

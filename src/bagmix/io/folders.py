@@ -38,14 +38,14 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return found
 
 
-def labelled_files(folder: str | os.PathLike[str]) -> tuple[list[Path], list[str]]:
+def labelled_files(folder: str | os.PathLike[str], *, one_will_do: bool = False) -> tuple[list[Path], list[str]]:
     """The files below a folder that holds one folder a class, and the class of each."""
     root = _existing(folder)
     classes, loose = _contents(root)
     classes = [path for path in classes if not root.resolve().is_relative_to(path.resolve())]
     if loose:
         raise ValueError(f"{_existing(loose[0])}: lies in no class folder; {root} must hold one folder a class")
-    if len(classes) < 2:
+    if len(classes) < 2 - one_will_do:
         raise ValueError(f"{root}: needs at least two class folders, and has {len(classes)}")
 
     paths: list[Path] = []

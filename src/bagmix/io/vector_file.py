@@ -1,5 +1,8 @@
 """Writing vectors to a .npy file as they are made."""
 
+import io
+import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bagmix.evaluation import chunks
-from bagmix.io.atomic import atomic_write
+from bagmix._atomic import atomic_write
 from bagmix.io.csv_text import csv_row
+from bagmix.items import chunks
 
 _CHUNK_VALUES = 2**24
 
@@ -18,8 +21,11 @@ def names_file(path: Path) -> Path:
     return path.with_name(path.name.removesuffix(".npy") + ".paths.csv")
 
 
-def write_vectors(path: Path, transform: Callable[[Any], Any], items: Any, names: list[str]) -> int:
-    """Writes float32 rows and the list of their names, and returns the length of a row."""
+def write_vectors(path: Path, partial: Path, transform: Callable[[Any], Any], items: Any, names: list[str]) -> int:
+    """Writes float32 rows and the list of their names, and returns the length of a row.
+
+    The rows gather in the file `partial`, and any that are there already are kept.
+    """
 
     def vectors_of(chunk: Any) -> np.ndarray:
         vectors = transform(chunk)
@@ -28,13 +34,20 @@ def write_vectors(path: Path, transform: Callable[[Any], Any], items: Any, names
         return np.ascontiguousarray(vectors.toarray() if sparse.issparse(vectors) else vectors, "<f4")
 
     first = vectors_of(items[:1])
-    length = first.shape[1]
-    with atomic_write(names_file(path)) as listing, atomic_write(path) as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f4", "fortran_order": False, "shape": (len(names), length)}
-        )
-        file.write(first.data)
-        for chunk in chunks(items[1:], max(1, min(1024, _CHUNK_VALUES // length))):
+    length, header = first.shape[1], io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f4", "fortran_order": False, "shape": (len(names), length)}
+    )
+    with open(partial, "ab") as file:
+        done = max(0, file.tell() - header.tell()) // first.nbytes
+        file.truncate(done and header.tell() + done * first.nbytes)
+        if not done:
+            file.write(header.getvalue() + first.tobytes())
+        for chunk in chunks(items[max(done, 1) :], max(1, min(256, _CHUNK_VALUES // length))):
             file.write(vectors_of(chunk).data)
+            file.flush()
+        os.fsync(file.fileno())
+    with atomic_write(names_file(path)) as listing:
         listing.write("".join(map(csv_row, ["path", *names])).encode(errors="surrogateescape"))
+        shutil.move(partial, os.path.realpath(path))
     return length

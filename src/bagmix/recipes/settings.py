@@ -34,6 +34,7 @@ class Settings:
     pooling: str | None = None
     kernel: str | None = None
     max_side: int | None = None
+    cache: str | os.PathLike[str] | None = None
     seed: int | None = 0
     data: Sequence[Any] | None = None
 
@@ -47,6 +48,8 @@ class Settings:
             )
         if self.max_side is not None and not hasattr(self.extractor(), "max_side"):
             raise ValueError(f"the features {self.features} do not use max_side")
+        if self.cache is not None and self.features in ("descriptors", "counts"):
+            raise ValueError(f"there is nothing to cache: {self.features} are not computed")
         self.wide = self.is_network or self.features == "descriptors"
         self.has_positions = self.features != "descriptors"
         self.n_rows = math.inf
@@ -67,16 +70,18 @@ class Settings:
         max_side = WORKING_SIZE if self.max_side is None else self.max_side
         match self.features:
             case "sift":
-                return DenseSIFT(cell_sizes=(4, 6, 8), root=True, extra_columns=True, max_side=max_side)
+                return DenseSIFT(
+                    cell_sizes=(4, 6, 8), root=True, extra_columns=True, max_side=max_side, cache=self.cache
+                )
             case "sift-plain":
-                return DenseSIFT(max_side=max_side)
+                return DenseSIFT(max_side=max_side, cache=self.cache)
             case "dct":
-                return ColorDCT(max_side=max_side)
+                return ColorDCT(max_side=max_side, cache=self.cache)
             case "counts":
                 return None
             case "descriptors":
                 return DescriptorFiles()
-        return DeepPatches(self.features)
+        return DeepPatches(self.features, cache=self.cache)
 
     def to_bags(self) -> Steps:
         if self.features == "counts":

@@ -15,7 +15,7 @@ from bagmix.recipes.settings import Settings, Steps
 from bagmix.validation import check_amount, check_choice, check_count
 
 DEFAULT_METHOD = "agmm-sp"
-_SHARED_OPTIONS = ("features", "components", "max_side", "seed", "data")
+_SHARED_OPTIONS = ("features", "components", "max_side", "cache", "seed", "data")
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,8 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
         For the methods that have a pyramid, histograms or an SVM.
     max_side : int
         Larger pictures are shrunk to this; 512 by default.
+    cache : path
+        A folder in which to keep each picture's descriptors for later runs.
     seed : int
         0 by default. `random_state` means the same.
     data : sequence

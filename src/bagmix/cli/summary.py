@@ -1,0 +1,50 @@
+"""The table, or the JSON, that `evaluate` and `demo` print."""
+
+import json
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from bagmix.evaluation import Outcome
+
+
+def summarise(method: str, outcomes: list[Outcome]) -> dict[str, Any]:
+    by_split = [outcome.mean_class_accuracy() for outcome in outcomes]
+    by_class: dict[str, list[float]] = {}
+    for outcome in outcomes:
+        for label, accuracy in outcome.class_accuracy().items():
+            by_class.setdefault(str(label), []).append(accuracy)
+    return {
+        "method": method,
+        "mean_class_accuracy": float(np.mean(by_split)),
+        "deviation": _deviation(by_split),
+        "splits": by_split,
+        "accuracy": float(np.mean([np.mean(outcome.predicted == outcome.truth) for outcome in outcomes])),
+        "class_accuracy": {label: float(np.mean(values)) for label, values in by_class.items()},
+        "class_deviation": {label: _deviation(values) for label, values in by_class.items()},
+    }
+
+
+def show(method: str, outcomes: list[Outcome], as_json: bool) -> None:
+    summary = summarise(method, outcomes)
+    if as_json:
+        print(json.dumps(summary))
+        return
+    splits = f"over {len(outcomes)} splits" if len(outcomes) > 1 else f"on {len(outcomes[0].truth):,} examples"
+    table = Table(Column("Class", overflow="fold"), Column("Accuracy (%)", justify="right"), title=f"{method} {splits}")
+    for label, accuracy in summary["class_accuracy"].items():
+        table.add_row(Text(label), _percent(accuracy, summary["class_deviation"][label]))
+    table.add_section()
+    table.add_row("Mean over classes", _percent(summary["mean_class_accuracy"], summary["deviation"]))
+    Console().print(table)
+
+
+def _deviation(values: list[float]) -> float | None:
+    return float(np.std(values, ddof=1)) if len(values) > 1 else None
+
+
+def _percent(mean: float, deviation: float | None) -> str:
+    return f"{100 * mean:.1f}" + ("" if deviation is None else f" +/- {100 * deviation:4.1f}")

@@ -1,0 +1,71 @@
+"""The folder beside an output in which a long command keeps its finished work."""
+
+import hashlib
+import json
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+from bagmix._atomic import atomic_write
+from bagmix.io.model_file import load_value, save_value
+
+_MARKER = "run.json"
+
+
+def digest_of(*values: Any) -> str:
+    return hashlib.sha256(json.dumps(values, default=str, sort_keys=True).encode()).hexdigest()
+
+
+class Checkpoint:
+    """`identity` is all that the result depends on, by name. The folder goes when the block ends well."""
+
+    def __init__(self, output: Path, identity: dict[str, Any], resume: bool) -> None:
+        self.folder = output.with_name(output.name + ".checkpoint")
+        self._identity = json.loads(json.dumps({"bagmix version": version("bagmix"), **identity}, default=str))
+        self.found = (self.folder / _MARKER).exists()
+        # A run killed at its very start leaves at most a temporary file.
+        if (
+            not self.found
+            and self.folder.exists()
+            and not all(path.name.startswith(".bagmix-") for path in self.folder.iterdir())
+        ):
+            raise ValueError(f"{self.folder}: the checkpoint would go here, but this is something else; move it")
+        if self.found and resume:
+            self._check_identity()
+        elif self.folder.exists():
+            shutil.rmtree(self.folder)
+
+    def _check_identity(self) -> None:
+        try:
+            stored = dict(json.loads((self.folder / _MARKER).read_bytes()))
+        except (ValueError, TypeError):
+            raise ValueError(f"{self.folder}: the checkpoint is damaged; leave out --resume to start again") from None
+        changed = [name for name in {**stored, **self._identity} if stored.get(name) != self._identity.get(name)]
+        if changed:
+            raise ValueError(
+                f"{self.folder}: the checkpoint was made from other data or options (changed: {', '.join(changed)}); "
+                "leave out --resume to start again"
+            )
+
+    def __enter__(self) -> Self:
+        self.folder.mkdir(exist_ok=True)
+        with atomic_write(self.folder / _MARKER) as file:
+            file.write(json.dumps(self._identity).encode())
+        return self
+
+    def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
+        # Bad input would be refused again, but an interrupted run or a full disk is worth going on from.
+        if fault is None or (issubclass(fault, ValueError) and not self.found):
+            shutil.rmtree(self.folder)
+
+    def __contains__(self, key: str) -> bool:
+        return (self.folder / key).exists()
+
+    def read(self, key: str) -> Any:
+        return load_value(self.folder / key)
+
+    def write(self, key: str, value: Any) -> None:
+        save_value(value, self.folder / key)
+        for step in self.folder.glob(f"{key}.*"):
+            step.unlink()
