@@ -1,0 +1,1 @@
+"""Accuracy on the real data sets."""
