@@ -26,6 +26,7 @@ class Examples:
     names: list[str]
     labels: np.ndarray | None = None
     groups: list[str] | None = None
+    declares_words: bool = False  # whether a corpus's header gives the size of its vocabulary
 
     @classmethod
     def of_files(
@@ -39,6 +40,10 @@ class Examples:
     def is_corpus(self) -> bool:
         return sparse.issparse(self.items)
 
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.labels is None else len(np.unique(self.labels))
+
     def subset(self, numbers: Any) -> "Examples":
         labels = None if self.labels is None else self.labels[numbers]
         return Examples(
@@ -50,6 +55,9 @@ class Examples:
         if self.is_corpus != other.is_corpus:
             raise ValueError(f"{other.names[0]}: a corpus cannot go together with pictures or descriptor files")
         if self.is_corpus:
+            if self.declares_words or other.declares_words:
+                path, n_words = other.names[0].rpartition(":")[0], self.items.shape[1]
+                _check_vocabulary(path, other.items, other.declares_words, n_words, "the training corpus")
             width = max(self.items.shape[1], other.items.shape[1])
             parts = [
                 sparse.csr_matrix((m.data, m.indices, m.indptr), (m.shape[0], width)) for m in (self.items, other.items)
@@ -68,11 +76,18 @@ def _digests(files: Sequence[Path]) -> list[str]:
 
 
 def find_examples(
-    data: Path, labels: Path | None, *, labelled: bool, n_words: int | None = None, one_class_will_do: bool = False
+    data: Path,
+    labels: Path | None,
+    *,
+    labelled: bool,
+    n_words: int | None = None,
+    one_class_will_do: bool = False,
 ) -> Examples:
     """A corpus, a folder and a table of its labels, or a folder by itself."""
     if is_corpus_file(data):
-        return corpus_examples([data], n_words, labels, labelled)
+        return corpus_examples([data], n_words, labels, labelled, whose="the --vocabulary file")
+    if data.is_file() and (labelled or labels is not None):
+        raise UnreadableFile(data, "this is a single picture or descriptor file; give a folder of them")
     if labels is not None:
         return Examples.of_files(*read_label_table(labels, data))
     if labelled:
@@ -81,16 +96,25 @@ def find_examples(
 
 
 def corpus_examples(
-    paths: Sequence[Path], n_words: int | None, label_file: Path | None = None, labelled: bool = False
+    paths: Sequence[Path],
+    n_words: int | None,
+    label_file: Path | None = None,
+    labelled: bool = False,
+    whose: str = "the model",
 ) -> Examples:
-    """A document is named by its file and its number there, from 1."""
-    parts, names, labels = [], [], None
+    """A document is named by its file and its number there, from 1. `whose` is where `n_words` comes from."""
+    parts, names, labels, declared = [], [], None, False
     for path in paths:
         if path.exists() and not is_corpus_file(path):
             raise UnreadableFile(
                 path, "this model takes a corpus of word counts, and not pictures, descriptors or folders"
             )
-        counts, labels, _ = read_labelled_corpus(path, n_words=n_words)
+        counts, labels, declared = read_labelled_corpus(path)
+        if n_words is not None:
+            _check_vocabulary(path, counts, declared, n_words, whose)
+            counts.resize(counts.shape[0], n_words)
+        if not counts.shape[0]:
+            raise UnreadableFile(path, "this corpus has no documents")
         parts.append(counts)
         names += [f"{path}:{number + 1}" for number in range(counts.shape[0])]
     if label_file is not None:
@@ -103,7 +127,20 @@ def corpus_examples(
         raise UnreadableFile(
             paths[0], "this corpus has no labels; give a file of them, one a line, with --labels or --test-labels"
         )
-    return Examples(sparse.vstack(parts, format="csr"), names, np.array(labels) if labelled else None)
+    return Examples(
+        sparse.vstack(parts, format="csr"), names, np.array(labels) if labelled else None, declares_words=declared
+    )
+
+
+def _check_vocabulary(path: Path | str, counts: Any, declared: bool, n_words: int, whose: str) -> None:
+    remedy = "give the corpus's full list of words with --vocabulary when training"
+    if declared and counts.shape[1] != n_words:
+        cause = f"it declares {counts.shape[1]:,} words, but {whose} has {n_words:,}"
+        raise UnreadableFile(path, f"{cause}; if they number their words alike, {remedy}")
+    if counts.nnz and counts.indices[place := (counts.indices >= n_words).argmax()] >= n_words:
+        document = np.searchsorted(counts.indptr, place, side="right")
+        cause = f"document {document} has the word id {counts.indices[place]}, but {whose} has {n_words:,} words"
+        raise UnreadableFile(path, f"{cause}, numbered from 0; {remedy}")
 
 
 def features_for(examples: Examples, asked: str | None) -> str:

@@ -56,5 +56,5 @@ def evaluate(
             )
         else:
             sides = random_splits(examples, splits or 3, 0.7 if train_size is None else train_size, seed)
-        outcomes = run_trials(plan.pipeline, examples, sides)
+        outcomes = run_trials(plan.pipeline_for, examples, sides)
     show(plan.method, outcomes, as_json)

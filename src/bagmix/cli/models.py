@@ -13,6 +13,7 @@ from bagmix.cli.running import Skipped
 from bagmix.examples import Examples, corpus_examples, usable
 from bagmix.features.base import Features
 from bagmix.features.descriptor_files import DescriptorFiles
+from bagmix.io.corpus import is_corpus_file, read_corpus
 from bagmix.io.folders import find_files
 from bagmix.io.model_file import load
 from bagmix.mixture.adapted import AdaptedGMMClassifier
@@ -46,6 +47,13 @@ def extendable_pipeline(path: Path, cache: Path | None, options: dict[str, Any])
     return pipeline
 
 
+def _holds_counts(path: Path) -> bool:
+    try:
+        return read_corpus(path).nnz > 0
+    except ValueError:
+        return False
+
+
 def encoder_of(pipeline: Pipeline, path: Path) -> Pipeline:
     if not hasattr(pipeline, "classes_"):
         return pipeline
@@ -59,6 +67,8 @@ def inputs_for(model: Pipeline, paths: Sequence[Path], skipped: Skipped, leaving
     if not isinstance(model[0], Features):
         return corpus_examples(paths, model[0].n_features_in_)
     files = find_files(paths)
+    if skipped is None and is_corpus_file(paths[0]) and _holds_counts(paths[0]):
+        raise ValueError(f"{paths[0]}: this is a corpus, and the model takes pictures or descriptor files")
     if leaving_out is not None and leaving_out.exists():
         files = [file for file in files if file.name != leaving_out.name or not os.path.samefile(file, leaving_out)]
     return usable(Examples.of_files(files), model[0], skipped, named=paths)

@@ -51,7 +51,7 @@ def train(
         if add_to is None:
             examples = plan.examples(data, labels, skipped)
             pipeline, fit, identity = (
-                plan.pipeline(examples.items),
+                plan.pipeline_for(examples),
                 fit_in_steps,
                 {"method": plan.method, **plan.options},
             )

@@ -12,6 +12,7 @@ from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped, cache_folder
 from bagmix.examples import Examples, features_for, find_examples, usable
 from bagmix.io.corpus import is_corpus_file, read_lines
+from bagmix.recipes.sizes import require_room
 from bagmix.recipes.table import DEFAULT_METHOD, checked_method, recipe
 from bagmix.runtime.journal import remembered
 
@@ -29,12 +30,26 @@ class Plan:
         cls, data: Path, method: str | None, options: dict[str, Any], cache: Path | None, vocabulary: Path | None
     ) -> "Plan":
         method = method or ("css-lda" if is_corpus_file(data) else DEFAULT_METHOD)
-        classifies = checked_method(method, options, flag).classifies
+        chosen = checked_method(method, options, flag)
+        classifies = chosen.classifies
+        data.stat()  # so that a missing path is not taken for the wrong kind of input
+        if is_corpus_file(data):
+            if data.suffix.lower() in (".csv", ".tsv", ".zip", ".bagmix"):
+                raise ValueError(f"{data}: give a folder or a corpus here; a table of labels goes with --labels")
+            if not chosen.takes_corpus:
+                raise ValueError(
+                    f"{data}: the method {method} takes a folder of pictures or descriptor files; "
+                    "a corpus needs a method of counts, such as css-lda or lda"
+                )
+            for option in ("components", "max_side"):
+                if options[option] is not None:
+                    raise ValueError(f"{data}: a corpus has its words already, so {flag(option)} does not apply")
         if vocabulary is not None and not is_corpus_file(data):
             raise ValueError(f"--vocabulary is for a corpus, and {data} is not one")
-        return cls(
-            method, options, cache_folder(cache), len(read_lines(vocabulary)) if vocabulary else None, classifies
-        )
+        n_words = len(read_lines(vocabulary)) if vocabulary else None
+        if n_words == 0:
+            raise ValueError(f"{vocabulary}: the vocabulary is empty")
+        return cls(method, options, cache_folder(cache), n_words, classifies)
 
     def examples(
         self, data: Path, labels: Path | None, skipped: Skipped, *, one_class_will_do: bool = False
@@ -44,7 +59,18 @@ class Plan:
             data, labels, labelled=self.classifies, n_words=self.n_words, one_class_will_do=one_class_will_do
         )
         self.options = {**self.options, "features": features_for(found, self.options["features"])}
-        return usable(found, self.pipeline()[0], skipped, named=found.names if labels else ())
+        examples = usable(found, self.pipeline()[0], skipped, named=found.names if labels else ())
+        if self.classifies and not one_class_will_do and examples.n_classes < 2:
+            raise ValueError(f"{labels or data}: training needs usable examples of at least two classes")
+        if examples.is_corpus and not one_class_will_do and not examples.items.nnz:
+            raise ValueError(f"{data}: this corpus has no words")
+        return examples
+
+    def pipeline_for(self, examples: Examples) -> Pipeline:
+        """With defaults that suit these training examples, and refused if it cannot fit in memory."""
+        pipeline = self.pipeline(examples.items)
+        require_room(pipeline, examples.items, examples.n_classes)
+        return pipeline
 
     def pipeline(self, items: Any = None) -> Pipeline:
         return recipe(self.method, data=items, cache=self.cache, **self.options)

@@ -13,7 +13,6 @@ from sklearn.pipeline import Pipeline
 from bagmix.evaluation import Outcome, joined_groups, random_split, train_and_test
 from bagmix.examples import Examples
 from bagmix.features.base import Features
-from bagmix.items import take
 from bagmix.runtime.progress import progress
 
 Sides = list[tuple[np.ndarray, np.ndarray]]
@@ -55,7 +54,16 @@ def random_splits(examples: Examples, count: int, train_size: float, seed: int) 
     assert examples.labels is not None
     rng = np.random.default_rng(seed)
     groups = _inseparable(examples)
-    return [random_split(examples.labels, groups, train_size, rng) for _ in range(count)]
+    sides = [random_split(examples.labels, groups, train_size, rng) for _ in range(count)]
+    if untested := sorted(
+        {str(label) for _, test in sides for label in np.setdiff1d(examples.labels, examples.labels[test])}
+    ):
+        warnings.warn(
+            f"{len(untested)} of the classes, such as {untested[0]!r}, have too few examples or groups to be tested "
+            "in every split, and a split's mean leaves them out",
+            stacklevel=1,
+        )
+    return sides
 
 
 def _inseparable(examples: Examples) -> Any:
@@ -65,9 +73,9 @@ def _inseparable(examples: Examples) -> Any:
     return joined_groups(examples.digests(), examples.groups or range(len(examples.names)))
 
 
-def run_trials(pipeline_for: Callable[[Any], Pipeline], examples: Examples, sides: Sides) -> list[Outcome]:
+def run_trials(pipeline_for: Callable[[Examples], Pipeline], examples: Examples, sides: Sides) -> list[Outcome]:
     assert examples.labels is not None
-    pipeline, items = pipeline_for(take(examples.items, sides[0][0])), examples.items
+    pipeline, items = pipeline_for(examples.subset(sides[0][0])), examples.items
     if isinstance(pipeline[0], Features):  # the same lazy bags serve every split, so a network runs once an image
         pipeline, items = pipeline[1:], pipeline[0].transform(items)
     outcomes = []

@@ -4,6 +4,7 @@ import csv
 import errno
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
@@ -113,10 +114,13 @@ def _files(rows: Rows, *bases: Path) -> list[Path]:
     by_stem = cache(_by_stem)
 
     def matches(base: Path, name: str) -> list[Path]:
-        for path in (base / name, base / name.replace("\\", "/")):
-            if os.path.isfile(path):
-                return [path]
-        return by_stem(path.parent).get(path.name, [])
+        slashed = name.replace("\\", "/")
+        # macOS stores an accent apart from its letter, and other systems do not.
+        spellings = (name, slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed))
+        paths = [base / spelling for spelling in dict.fromkeys(spellings)]
+        if exact := next(filter(os.path.isfile, paths), None):
+            return [exact]
+        return next(filter(None, (by_stem(path.parent).get(path.name) for path in paths)), [])
 
     # One base serves the whole table, so that a missing file is never replaced by its namesake elsewhere.
     attempts = [(base, [matches(base, cells[0]) for _, cells in rows]) for base in bases]

@@ -25,6 +25,10 @@ class Method:
     summary: str
     classifies: bool = True
 
+    @property
+    def takes_corpus(self) -> bool:
+        return self.steps.__module__ == topics.__name__
+
 
 METHODS = {
     "gmm": Method(mixtures.gmm, (), "A mixture for each class"),
