@@ -14,6 +14,8 @@ from bagmix.rows import Rows, Total, as_float32
 from bagmix.runtime.cluster import delayed_calls, is_dask_array, row_blocks, tree_sum
 from bagmix.validation import check_weights, without_torch
 
+BLOCK_VALUES = 2**22
+
 
 def check_rows(estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, allow_empty: bool = False) -> Rows:
     if is_dask_array(X) or is_stream(X):
@@ -57,12 +59,12 @@ def is_stream(X: Any) -> bool:
 
 def is_file_array(X: Any) -> bool:
     """An HDF5 dataset, a Zarr array or their like, which would be read whole if given to NumPy."""
-    return hasattr(X, "chunks") and hasattr(X, "attrs") and not hasattr(X, "dims") and len(X.shape) == 2
+    return hasattr(X, "chunks") and hasattr(X, "attrs") and not hasattr(X, "coords") and len(X.shape) == 2
 
 
 def blocks_of(source: Any) -> Iterator[Any]:
-    if is_file_array(source):
-        size = max(1, 2**22 // max(1, source.shape[1]))
+    if is_file_array(source) or isinstance(source, np.memmap):
+        size = max(1, BLOCK_VALUES // max(1, source.shape[1]))
         return (source[first : first + size] for first in range(0, source.shape[0], size))
     return iter(source)
 

@@ -1,7 +1,9 @@
 """Descriptors kept on disk, under a digest of all that they depend on."""
 
 import hashlib
+import io
 import os
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -39,11 +41,18 @@ def cached_bag(folder: Path, recipe: str, describe: Callable[[Any], Bag], source
     contents = file_digest(source)
     key = hashlib.sha256(f"{recipe} {contents}".encode()).hexdigest()
     entry = folder / key[:2] / f"{key[2:]}.bag"
-    with suppress(OSError, ValueError), open(entry, "rb") as file:  # a missing or damaged entry is made again
-        return read_bag(file)
+    with suppress(OSError):  # a missing or damaged entry is made again
+        stored = entry.read_bytes()
+        if len(stored) > 4 and stored[-4:] == _checksum(memoryview(stored)[:-4]):
+            return read_bag(io.BytesIO(stored))
     bag = describe(source)
     if file_digest(source) == contents:
         entry.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(entry, sync=False) as new_file:
-            write_bag(new_file, bag)
+        write_bag(body := io.BytesIO(), bag)
+        with atomic_write(entry, sync=False) as file:
+            file.writelines([body.getbuffer(), _checksum(body.getbuffer())])
     return bag
+
+
+def _checksum(body: memoryview) -> bytes:
+    return zlib.crc32(body).to_bytes(4)

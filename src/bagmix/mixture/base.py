@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bags import Bag
 from bagmix.mixture.em import expectation_maximisation
-from bagmix.mixture.online import online_em
+from bagmix.mixture.online import EarlyRows, online_em
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.scorer import Scorer, scorer_of
 from bagmix.mixture.seeding import sample_size, seed, with_variances
@@ -24,6 +24,7 @@ from bagmix.validation import check_amount, check_count, seeded
 
 _BYTES_PER_MEAN = 120  # parameters, statistics, temporaries and packed forms
 _ROWS_A_GIVEN_COMPONENT = 16
+_SEEDING_ROWS_A_COMPONENT = 32
 
 
 class MixtureEstimator(BaseEstimator):
@@ -33,6 +34,8 @@ class MixtureEstimator(BaseEstimator):
     random_state: Any
     n_features_in_: int
     _seen: float | None
+    _early: EarlyRows | None = None
+    _not_saved: tuple[str, ...] = ("_early",)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre, or most probable component."""
@@ -68,15 +71,24 @@ class MixtureEstimator(BaseEstimator):
         best = max(fits, key=lambda fit: fit.score)
         self._adopt(best.model)
         self.n_iter_, self.converged_ = best.n_iter, best.converged
-        self._seen = best.mass
+        self._seen, self._early = best.mass, None
         return best.score
 
     def _fit_batch(self, rows: Rows) -> None:
-        if self.__sklearn_is_fitted__():
+        fitted = self.__sklearn_is_fitted__()
+        seeds = not fitted and self._given_start()[1] is None
+        if seeds:
+            check_count(*self._size())
+            self._early = EarlyRows(_SEEDING_ROWS_A_COMPONENT * self._size()[1])
+        if self._early is not None:
+            self._early, enough = self._early.after(rows)
+            if enough is not None:
+                rows, seeds = enough, True
+        if fitted and not seeds:
             model = self._scorer().model
         else:
-            model = self._start(rows, seeded(self.random_state))
-            self._seen = rows.mass() if self._given_start()[1] is None else None
+            model = self._start(rows, seeded(self.random_state), afresh=seeds)
+            self._seen = rows.mass() if seeds else None
             self.n_iter_, self.converged_ = 0, False
         # Given parameters count as a few rows each, or a small first batch would wipe them out.
         seen = getattr(self, "_seen", None) or _ROWS_A_GIVEN_COMPONENT * len(model.means) * rows.mass() / rows.n_rows
@@ -94,14 +106,16 @@ class MixtureEstimator(BaseEstimator):
         scorer = self._scorer()
         return self._rows(X).per_row(partial(work, scorer))
 
-    def _start(self, rows: Rows, rng: np.random.Generator) -> Parameters:
+    def _start(self, rows: Rows, rng: np.random.Generator, afresh: bool = False) -> Parameters:
         name, count = self._size()
         check_count(name, count)
         if count > rows.n_weighted():
             raise ValueError(f"{name}={count} is more than the number of rows, n_samples={rows.n_weighted()}")
         self._require_memory(rows.n_features)
         floor = self._floor()
-        weights, means, variances = self._given_start()
+        weights, means, variances = (
+            (None, None, None) if afresh and self.__sklearn_is_fitted__() else self._given_start()
+        )
         if means is None:
             if weights is not None or variances is not None:
                 raise ValueError("weights_init and variances_init need means_init")

@@ -119,7 +119,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learns from one more batch of rows, by online EM. The first batch seeds the mixture, so make it large.
+        """Learns from one more batch of rows, by online EM. The first rows seed the mixture.
 
         Older rows count for less, so batches should come in random order.
         """

@@ -45,7 +45,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
     """
 
     labels_: np.ndarray | None
-    _not_saved = ("labels_",)
+    _not_saved = ("labels_", "_early")
 
     def __init__(
         self,
@@ -76,7 +76,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Learns from one more batch of rows, by online EM. The first batch seeds the centres, so make it large.
+        """Learns from one more batch of rows, by online EM. The first rows seed the centres.
 
         Older rows count for less, so batches should come in random order. `labels_` and `inertia_` are the batch's.
         """

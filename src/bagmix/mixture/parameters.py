@@ -19,8 +19,8 @@ class Parameters:
 
     def same_as(self, other: "Parameters") -> bool:
         return self is other or all(
-            mine is theirs or np.array_equal(mine, theirs)
-            for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
+            mine is getattr(other, name) or np.array_equal(mine, getattr(other, name))
+            for name, mine in vars(self).items()
         )
 
     def column_moments(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

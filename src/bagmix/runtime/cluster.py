@@ -14,6 +14,7 @@ from bagmix._errors import import_extra, one_line
 from bagmix.runtime.machine import limited_threads
 
 _FAN_IN = 8
+_SECONDS_TO_CONNECT = 10
 
 active_client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -30,7 +31,7 @@ def connected(address: str | None) -> Iterator[None]:
         return
     distributed = import_extra("distributed", "dask")
     try:
-        client = distributed.Client(address, timeout=10, set_as_default=False)
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError) as fault:
         raise OSError(f"cannot reach the Dask scheduler at {address}: {one_line(fault)}") from None
     token = active_client.set(client)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bagmix.bags import Bag
 from bagmix.row_sources import blocks_of, changed_stream, check_shape, is_stream
 from bagmix.runtime.cluster import delayed_calls, is_dask_array, row_blocks, tree_sum
 from bagmix.topics.corpus import Batch, Corpus, Step, Total, as_counts, batches_of, check_counts
@@ -50,9 +51,13 @@ def _prepared(block: Any, start: int, rows: np.ndarray | None, first: int) -> tu
     return counts if rows is None else counts[rows], first
 
 
+def _matrices(source: Any) -> Iterator[Any]:
+    return (block.descriptors if isinstance(block, Bag) else block for block in blocks_of(source))
+
+
 class StreamCounts(BlockCounts):
     def __init__(self, source: Any) -> None:
-        self.source, self.shapes = source, [np.shape(block) for block in blocks_of(source)]
+        self.source, self.shapes = source, [np.shape(block) for block in _matrices(source)]
         for number, shape in enumerate(self.shapes):
             if len(shape) != 2 or shape[1] != self.shapes[0][1]:
                 raise ValueError(f"block {number} has shape {shape}, but the first has {self.shapes[0][1]} words")
@@ -60,7 +65,7 @@ class StreamCounts(BlockCounts):
 
     def blocks(self) -> Iterator[tuple[sparse.csr_array, int]]:
         number = -1
-        for number, block in enumerate(blocks_of(self.source)):
+        for number, block in enumerate(_matrices(self.source)):
             if self.shapes[number : number + 1] != [np.shape(block)]:
                 raise changed_stream(self.edges[-1], "documents")
             yield _prepared(block, *self.places(number))
@@ -122,7 +127,7 @@ def _step_on_block(step: Step[Total], n_topics: int, states: Any, *place: Any) -
 def counts_from(estimator: Any, X: Any, *, reset: bool) -> Any:
     """A checked matrix, or BlockCounts. A memory map is read in blocks too."""
     if isinstance(X, np.memmap) and X.ndim == 2 and X.size:
-        X = np.array_split(X, min(len(X), -(-X.size // 2**22)))
+        X = list(blocks_of(X))
     if not is_dask_array(X) and not is_stream(X):
         return check_counts(estimator, X, reset=reset)
     counts = DaskCounts(X) if is_dask_array(X) else StreamCounts(X)
