@@ -1,7 +1,6 @@
 """The command line. A command parses, calls the library and prints; it imports the library late, so help is instant."""
 
 import io
-import os
 import sys
 import warnings
 from typing import Any
@@ -35,24 +34,13 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="bagmix", standalone_mode=False)
-        _flush_output()
     except _UsageError as fault:
         command = fault.ctx.command_path if fault.ctx else "bagmix"
         say(f"bagmix: {' '.join(fault.format_message().split())} (see {command} --help)")
         sys.exit(2)
-    except BrokenPipeError:  # the reader, such as head, has had enough
-        sys.exit(1)
     except (ValueError, OSError, ImportError, MemoryError) as fault:
         named = isinstance(fault, OSError) and fault.filename
         cause = f"{fault.filename}: {one_line(fault)}" if named else str(fault) or "out of memory"  # type: ignore[union-attr]
         say("bagmix: " + " ".join(cause.splitlines()))
         sys.exit(1)
     sys.exit(status or 0)
-
-
-def _flush_output() -> None:
-    try:
-        sys.stdout.flush()
-    except OSError as fault:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would fail again as it exits
-        raise OSError(fault.errno, fault.strerror, "standard output") from None

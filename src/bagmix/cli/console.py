@@ -1,10 +1,19 @@
-"""Messages and progress bars, on standard error."""
+"""Results on standard output; messages and progress bars on standard error."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bagmix.runtime.progress import Advance, shown_on
+
+
+def write(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except OSError as fault:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would fail again as it exits
+        raise OSError(fault.errno, fault.strerror, "standard output") from None
 
 
 def say(message: str) -> None:

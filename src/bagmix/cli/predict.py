@@ -1,9 +1,9 @@
 """bagmix predict"""
 
 import math
-import sys
 
 from bagmix.cli import options as shared
+from bagmix.cli.console import write
 
 
 def predict(
@@ -27,7 +27,5 @@ def predict(
         examples = inputs_for(pipeline, paths, skipped)
         for number, (label, confidence) in enumerate(classify(pipeline, examples.items)):
             if number == 0:
-                sys.stdout.write(csv_row("path", "label", "confidence"))
-            sys.stdout.write(
-                csv_row(examples.names[number], label, "" if math.isnan(confidence) else f"{confidence:.4f}")
-            )
+                write(csv_row("path", "label", "confidence"))
+            write(csv_row(examples.names[number], label, "" if math.isnan(confidence) else f"{confidence:.4f}"))

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from bagmix.cli.console import write
 from bagmix.evaluation import Outcome
 
 
@@ -31,7 +32,7 @@ def summarise(method: str, outcomes: list[Outcome]) -> dict[str, Any]:
 def show(method: str, outcomes: list[Outcome], as_json: bool) -> None:
     summary = summarise(method, outcomes)
     if as_json:
-        print(json.dumps(summary))
+        write(json.dumps(summary) + "\n")
         return
     splits = f"over {len(outcomes)} splits" if len(outcomes) > 1 else f"on {len(outcomes[0].truth):,} examples"
     table = Table(Column("Class", overflow="fold"), Column("Accuracy (%)", justify="right"), title=f"{method} {splits}")
@@ -39,7 +40,10 @@ def show(method: str, outcomes: list[Outcome], as_json: bool) -> None:
         table.add_row(Text(label), _percent(accuracy, summary["class_deviation"][label]))
     table.add_section()
     table.add_row("Mean over classes", _percent(summary["mean_class_accuracy"], summary["deviation"]))
-    Console().print(table)
+    console = Console()
+    with console.capture() as shown:
+        console.print(table)
+    write(shown.get())
 
 
 def _deviation(values: list[float]) -> float | None:
