@@ -74,3 +74,9 @@ def test_two_columns_need_no_header(read, text):
 def test_faults_are_named(read, text, cause):
     with pytest.raises(ValueError, match=f"labels.csv: .*{cause}"):
         read(text)
+
+
+def test_accents_match_however_they_are_stored(read, tmp_path):
+    (tmp_path / "data" / "caf\u00e9.png").touch()
+    files, _, _ = read("cafe\u0301,x\ncaf\u00e9.png,x\n")
+    assert len(files) == 1

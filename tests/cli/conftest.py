@@ -1,0 +1,3 @@
+from cli.harness import cli
+
+__all__ = ["cli"]

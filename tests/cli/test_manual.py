@@ -1,0 +1,32 @@
+import re
+from pathlib import Path
+
+from typer.main import get_command
+
+from bagmix.cli import app
+from bagmix.cli.options import flag
+from bagmix.recipes.table import METHODS
+
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "command-line.md").read_text()
+
+
+def test_it_names_every_command_and_option():
+    for name, command in get_command(app).commands.items():
+        assert f"`bagmix {name}" in MANUAL
+        for option in (option for parameter in command.params for option in parameter.opts if option[0] == "-"):
+            assert re.search(f"`{option}[ `]", MANUAL), option
+
+
+def test_it_gives_each_method_its_own_options():
+    rows = dict(re.findall(r"^\| `([\w-]+)` \|(.*)", MANUAL.partition("## Methods")[2], re.MULTILINE))
+    assert rows.keys() == METHODS.keys()
+    for name, method in METHODS.items():
+        assert re.findall(r"--[\w-]+", rows[name]) == list(map(flag, method.options))
+        assert ("| yes |" in rows[name]) == method.takes_corpus
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(re.search("```python\n(.*?)```", (DOCS / "classifying.md").read_text(), re.DOTALL)[1], {})
+    assert "['upright' 'level']" in capsys.readouterr().out

@@ -1,0 +1,25 @@
+import pytest
+from sklearn.base import clone
+
+from bagmix import recipe
+from bagmix.recipes.table import METHODS
+
+VALUES = {"topics": 7, "alpha": 0.37, "topic_source": "unsupervised", "levels": 2, "pooling": "max"}
+
+
+def settings(pipeline):
+    return {name: value for name, value in clone(pipeline).get_params().items() if isinstance(value, str | int | float)}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_option_changes_the_pipeline_or_is_refused(method):
+    usual = settings(recipe(method))
+    kernel = "hellinger" if method in ("fisher-svm", "vlad-svm", "bow-svm") else "intersection"
+    for option, value in {**VALUES, "kernel": kernel}.items():
+        if option in METHODS[method].options:
+            assert settings(recipe(method, **{option: value})) != usual, option
+        else:
+            with pytest.raises(ValueError, match=f"does not use {option}"):
+                recipe(method, **{option: value})
+    for option in ("components", "max_side", "seed"):
+        assert settings(recipe(method, **{option: 77})) != usual, option
