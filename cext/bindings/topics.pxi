@@ -17,7 +17,9 @@ cdef class Documents:
         require(0 < n_words < INDEX_LIMIT and self.entries < INDEX_LIMIT and self.size >= 0, "the batch's size is out of range")
         require(start[0] == 0 and start[self.size] == self.entries == len(counts) and (sizes >= 0).all(),
                 "the documents' starts do not match their words")
-        self.start, self.words, self.counts = np.array(start, np.int32), np.array(words, np.int32), np.array(counts, np.float32)
+        narrow = np.array(words, np.int32)
+        require(getattr(words, "dtype", None) == np.int32 or np.array_equal(narrow, words), "a word number is out of range")
+        self.start, self.words, self.counts = np.array(start, np.int32), narrow, np.array(counts, np.float32)
         require_indices(self.words, n_words, "word numbers")
         self.longest_first = np.argsort(-sizes, kind="stable").astype(np.int32)
         self.most_words = sizes.max(initial=0)

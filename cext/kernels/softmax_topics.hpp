@@ -13,8 +13,11 @@
 //     phi_wk ~ beta_kw exp(psi(gamma_k) + zeta_yk / N - sum_c q_c G_ck / (1 + u_wc)),
 //     d / d zeta_ck = [c = y] z_k - q_c (1 + G_ck) sum_w n_w phi_wk / (1 + u_wc) / N.
 //
+// Fractional counts that sum to less than 1 take N = 1, and m_c shrinks with their sum.
 // All words move at once. That is a direction of ascent but may overshoot, so the step is halved until the bound holds.
 #pragma once
+
+constexpr float MOST_EXPONENT = 40;  // of G, so that it stays finite
 
 // out = sum_i factors[i] * rows[i]
 INLINE void combine_rows(const float* factors, int count, const float* rows, int width, float* out) {
@@ -39,7 +42,7 @@ struct SoftmaxDocument {
     float *phi, *topic_counts, *scratch;
 
     const size_t width = topics.padded, classes = softmax.padded_classes;
-    const float per_word = document.size ? float(1 / max(document.length, 1e-6)) : 0;
+    const float per_word = float(1 / max(document.length, 1.0));
     float* take(size_t size) { return (scratch += size) - size; }
     float *by_class = take(classes * width), *by_topic = take(width * classes);  // G, both ways round
     float *shrink = take(document.size * classes);                              // 1 / (1 + u)
@@ -54,15 +57,17 @@ struct SoftmaxDocument {
         fill(shares, classes, 0.0f);
         for (int c = 0; c < softmax.classes; c++) {
             const float* zeta = softmax.zeta + c * width;
-            least[c] = document.size ? INFINITE : 0;  // with no words, every P is 1
-            for (int k = 0; k < topics.count && document.size; k++) least[c] = min(zeta[k], least[c]);
+            least[c] = INFINITE;
+            for (int k = 0; k < topics.count; k++) least[c] = min(zeta[k], least[c]);
             for (size_t k = 0; k < width; k += LANES) {
-                const vfloat excess = expm1(min(max((load(zeta + k) - least[c]) * per_word, vfloat{}), splat(40.0f)));
+                const vfloat excess = expm1(min(max((load(zeta + k) - least[c]) * per_word, vfloat{}), splat(MOST_EXPONENT)));
                 store(by_class + c * width + k, excess);
             }
             for (int k = 0; k < topics.count; k++) by_topic[k * classes + c] = by_class[c * width + k];
         }
-        for (size_t k = 0; k < width; k++) tilt[k] = softmax.zeta[label * width + k] * per_word;
+        // The label's own term has G's ceiling too, or the bound would grow without limit in zeta.
+        for (size_t k = 0; k < width; k++)
+            tilt[k] = min(softmax.zeta[label * width + k] * per_word, least[label] * per_word + MOST_EXPONENT);
     }
 
     // The bound at phi. Also sets the topic counts, `shrink` and q.
@@ -86,7 +91,7 @@ struct SoftmaxDocument {
             }
         }
         float top = -INFINITE, sum = 0;
-        for (int c = 0; c < softmax.classes; c++) top = max(shares[c] += least[c], top);
+        for (int c = 0; c < softmax.classes; c++) top = max(shares[c] += least[c] * float(min(document.length, 1.0)), top);
         for (int c = 0; c < softmax.classes; c++) sum += shares[c] = __builtin_expf(shares[c] - top);
         for (int c = 0; c < softmax.classes; c++) shares[c] /= sum;
         for (int k = 0; k < topics.count; k++) bound += double(tilt[k]) * topic_counts[k];

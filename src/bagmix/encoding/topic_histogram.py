@@ -42,7 +42,10 @@ class TopicHistogram(TransformerMixin, TakesCounts):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fits a clone of the model, unless it is frozen. css-LDA needs the labels."""
-        self.model_ = fitted_topic_model(self.model, check_counts(self, X, reset=True), y, seeded(self.random_state))
+        with self._undone_on_failure():
+            self.model_ = fitted_topic_model(
+                self.model, check_counts(self, X, reset=True), y, seeded(self.random_state)
+            )
         return self
 
     def transform(self, X: Any) -> sparse.csr_matrix:

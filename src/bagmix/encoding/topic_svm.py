@@ -95,10 +95,11 @@ class TopicHistogramSVM(VectorSVM, TakesCounts):
         """Fits the topic model, chooses C, and trains an SVM for each class."""
         check_choice("kernel", self.kernel, ("hellinger", "intersection"))
         self._check_parameters()
-        counts, rng = check_counts(self, X, reset=True), seeded(self.random_state)
-        classes, codes = encode_labels(y, counts.shape[0], "documents")
-        self.model_ = fitted_topic_model(self.model, counts, classes[codes], rng)
-        self._fit_vectors(self._vectors(counts), classes, codes, rng)
+        with self._undone_on_failure():
+            counts, rng = check_counts(self, X, reset=True), seeded(self.random_state)
+            classes, codes = encode_labels(y, counts.shape[0], "documents")
+            self.model_ = fitted_topic_model(self.model, counts, classes[codes], rng)
+            self._fit_vectors(self._vectors(counts), classes, codes, rng)
         return self
 
     def _scores(self, X: Any) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What the estimators of counts share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Self
 
@@ -25,11 +26,19 @@ _BYTES_PER_PROBABILITY = 56  # the table, the counts, the seeding's copies, and 
 class TakesCounts(BaseEstimator):
     _takes_counts = True
 
+    @contextmanager
+    def _undone_on_failure(self) -> Iterator[None]:
+        """A fit that is refused or interrupted leaves the last one as it was."""
+        before = dict(vars(self))
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
-        if tags.classifier_tags:
-            tags.classifier_tags.poor_score = True  # on scikit-learn's blobs, which are not counts
         return tags
 
 
@@ -79,10 +88,11 @@ class TopicModel(TakesCounts):
 class CountScorer(ScoringClassifier, TakesCounts):
     def fit(self, X: Any, y: Any) -> Self:
         """Fits the model to counts, a row a document, and their labels."""
-        counts = counts_from(self, X, reset=True)
-        classes, codes = encode_labels(y, counts.shape[0], "documents")
-        self._fit(counts, codes.astype(np.int32), len(classes))
-        self.classes_ = classes
+        with self._undone_on_failure():
+            counts = counts_from(self, X, reset=True)
+            classes, codes = encode_labels(y, counts.shape[0], "documents")
+            self._fit(counts, codes.astype(np.int32), len(classes))
+            self.classes_ = classes
         return self
 
     def _scores(self, X: Any) -> np.ndarray:
@@ -93,6 +103,11 @@ class CountScorer(ScoringClassifier, TakesCounts):
 
     def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
         raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on scikit-learn's blobs, which are not counts
+        return tags
 
 
 class CountClassifier(CountScorer, ProbabilisticClassifier):

@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from bagmix.rows import as_float32
 from bagmix.runtime.machine import kernels
+from bagmix.runtime.memory import require_memory
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.validation import check_sparse, without_torch
 
@@ -69,6 +70,8 @@ class Corpus:
 
     @cached_property
     def _held_batches(self) -> list[Batch]:
+        size = 4 * self.n_documents * max(self.n_topics, 16)
+        require_memory(size, f"{self.n_topics:,} topics in each of {self.n_documents:,} documents")
         return list(batches_of(self.counts, self.n_topics, self.first))
 
     def batches(self) -> Iterator[Batch]:

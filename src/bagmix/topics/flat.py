@@ -7,7 +7,7 @@ from scipy import sparse
 
 from bagmix.classifiers import log_prior
 from bagmix.topics.base import CountClassifier, class_word_probabilities
-from bagmix.topics.inference import LEAST_PROBABILITY, Sweeps, checked_alpha, infer_all, topics_of
+from bagmix.topics.inference import LEAST_PROBABILITY, Sweeps, checked_alpha, checked_components, infer_all, topics_of
 
 
 class FlatClassifier(CountClassifier):
@@ -34,7 +34,8 @@ class FlatClassifier(CountClassifier):
         self.components_ = class_word_probabilities(counts, codes, self.smoothing)
 
     def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
-        return counts @ np.log(np.maximum(self.components_, LEAST_PROBABILITY)).T + self.class_log_prior_
+        logs = np.log(np.maximum(checked_components(self.components_), LEAST_PROBABILITY))
+        return counts @ logs.T + self.class_log_prior_
 
 
 class TopicSupervisedLDA(CountClassifier):
@@ -66,8 +67,10 @@ class TopicSupervisedLDA(CountClassifier):
 
     def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
         self.alpha_ = checked_alpha(self.alpha, n_classes)
+        Sweeps.of(self)
         self.components_ = class_word_probabilities(counts, codes, self.smoothing)
 
     def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
-        gamma = self.alpha_ + infer_all(topics_of(self)[0], counts, self.alpha_, Sweeps.of(self)).topic_counts
+        alpha = checked_alpha(self.alpha_, len(self.classes_))
+        gamma = alpha + infer_all(topics_of(self)[0], counts, alpha, Sweeps.of(self)).topic_counts
         return np.log(gamma / gamma.sum(axis=1, keepdims=True))

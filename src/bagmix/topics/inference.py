@@ -25,6 +25,12 @@ def padded(values: np.ndarray) -> np.ndarray:
     return result
 
 
+def checked_components(components: np.ndarray) -> np.ndarray:
+    if components.ndim != 2 or not components.size or not ((components >= 0) & (components <= 1.001)).all():
+        raise ValueError("the topics must be a 2-D array of probabilities, a row for each topic")
+    return components
+
+
 @storable
 @dataclass(frozen=True)
 class Topics:
@@ -33,9 +39,7 @@ class Topics:
 
     @classmethod
     def of(cls, components: np.ndarray) -> "Topics":
-        if components.ndim != 2 or not components.size or not ((components >= 0) & (components <= 1.001)).all():
-            raise ValueError("the topics must be a 2-D array of probabilities, a row for each topic")
-        return cls(padded(np.maximum(components.T, LEAST_PROBABILITY)), len(components))
+        return cls(padded(np.maximum(checked_components(components).T, LEAST_PROBABILITY)), len(components))
 
     @classmethod
     def from_counts(cls, expected: np.ndarray, count: int, smoothing: float) -> "Topics":

@@ -102,10 +102,17 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Seeds the topics on a sample of the documents, and runs EM over all of them."""
+        with self._undone_on_failure():
+            self._fit(X)
+        return self
+
+    def _fit(self, X: Any) -> None:
         check_count("n_init", self.n_init)
         warm = self.warm_start and hasattr(self, "components_")
+        if warm and self.n_topics != len(self.components_):
+            raise ValueError(f"warm_start goes on from {len(self.components_)} topics, but n_topics is {self.n_topics}")
         corpus = self._corpus(X, reset=not warm)
-        alpha, rng = self.alpha_ if warm else checked_alpha(self.alpha, self.n_topics), seeded(self.random_state)
+        alpha, rng = checked_alpha(self.alpha_ if warm else self.alpha, self.n_topics), seeded(self.random_state)
 
         def attempt() -> tuple[Fit, DirichletModel]:
             model = DirichletModel(alpha, corpus.n_documents, self._learning())
@@ -117,18 +124,21 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
         self.alpha_ = model.alpha[0]
         self._topic_mass, self._n_seen = fit.expected.sum(axis=0)[: fit.topics.count], corpus.n_documents
         self._adopt(fit)
-        return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learns from one more batch of documents, by online EM. The first batch seeds the topics.
 
         Older documents count for less, so batches should come in random order.
         """
-        if not hasattr(self, "components_"):
-            return self._first_batch(X)
+        with self._undone_on_failure():
+            self._learning()
+            return self._next_batch(X) if hasattr(self, "components_") else self._first_batch(X)
+
+    def _next_batch(self, X: Any) -> Self:
         counts = check_counts(self, X, reset=False)
         self._check_fitting(*self.components_.shape)
         topics, count = topics_of(self)[0], len(self.components_)
+        self.alpha_ = checked_alpha(self.alpha_, count)
         if not hasattr(self, "_topic_mass"):  # given topics count for as much as this batch
             self._topic_mass = np.full(count, counts.data.sum(dtype=np.float64) / count)
             self._n_seen = counts.shape[0]

@@ -65,8 +65,9 @@ class MedLDA(CountScorer, TopicModel):
         self._check_fitting(self.n_topics, counts.shape[1])
         self.alpha_ = checked_alpha(self.alpha, self.n_topics)
         corpus, rng = corpus_of(counts, self.n_topics), seeded(self.random_state)
-        model = MarginModel(self.alpha_, codes, n_classes, self.C, draw_seed(rng))
-        self._adopt(self._em(corpus, self._plain_lda(corpus, self.alpha_, rng).topics, model))
+        seed, start = draw_seed(rng), self._plain_lda(corpus, self.alpha_, rng).topics
+        model = MarginModel(self.alpha_, codes, n_classes, self.C, seed)
+        self._adopt(self._em(corpus, start, model))
         self.coef_ = model.weights.T.copy()
 
     def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
