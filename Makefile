@@ -23,9 +23,9 @@ lint: $(VENV)/has-lint
 # The kernel tests on a second build. The variable turns the editable build off, so that this one is imported.
 sanitize: export MESONPY_EDITABLE_SKIP := $(CURDIR)/build/dev
 sanitize: $(VENV)/has-test
-	CXXFLAGS="-O1 -g1 -fno-sanitize-recover=all" $(PIP) $(FROM_SOURCE) --no-deps --upgrade --target build/sanitized \
+	CXXFLAGS="-g1 -fno-sanitize-recover=all" $(PIP) $(FROM_SOURCE) --no-deps --upgrade --target build/sanitized \
 		-Cbuild-dir=build/sanitize -Csetup-args=-Db_sanitize=address,undefined -Csetup-args=-Db_lundef=false \
-		-Csetup-args=-Dwerror=false .
+		-Csetup-args=-Doptimization=1 -Csetup-args=-Dwerror=false .
 	PYTHONPATH=build/sanitized ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
 		$(PYTEST) --capture=sys tests/kernels

@@ -16,8 +16,13 @@ using vfloat = float __attribute__((vector_size(4 * LANES)));
 using vint = int32_t __attribute__((vector_size(4 * LANES)));
 using vunsigned = uint32_t __attribute__((vector_size(4 * LANES)));
 
+#if defined(__SANITIZE_ADDRESS__)  // instrumented tiles take many minutes to compile if they are unrolled
+#define INLINE inline
+#define UNROLLED
+#else
 #define INLINE inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 constexpr float INFINITE = __builtin_inff();
 
