@@ -63,7 +63,7 @@ def ts_lda(settings: Settings) -> Steps:
 
 
 def ts_clda(settings: Settings) -> Steps:
-    return _on_counts(settings, ClassLDA(topics="classes", random_state=settings.seed))
+    return _on_counts(settings, ClassLDA(topics="classes", concentration=1000, random_state=settings.seed))
 
 
 def ts_slda(settings: Settings) -> Steps:

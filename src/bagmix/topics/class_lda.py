@@ -9,7 +9,7 @@ from bagmix.classifiers import log_prior
 from bagmix.topics.base import TOPIC_SOURCES, CountClassifier, TopicModel, starting_topics
 from bagmix.topics.em import DirichletModel
 from bagmix.topics.sources import corpus_of
-from bagmix.validation import check_choice, seeded
+from bagmix.validation import check_amount, check_choice, seeded
 
 
 class ClassLDA(CountClassifier, TopicModel):
@@ -21,6 +21,9 @@ class ClassLDA(CountClassifier, TopicModel):
         Not used when the topics are the classes.
     topics : "joint", "unsupervised" or "classes"
         Learned with the alphas, learned without the labels (equation 7), or the flat model's (ts-cLDA).
+    concentration : float, optional
+        Fix the sum of each class's alpha, and learn only its proportions. The sum of highest likelihood is small,
+        and with few topics it leaves the classes' bounds too alike.
     class_prior : "uniform", "empirical" or array of shape (n_classes,)
     smoothing, max_iter, tol, max_sweeps, sweep_tol, random_state
         As for `LDA`.
@@ -39,6 +42,7 @@ class ClassLDA(CountClassifier, TopicModel):
         n_topics: int = 30,
         topics: str = "joint",
         *,
+        concentration: float | None = None,
         class_prior: Any = "uniform",
         smoothing: float = 0.01,
         max_iter: int = 100,
@@ -49,6 +53,7 @@ class ClassLDA(CountClassifier, TopicModel):
     ) -> None:
         self.n_topics = n_topics
         self.topics = topics
+        self.concentration = concentration
         self.class_prior = class_prior
         self.smoothing = smoothing
         self.max_iter = max_iter
@@ -59,12 +64,15 @@ class ClassLDA(CountClassifier, TopicModel):
 
     def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
         check_choice("topics", self.topics, TOPIC_SOURCES)
+        if self.concentration is not None:
+            check_amount("concentration", self.concentration, positive=True)
         n_topics = n_classes if self.topics == "classes" else self.n_topics
         self._check_fitting(n_topics, counts.shape[1])
         self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
         corpus = corpus_of(counts, n_topics)
         start = starting_topics(self, corpus, codes, seeded(self.random_state), alpha=1.0)
-        model = DirichletModel(np.ones(n_topics), np.bincount(codes), "asymmetric", codes)
+        total, learn = (n_topics, "asymmetric") if self.concentration is None else (self.concentration, "proportions")
+        model = DirichletModel(np.full(n_topics, total / n_topics), np.bincount(codes), learn, codes)
         self._adopt(self._em(corpus, start, model, learn_topics=self.topics == "joint"))
         self.alpha_ = model.alpha
 

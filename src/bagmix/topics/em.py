@@ -71,7 +71,7 @@ class Expectation:
 
 
 class DirichletModel:
-    """LDA or, with `groups`, cLDA. `learn` is None, "symmetric" or "asymmetric"."""
+    """LDA or, with `groups`, cLDA. `learn` is None, or a kind that `fit_alpha` takes."""
 
     def __init__(
         self, alpha: np.ndarray, sizes: Any, learn: str | None = None, groups: np.ndarray | None = None
@@ -87,9 +87,7 @@ class DirichletModel:
     def maximise(self, totals: Totals, topics: Topics) -> float:
         if self.learn:
             means = totals.sums / self.sizes[:, None]
-            self.alpha = np.array(
-                [fit_alpha(*each, self.learn == "symmetric") for each in zip(self.alpha, means, strict=True)]
-            )
+            self.alpha = np.array([fit_alpha(*each, self.learn) for each in zip(self.alpha, means, strict=True)])
         return 0.0
 
 

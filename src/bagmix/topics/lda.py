@@ -154,7 +154,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
             expected += totals.expected * (step * seen / batch.n_documents)
             topics, self._n_seen = Topics.from_counts(expected, count, self.smoothing), seen
             if learning := self._learning():
-                best = fit_alpha(self.alpha_, totals.sums[0] / batch.n_documents, learning == "symmetric")
+                best = fit_alpha(self.alpha_, totals.sums[0] / batch.n_documents, learning)
                 self.alpha_ = (1 - step) * self.alpha_ + step * best
         self.components_, self._topic_mass = topics.components(), expected.sum(axis=0)[:count]
         return self
