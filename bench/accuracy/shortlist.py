@@ -3,15 +3,20 @@
 from bagmix.items import take
 from bench.accuracy.splits import Split
 
+PARTS = 5  # the exact rule is slow, so the count is shown as it grows
+
 
 def main() -> None:
     split = Split.given("scene15", "sift")
-    for method in ("agmm", "agmm-sp"):
+    for method in ("agmm-sp", "agmm"):
         pipeline, bags = split.pipeline(method)
         classifier = pipeline.fit(take(bags, split.train), split.labels[split.train])[-1]
-        shortlisted = classifier.predict(take(bags, split.test))
-        exact = classifier.set_params(exact=True).predict(take(bags, split.test))
-        print(f"{method}: {(shortlisted == exact).sum()} of {len(exact)} labels are the exact rule's", flush=True)
+        same = tested = 0
+        for part in range(PARTS):
+            test = take(bags, split.test[part::PARTS])
+            shortlisted, exact = (classifier.set_params(exact=exact).predict(test) for exact in (False, True))
+            same, tested = same + (shortlisted == exact).sum(), tested + len(test)
+            print(f"{method}: {same} of {tested} labels are the exact rule's", flush=True)
 
 
 if __name__ == "__main__":
