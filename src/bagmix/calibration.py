@@ -1,7 +1,27 @@
 """Probabilities that mean what they say, from scores that need not."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import softmax
+
+from bagmix.validation import folds_within_classes
+
+_ENOUGH_HELD_OUT = 50
+_MOST_HELD_OUT = 600
+
+
+def held_out_sharpness(scores_without: Callable[[np.ndarray], np.ndarray], codes: np.ndarray) -> float:
+    """`scores_without(places)` scores those examples by a model of the others. Only a small set needs every fold."""
+    folds = folds_within_classes(codes, max(3, -(-len(codes) // _MOST_HELD_OUT)), np.random.default_rng(0))
+    scores, truth = [np.zeros((0, codes.max() + 1))], [codes[:0]]
+    for fold in np.unique(folds[folds >= 0]):
+        held = np.flatnonzero(folds == fold)
+        scores.append(scores_without(held))
+        truth.append(codes[held])
+        if sum(map(len, truth)) >= _ENOUGH_HELD_OUT:
+            break
+    return fit_sharpness(np.concatenate(scores), np.concatenate(truth))
 
 
 def fit_sharpness(scores: np.ndarray, codes: np.ndarray) -> float:

@@ -1,12 +1,18 @@
 """What every classifier shares: labels and probabilities from a score for each class."""
 
+import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.calibration import held_out_sharpness
+from bagmix.items import take
+from bagmix.runtime.journal import kept_in
 from bagmix.validation import check_choice
 
 
@@ -34,15 +40,40 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
 class ProbabilisticClassifier(ScoringClassifier):
     """Its scores are log-probabilities, up to a constant."""
 
+    calibrate: bool = False
+    sharpness_: float | None = None
+
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
         check_is_fitted(self)
-        scores = self._scores(X)
+        if self.calibrate and self.sharpness_ is not None:
+            scores = self.sharpness_ * self._scores_per_row(X)
+        else:
+            scores = self._scores(X)
         return log_softmax(scores, axis=1) if len(scores) else scores
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability."""
         return np.exp(self.predict_log_proba(X))
+
+    def _scores_per_row(self, X: Any) -> np.ndarray:
+        """A model takes an image's patches for independent, so its certainty grows with their number, wrongly."""
+        return self._scores(X)
+
+    def _calibrate(self, items: Any, codes: np.ndarray) -> None:
+        """After a fit to `items`, learns how sure it should be from copies that have not seen some of them."""
+        self.sharpness_ = None
+        if self.calibrate and len(self.classes_) > 1:
+            with kept_in(None), warnings.catch_warnings():
+                warnings.simplefilter("ignore", ConvergenceWarning)
+                self.sharpness_ = held_out_sharpness(partial(self._held_out_scores, items, codes), codes)
+
+    def _held_out_scores(self, items: Any, codes: np.ndarray, held: np.ndarray) -> np.ndarray:
+        return self._without(items, codes, held)._scores_per_row(take(items, held))
+
+    def _without(self, items: Any, codes: np.ndarray, held: np.ndarray) -> "ProbabilisticClassifier":
+        rest = np.setdiff1d(np.arange(len(codes)), held)
+        return clone(self).set_params(calibrate=False).fit(take(items, rest), codes[rest])
 
 
 def log_prior(class_prior: Any, class_counts: np.ndarray) -> np.ndarray:

@@ -1,14 +1,18 @@
 """The classifier whose class models are adapted from one background mixture."""
 
+import copy
 from functools import partial
 from operator import is_
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bag_lists import slots_for, training_slots
 from bagmix.classifiers import log_prior
+from bagmix.items import take
 from bagmix.mixture.adapted_models import (
     Adaptation,
     AdaptedModels,
@@ -54,6 +58,9 @@ class AdaptedGMMClassifier(BagBayesClassifier):
     max_rows : int
         The most rows to fit the background on, drawn evenly from the bags. Adaptation uses every row.
     random_state : int, optional
+    calibrate : bool
+        Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
+        changes no label.
 
     Attributes
     ----------
@@ -85,6 +92,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         variance_floor: float = 0.01,
         max_rows: int = 450_000,
         random_state: Any = None,
+        calibrate: bool = False,
     ) -> None:
         self.n_components = n_components
         self.levels = levels
@@ -99,6 +107,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self.variance_floor = variance_floor
         self.max_rows = max_rows
         self.random_state = random_state
+        self.calibrate = calibrate
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fits the background, and gathers each class's statistics under it."""
@@ -162,7 +171,22 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self.classes_, self.class_count_, self.class_log_prior_ = classes, np.bincount(codes), prior
         self.background_, self.n_features_in_ = background, background.n_features_in_
         self._statistics, self._levels, self._iterated = statistics, self.levels, self.n_steps > 1
+        self._calibrate([slot.item for slot in slots], codes)
         return self
+
+    def _without(self, items: Any, codes: np.ndarray, held: np.ndarray) -> "AdaptedGMMClassifier":
+        """Statistics subtract as well as add, so only the held bags are read. The background has seen no labels."""
+        if self._iterated:
+            rest = np.setdiff1d(np.arange(len(codes)), held)
+            other = clone(self).set_params(calibrate=False, background=FrozenEstimator(self.background_))
+            return other.fit(take(items, rest), codes[rest])
+        other, scorer = copy.copy(self), self._background_scorer(self.background_)
+        slots = slots_for(take(items, held), self.n_features_in_, self._levels > 1)
+        taken = statistics_by_class(partial(in_finest_cells, scorer, self._levels), slots, codes[held])
+        other._statistics = list(self._statistics)
+        for code in np.unique(codes[held]):
+            other._statistics[code] = self._statistics[code].without(taken.pop(0))
+        return other
 
     def class_mixture(self, label: Any, cell: int = 0) -> GaussianMixture:
         """One class's adapted mixture. Cell 0 is the whole image; the finer levels follow, row by row."""

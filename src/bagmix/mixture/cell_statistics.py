@@ -37,6 +37,16 @@ class CellStatistics:
         dense.centred_squares[places] += self.centred_squares[span]
         return dense
 
+    def without(self, part: "CellStatistics") -> "CellStatistics":
+        """`part` comes from some of the same rows. A component left with only rounding error is dropped."""
+        places = np.searchsorted(self.keys, part.keys)
+        counts, sums, squares = self.counts.copy(), self.centred_sums.copy(), self.centred_squares.copy()
+        counts[places] -= part.counts
+        sums[places] -= part.centred_sums
+        squares[places] -= part.centred_squares
+        left = counts > 1e-4 * self.counts
+        return CellStatistics(self.keys[left], counts[left], sums[left], np.maximum(squares[left], 0))
+
     def over(self, cells: list[int], background: Parameters) -> MixtureStatistics:
         total = no_statistics(background)
         for cell in cells:

@@ -1,14 +1,17 @@
 """The classifier with a separate mixture for each class."""
 
+import copy
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
 from bagmix.bag_lists import Slot, sample_rows, training_slots
 from bagmix.classifiers import log_prior
+from bagmix.items import take
 from bagmix.mixture.bayes import BagBayesClassifier
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
@@ -32,6 +35,9 @@ class GMMClassifier(BagBayesClassifier):
     max_rows : int
         The most rows to fit one class's mixture on, drawn evenly from its bags.
     random_state : int, optional
+    calibrate : bool
+        Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
+        changes no label.
 
     Attributes
     ----------
@@ -48,6 +54,7 @@ class GMMClassifier(BagBayesClassifier):
         exact: bool = False,
         max_rows: int = 300_000,
         random_state: Any = None,
+        calibrate: bool = False,
     ) -> None:
         self.n_components = n_components
         self.class_prior = class_prior
@@ -55,6 +62,7 @@ class GMMClassifier(BagBayesClassifier):
         self.exact = exact
         self.max_rows = max_rows
         self.random_state = random_state
+        self.calibrate = calibrate
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fits each class's mixture to its bags."""
@@ -80,7 +88,19 @@ class GMMClassifier(BagBayesClassifier):
             width,
             mixtures,
         )
+        self._calibrate(slots, codes)
         return self
+
+    def _held_out_scores(self, items: Any, codes: np.ndarray, held: np.ndarray) -> np.ndarray:
+        other, rng = copy.copy(self), np.random.default_rng(0)
+        other.mixtures_ = list(self.mixtures_)
+        for code in np.unique(codes[held]):
+            rows = sample_rows(take(items, np.setdiff1d(np.flatnonzero(codes == code), held)), self.max_rows, rng)
+            if len(rows):  # fewer bags may not support as many components
+                other.mixtures_[code] = (
+                    clone(self.mixtures_[code]).set_params(n_components=min(self.n_components, len(rows))).fit(rows)
+                )
+        return other._scores_per_row([slot.item for slot in take(items, held)])
 
     def _fit_class(self, label: Any, slots: list[Slot], rng: np.random.Generator) -> GaussianMixture:
         rows = sample_rows(slots, self.max_rows, rng)

@@ -23,12 +23,15 @@ def svm(settings: Settings, usual_kernel: str) -> Steps:
 
 def gmm(settings: Settings) -> Steps:
     n_components = settings.n_components(512, 16, shared_by=16)
-    return [*settings.to_bags(), ("classifier", GMMClassifier(n_components, random_state=settings.seed))]
+    return [
+        *settings.to_bags(),
+        ("classifier", GMMClassifier(n_components, calibrate=True, random_state=settings.seed)),
+    ]
 
 
 def agmm(settings: Settings, usual_levels: int = 1) -> Steps:
     classifier = AdaptedGMMClassifier(
-        settings.n_components(1024, 64), settings.n_levels(usual_levels), random_state=settings.seed
+        settings.n_components(1024, 64), settings.n_levels(usual_levels), calibrate=True, random_state=settings.seed
     )
     return [*settings.to_bags(), ("classifier", classifier)]
 

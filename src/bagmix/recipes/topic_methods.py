@@ -43,11 +43,13 @@ def _lda(settings: Settings, usual: int) -> LDA:
 
 
 def flat(settings: Settings) -> Steps:
-    return _on_counts(settings, FlatClassifier())
+    return _on_counts(settings, FlatClassifier(calibrate=True))
 
 
 def clda(settings: Settings) -> Steps:
-    return _on_counts(settings, ClassLDA(**_topics(settings, 60, topics=settings.topic_source or "joint")))
+    return _on_counts(
+        settings, ClassLDA(calibrate=True, **_topics(settings, 60, topics=settings.topic_source or "joint"))
+    )
 
 
 def slda(settings: Settings) -> Steps:
@@ -63,7 +65,9 @@ def ts_lda(settings: Settings) -> Steps:
 
 
 def ts_clda(settings: Settings) -> Steps:
-    return _on_counts(settings, ClassLDA(topics="classes", concentration=1000, random_state=settings.seed))
+    return _on_counts(
+        settings, ClassLDA(topics="classes", concentration=1000, calibrate=True, random_state=settings.seed)
+    )
 
 
 def ts_slda(settings: Settings) -> Steps:
@@ -71,7 +75,7 @@ def ts_slda(settings: Settings) -> Steps:
 
 
 def css_lda(settings: Settings) -> Steps:
-    return _on_counts(settings, ClassSpecificLDA(**_topics(settings, 30)))
+    return _on_counts(settings, ClassSpecificLDA(calibrate=True, **_topics(settings, 30)))
 
 
 def lda(settings: Settings) -> Steps:

@@ -93,6 +93,8 @@ class CountScorer(ScoringClassifier, TakesCounts):
             classes, codes = encode_labels(y, counts.shape[0], "documents")
             self._fit(counts, codes.astype(np.int32), len(classes))
             self.classes_ = classes
+            if isinstance(self, ProbabilisticClassifier):
+                self._calibrate(counts, codes)
         return self
 
     def _scores(self, X: Any) -> np.ndarray:
@@ -111,7 +113,11 @@ class CountScorer(ScoringClassifier, TakesCounts):
 
 
 class CountClassifier(CountScorer, ProbabilisticClassifier):
-    pass
+    def _scores_per_row(self, X: Any) -> np.ndarray:
+        return per_document(counts_from(self, X, reset=False), self._score_per_word)
+
+    def _score_per_word(self, counts: sparse.csr_array) -> np.ndarray:
+        return self._score_counts(counts) / np.maximum(counts.sum(axis=1, dtype=np.float64), 1)[:, None]
 
 
 def class_word_probabilities(counts: sparse.csr_array, codes: np.ndarray, smoothing: float) -> np.ndarray:

@@ -28,6 +28,9 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
     class_prior : "uniform", "empirical" or array of shape (n_classes,)
     smoothing, max_iter, tol, max_sweeps, sweep_tol, random_state
         As for `LDA`.
+    calibrate : bool
+        Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
+        changes no label.
 
     Attributes
     ----------
@@ -52,6 +55,7 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
         max_sweeps: int = 100,
         sweep_tol: float = 1e-4,
         random_state: Any = None,
+        calibrate: bool = False,
     ) -> None:
         self.n_topics = n_topics
         self.alpha = alpha
@@ -62,6 +66,7 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
         self.max_sweeps = max_sweeps
         self.sweep_tol = sweep_tol
         self.random_state = random_state
+        self.calibrate = calibrate
 
     def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
         self._check_fitting(self.n_topics, counts.shape[1], n_classes)

@@ -18,6 +18,9 @@ class FlatClassifier(CountClassifier):
     smoothing : float
         Added to each class's count of each word.
     class_prior : "uniform", "empirical" or array of shape (n_classes,)
+    calibrate : bool
+        Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
+        changes no label.
 
     Attributes
     ----------
@@ -25,9 +28,10 @@ class FlatClassifier(CountClassifier):
     components_ : array of shape (n_classes, n_words)
     """
 
-    def __init__(self, *, smoothing: float = 0.01, class_prior: Any = "uniform") -> None:
+    def __init__(self, *, smoothing: float = 0.01, class_prior: Any = "uniform", calibrate: bool = False) -> None:
         self.smoothing = smoothing
         self.class_prior = class_prior
+        self.calibrate = calibrate
 
     def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
         self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))

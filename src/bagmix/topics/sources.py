@@ -128,6 +128,9 @@ def counts_from(estimator: Any, X: Any, *, reset: bool) -> Any:
     """A checked matrix, or BlockCounts. A memory map is read in blocks too."""
     if isinstance(X, np.memmap) and X.ndim == 2 and X.size:
         X = list(blocks_of(X))
+    if isinstance(X, BlockCounts):
+        check_shape(estimator, *X.shape, reset=reset)
+        return X
     if not is_dask_array(X) and not is_stream(X):
         return check_counts(estimator, X, reset=reset)
     counts = DaskCounts(X) if is_dask_array(X) else StreamCounts(X)

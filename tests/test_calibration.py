@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+
+import bagmix
+from bagmix.evaluation import Outcome
+
+
+def examples(kind, count, rng):
+    """The rows of one bag share a quirk, so a model that takes them for independent is far too sure."""
+    labels = np.arange(count) % 3
+    centres = 0.9 * np.eye(3, 6)[labels] + rng.normal(0, 0.6, (count, 6))
+    if kind == "bags":
+        return [centre + rng.normal(size=(40, 6)) for centre in centres], labels
+    return rng.poisson(60 * np.exp(centres)), labels
+
+
+@pytest.mark.parametrize(
+    ("kind", "model"),
+    [
+        ("bags", bagmix.AdaptedGMMClassifier(2, random_state=0)),
+        ("bags", bagmix.AdaptedGMMClassifier(2, n_steps=2, random_state=0)),
+        ("bags", bagmix.GMMClassifier(1, random_state=0)),
+        ("counts", bagmix.FlatClassifier()),
+        ("counts", bagmix.ClassSpecificLDA(2, max_iter=9, tol=0.01, random_state=0)),
+    ],
+)
+def test_calibration_mends_the_confidence_and_keeps_the_labels(kind, model):
+    rng = np.random.default_rng(0)
+    training, (items, truth) = examples(kind, 900, rng), examples(kind, 1200, rng)
+    errors, labels = [], []
+    for calibrate in (False, True):
+        fitted = clone(model).set_params(calibrate=calibrate).fit(*training)
+        probabilities = fitted.predict_proba(items)
+        labels += [fitted.predict(items), probabilities.argmax(axis=1)]
+        errors.append(Outcome(np.arange(len(truth)), truth, labels[-1], probabilities.max(axis=1)).calibration_error())
+    assert errors[0] > 0.15 and errors[1] < 0.07
+    assert all(np.array_equal(labels[0], each) for each in labels)
+
+
+def test_subtracting_held_bags_equals_fitting_without_them():
+    rng = np.random.default_rng(0)
+    bags = [bagmix.Bag(bag, rng.random((40, 2))) for bag in examples("bags", 18, rng)[0]]
+    codes, held = np.arange(18) % 3, np.arange(6)
+    model = bagmix.AdaptedGMMClassifier(4, levels=2, exact=True, random_state=0).fit(bags, codes)
+    other = clone(model).set_params(background=FrozenEstimator(model.background_)).fit(bags[6:], codes[6:])
+    found = model._without(bags, codes, held).decision_function(bags)
+    np.testing.assert_allclose(found, other.decision_function(bags), rtol=1e-5)
