@@ -12,5 +12,5 @@ subdir('cext')
 
 install_subdir('src/bagmix', install_dir: py.get_install_dir(), exclude_directories: [
   '__pycache__', 'cli/__pycache__', 'encoding/__pycache__', 'features/__pycache__', 'io/__pycache__',
-  'mixture/__pycache__', 'recipes/__pycache__', 'runtime/__pycache__', 'topics/__pycache__',
+  'mixture/__pycache__', 'plots/__pycache__', 'recipes/__pycache__', 'runtime/__pycache__', 'topics/__pycache__',
 ])

@@ -155,7 +155,7 @@ def dask_workers(folder: Path, options: argparse.Namespace) -> None:
 
     size, n_blocks = (1000, 2) if options.smoke else (250_000, 12)
     rows = np.array(repeated_file(folder / "rows", size * n_blocks * ROW_BYTES, options.smoke))
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
     with cluster, Client(cluster) as client, limited_threads(2):
         blocks = [dask.delayed(read_block)(folder / "rows", first, size) for first in range(0, len(rows), size)]
         array = da.concatenate([da.from_delayed(block, rows[:size].shape, np.float32) for block in blocks]).persist()

@@ -22,6 +22,9 @@ from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kmeans import KMeans
 from bagmix.mixture.per_class import GMMClassifier
 from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.plots.evidence import plot_evidence
+from bagmix.plots.results import plot_class_accuracy, plot_confusion
+from bagmix.plots.topic_map import plot_topic_map
 from bagmix.recipes.table import recipe
 from bagmix.runtime.machine import info
 from bagmix.topics.class_lda import ClassLDA

@@ -14,6 +14,7 @@ from bagmix.cli.encode import encode
 from bagmix.cli.evaluate import evaluate
 from bagmix.cli.info import info
 from bagmix.cli.predict import predict
+from bagmix.cli.topics import topics
 from bagmix.cli.train import train
 
 app = typer.Typer(
@@ -22,7 +23,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, predict, evaluate, encode, demo, info):
+for command in (train, predict, evaluate, encode, topics, demo, info):
     app.command()(command)
 
 _UsageError: Any = typer.BadParameter.__base__  # Typer does not export it

@@ -31,16 +31,20 @@ def evaluate(
         float | None, Option(help="A share of each class to train on, or a number from each; 0.7 by default.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of the table.")] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page of the confusions and mistakes.")
+    ] = None,
     threads: shared.Threads = None,
     scheduler: shared.Scheduler = None,
     cache: shared.Cache = None,
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Train and test a method, and show its accuracy by class."""
-    from bagmix.cli.running import running
-    from bagmix.cli.summary import show
+    from bagmix.cli.running import check_output, running
+    from bagmix.cli.summary import show, summarise
     from bagmix.cli.training import Plan
     from bagmix.cli.trials import given_split, random_splits, run_trials
+    from bagmix.plots.pages import check_page, write_report
 
     plan = Plan.of(data, method, shared.recipe_options(context), cache, vocabulary)
     if not plan.classifies:
@@ -48,6 +52,9 @@ def evaluate(
     is_given = test is not None or test_labels is not None
     if is_given and (splits, train_size) != (None, None):
         raise ValueError("--splits and --train-size are for random splits, and do not go with --test")
+    if report is not None:
+        check_output(report, data, test, labels, test_labels, vocabulary)
+        check_page(report)
     with running(threads, scheduler, skip_unreadable) as skipped:
         examples = plan.examples(data, labels, skipped)
         if is_given:
@@ -58,3 +65,5 @@ def evaluate(
             sides = random_splits(examples, splits or 3, 0.7 if train_size is None else train_size, seed)
         outcomes = run_trials(plan.pipeline_for, examples, sides)
     show(plan.method, outcomes, as_json)
+    if report is not None:
+        write_report(report, summarise(plan.method, outcomes), outcomes, examples.items, examples.names)

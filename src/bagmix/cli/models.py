@@ -17,6 +17,7 @@ from bagmix.io.corpus import is_corpus_file, read_corpus
 from bagmix.io.folders import find_files
 from bagmix.io.model_file import load
 from bagmix.mixture.adapted import AdaptedGMMClassifier
+from bagmix.topics.class_specific import ClassSpecificLDA
 
 
 def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:
@@ -60,6 +61,13 @@ def encoder_of(pipeline: Pipeline, path: Path) -> Pipeline:
     if len(pipeline) == 1 or takes_bags(pipeline[-1]):
         raise ValueError(f"{path}: this model makes no vectors before it classifies; try the method fisher, or lda")
     return pipeline[:-1]
+
+
+def class_specific_model(pipeline: Pipeline, path: Path) -> ClassSpecificLDA:
+    model = getattr(pipeline[-1], "model_", pipeline[-1])
+    if not isinstance(model, ClassSpecificLDA):
+        raise ValueError(f"{path}: only a css-lda or css-lda-vec model has topics for each class")
+    return model
 
 
 def inputs_for(model: Pipeline, paths: Sequence[Path], skipped: Skipped, leaving_out: Path | None = None) -> Examples:

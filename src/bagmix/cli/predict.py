@@ -1,6 +1,10 @@
 """bagmix predict"""
 
 import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from bagmix.cli import options as shared
 from bagmix.cli.console import write
@@ -9,6 +13,9 @@ from bagmix.cli.console import write
 def predict(
     model: shared.Model,
     paths: shared.Inputs,
+    evidence: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page of each picture's evidence map.")
+    ] = None,
     threads: shared.Threads = None,
     scheduler: shared.Scheduler = None,
     cache: shared.Cache = None,
@@ -16,16 +23,24 @@ def predict(
 ) -> None:
     """Classify files, and print CSV: path,label,confidence."""
     from bagmix.cli.models import inputs_for, load_pipeline
-    from bagmix.cli.running import cache_folder, running
+    from bagmix.cli.running import cache_folder, check_output, running
     from bagmix.evaluation import classify
     from bagmix.io.csv_text import csv_row
+    from bagmix.plots.evidence import check_has_evidence
+    from bagmix.plots.pages import check_page, write_evidence
 
     pipeline = load_pipeline(model, cache_folder(cache))
     if not hasattr(pipeline, "classes_"):
         raise ValueError(f"{model}: this model has no classifier; use bagmix encode")
+    if evidence is not None:
+        check_has_evidence(pipeline)
+        check_output(evidence, model, *paths)
+        check_page(evidence)
     with running(threads, scheduler, skip_unreadable) as skipped:
         examples = inputs_for(pipeline, paths, skipped)
         for number, (label, confidence) in enumerate(classify(pipeline, examples.items)):
             if number == 0:
                 write(csv_row("path", "label", "confidence"))
             write(csv_row(examples.names[number], label, "" if math.isnan(confidence) else f"{confidence:.4f}"))
+        if evidence is not None:
+            write_evidence(evidence, pipeline, examples.items, examples.names)

@@ -18,12 +18,14 @@ def summarise(method: str, outcomes: list[Outcome]) -> dict[str, Any]:
     for outcome in outcomes:
         for label, accuracy in outcome.class_accuracy().items():
             by_class.setdefault(str(label), []).append(accuracy)
+    miscalibration = float(np.mean([outcome.calibration_error() for outcome in outcomes]))
     return {
         "method": method,
         "mean_class_accuracy": float(np.mean(by_split)),
         "deviation": _deviation(by_split),
         "splits": by_split,
         "accuracy": float(np.mean([np.mean(outcome.predicted == outcome.truth) for outcome in outcomes])),
+        "calibration_error": None if np.isnan(miscalibration) else miscalibration,
         "class_accuracy": {label: float(np.mean(values)) for label, values in by_class.items()},
         "class_deviation": {label: _deviation(values) for label, values in by_class.items()},
     }

@@ -1,0 +1,70 @@
+"""A class's topics and its flat model, laid out by their divergences (Figure 5 of the css-LDA paper)."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.manifold import smacof
+from sklearn.utils.validation import check_is_fitted
+
+from bagmix.plots.axes import axes_or_new, literal
+from bagmix.runtime.machine import one_blas_thread
+from bagmix.topics.class_specific import ClassSpecificLDA
+from bagmix.topics.corpus import check_counts
+from bagmix.topics.divergence import divergences, flat_model
+from bagmix.topics.inference import proportions
+
+TOPIC_MAP_SIZE = (5.2, 4.8)
+
+
+def class_topics(model: ClassSpecificLDA, label: Any, counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """The class's topics, and the share of these documents' words that each takes."""
+    if label not in model.classes_.tolist():
+        raise ValueError(f"{label!r} is not one of the model's classes")
+    code = model.classes_.tolist().index(label)
+    return model.components_[code], proportions(model._inference()(counts, model.alpha_, code).topic_counts.sum(axis=0))
+
+
+def plot_topic_map(model: ClassSpecificLDA, label: Any, counts: Any, ax: Any = None) -> Any:
+    """Draws one class's topics, numbered from 1, and its flat model, and returns the axes.
+
+    The layout is non-metric multidimensional scaling of the symmetrised KL divergences. A topic's area is its share
+    of the words.
+
+    Parameters
+    ----------
+    model : ClassSpecificLDA
+    label
+        One of its classes.
+    counts : array or sparse matrix
+        Documents of that class.
+    ax : matplotlib axes, optional
+    """
+    check_is_fitted(model)
+    counts = check_counts(model, counts, reset=False)
+    topics, shares = class_topics(model, label, counts)
+    places = _laid_out(np.vstack([topics, flat_model(counts, model.smoothing)]))
+    ax = axes_or_new(ax, TOPIC_MAP_SIZE)
+    ax.scatter(*places[:-1].T, s=40 + 220 * len(topics) * shares, color="#9ecae1", edgecolor="#3182bd", label="topic")
+    for number, place in enumerate(places[:-1], 1):
+        ax.annotate(str(number), place, ha="center", va="center", size=8)
+    ax.scatter(*places[-1], s=200, marker="*", color="#d94801", label="flat model")
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, markerscale=0.7)
+    ax.set(xticks=[], yticks=[], title=literal(label))
+    ax.set_aspect("equal", "datalim")
+    ax.margins(0.1)
+    return ax
+
+
+def _laid_out(distributions: np.ndarray) -> np.ndarray:
+    one_way = divergences(distributions, distributions)
+    distances = np.sqrt(np.maximum(one_way + one_way.T, 0))
+    np.fill_diagonal(distances, 0)
+    centring = np.eye(len(distances)) - 1 / len(distances)
+    with one_blas_thread():
+        # Classical scaling is the start, so that the same model always gives the same map.
+        values, vectors = np.linalg.eigh(-0.5 * centring @ distances**2 @ centring)
+        start = vectors[:, -2:] * np.sqrt(np.maximum(values[-2:], 0))
+        if len(distances) < 4 or not distances.any():
+            return start
+        return smacof(distances, metric=False, init=start, n_init=1, eps=1e-6)[0]
