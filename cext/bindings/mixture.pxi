@@ -112,7 +112,7 @@ cdef class PackedMixture:
 
         threads = team(threads, tasks)
         cdef Py_ssize_t capacity = padded(min(n, TASK_ROWS) * self.m.components) + PAD
-        cdef Py_ssize_t working = SCORE_ROWS * (self.m.padded_components + 2 * self.m.padded_dims) + 2 * self.m.padded_dims
+        cdef Py_ssize_t working = posterior_scratch(&self.m)
         cdef Py_ssize_t each = working + 2 * capacity + padded(TASK_ROWS + 1)
         cdef Arena arena = Arena()
         cdef float* scratch = <float*>arena.take(threads * each)
@@ -149,6 +149,10 @@ cdef class PackedMixture:
             for task in range(tasks):
                 free(kept[task])
         return result
+
+
+cdef inline Py_ssize_t posterior_scratch(const Mixture* m) noexcept nogil:
+    return SCORE_ROWS * (m.padded_components + 2 * <Py_ssize_t>m.padded_dims) + 2 * m.padded_dims
 
 
 cdef inline Pairs pairs_at(float* memory, Py_ssize_t capacity) noexcept nogil:

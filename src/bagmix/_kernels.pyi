@@ -65,6 +65,17 @@ def fisher_vector(
     length: float,
     out: ndarray,
 ) -> None: ...
+def fisher_vectors(
+    mixture: PackedMixture,
+    cutoff: float,
+    bags: list[ndarray | None],
+    means: ndarray,
+    weights: ndarray,
+    inverse_sigma: ndarray,
+    length: float,
+    out: ndarray,
+    threads: int,
+) -> ndarray: ...
 def dense_sift(image: ndarray, step: int, cell_sizes: Sequence[int], root: bool, extra_columns: bool) -> ndarray: ...
 
 class Documents:

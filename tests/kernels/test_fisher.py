@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from reference import encoders as reference
+from sklearn.frozen import FrozenEstimator
 
-from bagmix.runtime.machine import kernels
+from bagmix import Bag, FisherVector, GaussianMixture
+from bagmix.bags import LazyBag
+from bagmix.runtime.machine import kernels, limited_threads
 
 
 def problem(count, width, n_rows, scale=1.0, seed=0):
@@ -46,3 +49,16 @@ def test_refuses_arrays_that_disagree(short):
     arrays[short] = arrays[short][:-1]
     with pytest.raises(ValueError, match=r"differ in shape|wrong length"):
         kernels.fisher_vector(*arrays[:5], 1, arrays[5])
+
+
+@pytest.mark.parametrize(("count", "width"), [(3, 5), (70, 13), (300, 2)])
+def test_many_small_bags_at_once_give_the_bits_of_the_general_path(simd, count, width):
+    rows, mixture, _ = problem(count, width, 450)
+    encoder = FisherVector(FrozenEstimator(GaussianMixture.from_parameters(*mixture)), weight_terms=True)
+    # With 300 overlapping components, the longest bag has too many pairs and is handed back.
+    bags = [rows[:size] for size in (0, 1, 47, 193, 450, 5, 6, 7)]
+    with limited_threads(2):
+        lazy = encoder.transform([LazyBag(None, Bag, bag) for bag in bags])
+        assert np.array_equal(encoder.transform(bags), lazy)
+        with pytest.raises(ValueError, match=r"bag 8.*row 2"):
+            encoder.transform([*bags, np.where(np.arange(3)[:, None] == 2, np.nan, rows[:3])])

@@ -1,7 +1,7 @@
 """What the encoders of bags share."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
@@ -51,14 +51,16 @@ class BagEncoder(TransformerMixin, BaseEstimator):
         slots = slots_for(X, self._width(), self._needs_positions())
         require_memory(4 * len(slots) * self._length(), f"{len(slots):,} vectors of length {self._length():,}")
         result = np.empty((len(slots), self._length()), np.float32)
+        left = np.flatnonzero(~self._encode_held(slots, result))
+        slots = [slots[row] for row in left.tolist()]
         starts = range(0, len(slots), size := max(1, min(256, 2**22 // self._length())))
 
-        def from_part(first: int) -> Iterator[np.ndarray]:
+        def from_part(first: int) -> Iterator[list[np.ndarray]]:
             vectors = self._vectors(slots[first * size :])
-            return (np.array(list(islice(vectors, size))) for _ in starts[first:])
+            return (list(islice(vectors, size)) for _ in starts[first:])
 
-        for start, part in zip(starts, resumed(len(starts), from_part), strict=True):
-            result[start : start + size] = part
+        for row, vector in zip(left, chain.from_iterable(resumed(len(starts), from_part)), strict=True):
+            result[row] = vector
         return result
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -91,6 +93,10 @@ class BagEncoder(TransformerMixin, BaseEstimator):
 
     def _rows_of(self) -> Callable[[Bag], np.ndarray]:
         return whole_bag
+
+    def _encode_held(self, slots: list[Slot], result: np.ndarray) -> np.ndarray:
+        """An encoder may have a quicker way with bags that are in memory. Returns which rows it has filled."""
+        return np.zeros(len(slots), bool)
 
     def _vectors(self, slots: list[Slot]) -> Iterator[np.ndarray]:
         return map_bags(self._encoder(), slots, "Encoding")

@@ -1,20 +1,22 @@
 """Fisher vectors."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from bagmix.bag_lists import whole_bag
-from bagmix.bags import Bag, unit_positions
+from bagmix.bag_lists import Slot, whole_bag
+from bagmix.bags import Bag, LazyBag, unit_positions
 from bagmix.encoding.base import BagEncoder
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import no_statistics
 from bagmix.pyramid import all_levels, cell_count, cells_at, check_levels, level_of
-from bagmix.rows import Rows
-from bagmix.runtime.machine import kernels
+from bagmix.rows import Rows, as_float32
+from bagmix.runtime.machine import kernels, thread_count
+
+_HELD_TOGETHER = 16  # bags for each thread
 
 
 class FisherVector(BagEncoder):
@@ -84,6 +86,29 @@ class FisherVector(BagEncoder):
 
     def _encoder(self) -> Callable[[Bag], np.ndarray]:
         return _Gradient(self._model()._scorer(), self._rows_of(), self.levels, self.improved, self.weight_terms)
+
+    def _encode_held(self, slots: list[Slot], result: np.ndarray) -> np.ndarray:
+        """A small bag takes under a millisecond, which fresh memory and the interpreter's lock would double."""
+        done = super()._encode_held(slots, result)
+        if self.levels > 1 or self.positions or len(slots) < thread_count():
+            return done
+        scorer = self._model()._scorer()
+        model = scorer.model.means, scorer.model.weights, scorer.precision_roots
+        for first in range(0, len(slots), size := _HELD_TOGETHER * thread_count()):
+            bags = [_small_and_held(slot, scorer.batch_rows // 4) for slot in slots[first : first + size]]
+            if any(rows is not None for rows in bags):
+                span = slice(first, first + size)
+                done[span] = kernels.fisher_vectors(
+                    scorer.packed, scorer.cutoff, bags, *model, bool(self.improved), result[span], thread_count()
+                )
+        return done
+
+
+def _small_and_held(slot: Slot, most_rows: int) -> np.ndarray | None:
+    if isinstance(slot.item, LazyBag):
+        return None
+    rows = replace(slot, finite=False).load().descriptors
+    return as_float32(rows) if len(rows) <= most_rows else None
 
 
 def _with_positions(bag: Bag) -> np.ndarray:

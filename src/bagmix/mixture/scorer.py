@@ -10,7 +10,7 @@ from scipy import sparse
 
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.statistics import MixtureStatistics, no_statistics
-from bagmix.rows import Batch, Rows
+from bagmix.rows import BATCH_VALUES, Batch, Rows
 from bagmix.runtime.derived import derived
 from bagmix.runtime.machine import kernels, thread_count
 
@@ -26,13 +26,16 @@ class Scorer:
     def __init__(self, model: Parameters, exact: bool) -> None:
         self.model, self.exact = model, exact
         self.n_components, self.n_features = model.means.shape
+        self.batch_rows = min(
+            _MOST_PAIRS // self.n_components, _MOST_TERMS // model.means.size, BATCH_VALUES // self.n_features
+        )
         self.cutoff = 0.0 if model.variances is None else math.log(self.n_components / _NEGLECTED_MASS[bool(exact)])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.model, self.exact)  # another machine may need another packing
 
     @cached_property
-    def _packed(self) -> Any:
+    def packed(self) -> Any:
         model = self.model
         centre, between, within = model.column_moments()
         screen = None
@@ -52,9 +55,9 @@ class Scorer:
         """Each batch, with the components that lie within `cutoff` nats of each row's best."""
         if rows.n_features != self.n_features:
             raise ValueError(f"the rows have {rows.n_features} columns, but the model has {self.n_features}")
-        for batch in rows.batches(min(_MOST_PAIRS // self.n_components, _MOST_TERMS // self.model.means.size)):
+        for batch in rows.batches(self.batch_rows):
             try:
-                live = self._packed.posterior(batch.values, self.cutoff if cutoff is None else cutoff, thread_count())
+                live = self.packed.posterior(batch.values, self.cutoff if cutoff is None else cutoff, thread_count())
             except kernels.NonFiniteRow as fault:
                 raise rows.fault_at(batch.first + fault.args[0]) from None
             yield batch, live

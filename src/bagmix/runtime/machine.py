@@ -6,16 +6,16 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+import bagmix._kernels as kernels
+
 __all__ = ["info", "kernels", "limited_threads", "one_blas_thread", "thread_count"]
 
-kernels: Any = import_module("bagmix._kernels")
 
 _SIMD_RANKS = {"baseline": 0, "sse2": 0, "neon": 0, "neondot": 1, "avx2": 1, "avx512": 2, "avx512vnni": 3}
 
