@@ -52,8 +52,9 @@ def fisher(shape: str):
 
 
 def agmm():
+    # A tenth of scene15, in its own proportions.
     training, labels = datasets.scenes("train", datasets.sized(10, 1))
-    test, truth = datasets.scenes("test", datasets.sized(5, 1))
+    test, truth = datasets.scenes("test", datasets.sized(20, 1))
     count = datasets.sized(1024, 8)
     model = bagmix.recipe("agmm", components=count).set_params(
         classifier__max_rows=opencv.ROWS_AN_IMAGE * len(training)

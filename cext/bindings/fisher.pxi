@@ -46,7 +46,8 @@ def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not N
     cdef unsigned char[::1] done = result
     cdef float* memory
     cdef double* totals
-    for b in prange(n, nogil=True, num_threads=threads, schedule="dynamic"):
+    # Guided, so that threads write far apart, and neither waits for a fresh page that the other is clearing.
+    for b in prange(n, nogil=True, num_threads=threads, schedule="guided"):
         memory = scratch + threadid() * each
         totals = <double*>(memory + each) - (m.components + 2 * size)
         if lengths[b] >= 0 and small_statistics(mixture.kernels, m, cutoff, starts[b], lengths[b], &means[0, 0], capacity,

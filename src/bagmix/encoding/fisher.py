@@ -16,7 +16,7 @@ from bagmix.pyramid import all_levels, cell_count, cells_at, check_levels, level
 from bagmix.rows import Rows, as_float32
 from bagmix.runtime.machine import kernels, thread_count
 
-_HELD_TOGETHER = 16  # bags for each thread
+_HELD_TOGETHER = 32  # bags for each thread
 
 
 class FisherVector(BagEncoder):
