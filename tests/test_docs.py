@@ -1,5 +1,6 @@
 import re
 import runpy
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,8 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
-def test_the_python_examples_run(page, tmp_path, monkeypatch):
+def test_the_python_examples_run(page, tmp_path, monkeypatch, skip_unless):
+    skip_unless(find_spec("transformers") or "DeepPatches(" not in page.read_text("utf-8"), "needs the extra deep")
     monkeypatch.chdir(tmp_path)
     Path("example.py").write_text("\n".join(examples(page)), "utf-8")
     assert "bagmix" in runpy.run_path("example.py")

@@ -1,4 +1,5 @@
 from functools import partial
+from importlib.util import find_spec
 
 import bagmix
 import numpy as np
@@ -18,6 +19,15 @@ class Features(_Measured):
     def prepare(self, name):
         images, features = datasets.grey_images(), getattr(bagmix, name)()
         return lambda: [len(bag.descriptors) for bag in features.transform(images)]
+
+
+class DeepPatches(_Measured):
+    def prepare(self):
+        if find_spec("transformers") is None:
+            raise NotImplementedError  # asv's way to skip
+        images, features = datasets.grey_images()[:4], bagmix.DeepPatches()
+        features.transform(images)[0].load()  # Loads the network.
+        return lambda: [len(bag) for bag in features.transform(images)]
 
 
 class FeaturesPeers(_Timed):

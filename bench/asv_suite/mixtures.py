@@ -42,6 +42,19 @@ class Fit(_Measured):
         return partial(getattr(bagmix, name)(_COUNT, random_state=0).fit, datasets.rows("sift", 20_000))
 
 
+class PartialFit(_Measured):
+    params, param_names = ["GaussianMixture", "KMeans"], ["estimator"]
+
+    def prepare(self, name):
+        rows = datasets.rows("sift", 40_000)
+        return partial(getattr(bagmix, name)(_COUNT, random_state=0).partial_fit(rows).partial_fit, rows)
+
+
+class Adapt(_Measured):
+    def prepare(self):
+        return partial(datasets.mixture("sift").adapt, datasets.rows("sift", 20_000))
+
+
 class FitPeers(_Timed):
     params, param_names = ["scikit-learn mixture", "scikit-learn k-means", "VLFeat"], ["peer"]
 

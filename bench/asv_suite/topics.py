@@ -56,3 +56,16 @@ class TopicHistogram(_Measured):
         training, held_out = datasets.counts("scenes")
         encoder = bagmix.TopicHistogram(bagmix.LDA(_N_TOPICS, 1.0, max_iter=3, random_state=0)).fit(training)
         return partial(encoder.transform, held_out)
+
+
+class OnlineLDA(_Measured):
+    def prepare(self):
+        training = datasets.counts("scenes")[0]
+        return partial(bagmix.LDA(_N_TOPICS, 1.0, max_iter=3, random_state=0).fit(training).partial_fit, training)
+
+
+class TopicHistogramSVM(_Measured):
+    def prepare(self):
+        every = slice(None, None, datasets.sized(5, 1))
+        model = bagmix.TopicHistogramSVM(bagmix.ClassSpecificLDA(_N_TOPICS, max_iter=10), C=10)
+        return partial(model.fit, datasets.counts("scenes")[0][every], datasets.scenes("train")[1][every])

@@ -33,7 +33,7 @@ def threads():
     pools = ThreadpoolController()  # Finding the libraries is too slow to time.
     for name, job in _jobs().items():
         one, two, product_one, product_two = interleaved(
-            *(partial(_on_threads, pools, count, *work) for work in (job, [product]) for count in (1, 2)), rounds=3
+            *(partial(_on_threads, pools, count, *work) for work in (job, [product]) for count in (1, 2)), rounds=9
         )
         speed_up = product_one.seconds / product_two.seconds
         note = f"speed-up {one.seconds / two.seconds:.2f} against {speed_up:.2f}"

@@ -27,8 +27,7 @@ def png(width, height, depth, colour_type, row, transparent=None):
     chunks += [(b"tRNS", struct.pack(f">{len(transparent)}H", *transparent))] if transparent else []
     chunks += [(b"IDAT", zlib.compress(b"\0" + row)), (b"IEND", b"")]
     return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(body)) + tag + body + struct.pack(">I", zlib.crc32(tag + body))
-        for tag, body in chunks
+        struct.pack(">I", len(body)) + tag + body + struct.pack(">I", zlib.crc32(tag + body)) for tag, body in chunks
     )
 
 
