@@ -8,6 +8,7 @@ import pytest
 from cli.harness import cli, stripes
 from matplotlib.figure import Figure
 from scipy.stats import entropy, spearmanr
+from sklearn.pipeline import make_pipeline
 
 import bagmix
 from bagmix.topics.divergence import divergences
@@ -99,3 +100,12 @@ def test_the_topic_map_keeps_the_order_of_the_divergences():
     places = np.array(bagmix.plot_topic_map(model, 1, counts[1::2], Figure().subplots()).collections[0].get_offsets())
     pairs = np.triu_indices(6, 1)
     assert spearmanr(np.linalg.norm(places[:, None] - places, axis=2)[pairs], (expected + expected.T)[pairs])[0] > 0.9
+
+
+def test_what_cannot_be_compared_is_refused():
+    image, features = np.random.default_rng(0).random((40, 40)), bagmix.DenseSIFT()
+    one_class = bagmix.AdaptedGMMClassifier(1, random_state=0).partial_fit(features.transform([image]), ["a"])
+    with pytest.raises(ValueError, match="only one"):
+        bagmix.plot_evidence(make_pipeline(features, one_class), image)
+    with pytest.raises(ValueError, match="2 true labels and 1 predicted"):
+        bagmix.plot_class_accuracy(["a", "b"], ["a"])

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import logsumexp
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bags import unit_positions
 from bagmix.features.dct import ColorDCT
@@ -25,6 +26,9 @@ def check_has_evidence(model: Any) -> None:
         and isinstance(model[-1], BagBayesClassifier)
     ):
         raise ValueError("an evidence map needs a gmm, agmm or agmm-sp pipeline on SIFT or DCT features")
+    check_is_fitted(model[-1])
+    if len(model[-1].classes_) < 2:
+        raise ValueError("an evidence map compares classes, but the model has only one")
 
 
 def plot_evidence(model: Pipeline, image: Any, ax: Any = None) -> Any:

@@ -39,6 +39,8 @@ def plot_confusion(truth: Any, predicted: Any, ax: Any = None) -> Any:
 
 def plot_class_accuracy(truth: Any, predicted: Any, ax: Any = None) -> Any:
     """Draws each true class's accuracy, best first, with their mean, and returns the axes."""
+    if not 0 < len(truth) == len(predicted):
+        raise ValueError(f"there are {len(truth)} true labels and {len(predicted)} predicted ones to draw")
     labels, codes = np.unique(truth, return_inverse=True)
     percent = 100 * np.bincount(codes, np.asarray(truth) == np.asarray(predicted)) / np.bincount(codes)
     order = np.argsort(percent, kind="stable")
