@@ -1,11 +1,15 @@
+import io
+import json
 import os
 import signal
 import struct
 import subprocess
 import sys
+import zipfile
 import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 TRAIN = ("train", "corpus.dat", "--labels", "labels.txt", "--method", "flat", "-o", "model")
@@ -52,6 +56,19 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap(cli, data, cause):
     Path("wide.dat").write_text("1 49999999:1\n")
     result = bagmix("train", data, "--method", "lda", "-o", "model", first=CAPPED)
     assert result.returncode == 1 and cause in result.stderr and result.stderr.count("\n") == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_a_model_that_claims_a_huge_array_is_refused_under_a_memory_cap(tmp_path):
+    header = {"descr": "<f8", "fortran_order": False, "shape": (10**9,)}  # within the format's limit, but not the cap
+    np.lib.format.write_array_header_1_0(member := io.BytesIO(), header)
+    with zipfile.ZipFile(model := tmp_path / "model", "w") as archive:
+        archive.writestr(
+            "model.json", json.dumps({"format": "bagmix-model", "format_version": 1, "model": {"array": 0}})
+        )
+        archive.writestr("0.npy", member.getvalue())
+    result = bagmix("predict", model, tmp_path, first=CAPPED)
+    assert result.returncode == 1 and "8,000,000,000 bytes" in result.stderr and result.stderr.count("\n") == 1
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
