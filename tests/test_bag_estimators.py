@@ -227,6 +227,15 @@ def test_a_bad_bag_is_named(name, value):
 
 
 @each_estimator
+def test_a_refused_refit_leaves_the_last_one_working(name):
+    estimator, narrower = unfitted(name).fit(BAGS, LABELS), [with_rows(bag, bag.descriptors[:, 1:]) for bag in BAGS]
+    narrower[-1] = with_rows(BAGS[-1], narrower[-1].descriptors * np.nan)
+    with pytest.raises(ValueError, match="bag 11"):
+        estimator.fit(narrower, LABELS + 1)
+    assert_as_fitted(estimator, name)
+
+
+@each_estimator
 def test_one_bag_in_place_of_a_sequence(name):
     for one in (BAGS[0], BAGS[0].descriptors, BAGS[0].descriptors.tolist(), pd.DataFrame(BAGS[0].descriptors)):
         with pytest.raises(ValueError, match=r"\[bag\]"):

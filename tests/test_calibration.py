@@ -47,3 +47,34 @@ def test_subtracting_held_bags_equals_fitting_without_them():
     other = clone(model).set_params(background=FrozenEstimator(model.background_)).fit(bags[6:], codes[6:])
     found = model._without(bags, codes, held).decision_function(bags)
     np.testing.assert_allclose(found, other.decision_function(bags), rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "model"),
+    [
+        ("bags", bagmix.AdaptedGMMClassifier(2, random_state=0)),
+        ("bags", bagmix.GMMClassifier(1, random_state=0)),
+        ("counts", bagmix.FlatClassifier()),
+        ("counts", bagmix.ClassLDA(2, tol=0.01, random_state=0)),
+        ("counts", bagmix.ClassSpecificLDA(2, max_iter=9, tol=0.01, random_state=0)),
+    ],
+)
+class TestCalibrated:
+    @pytest.mark.parametrize("count", [3, 4, 12])  # every class has one example, two of them have, none has
+    def test_an_empty_example_gets_the_prior(self, kind, model, count):
+        fitted = clone(model).set_params(calibrate=True, class_prior=np.array([2, 3, 5]))
+        fitted.fit(*examples(kind, count, np.random.default_rng(0)))
+        empty = [np.zeros((0, 6))] if kind == "bags" else np.zeros((1, 6))
+        np.testing.assert_allclose(fitted.predict_proba(empty), [[0.2, 0.3, 0.5]], atol=1e-5)
+
+    def test_an_interrupted_calibration_leaves_the_last_fit(self, kind, model, monkeypatch):
+        def interrupt(*_):
+            raise KeyboardInterrupt
+
+        items, labels = examples(kind, 12, np.random.default_rng(0))
+        fitted = clone(model).set_params(calibrate=True).fit(items, labels)
+        before = fitted.predict_proba(items)
+        monkeypatch.setattr("bagmix.classifiers.held_out_sharpness", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            fitted.fit(items, labels % 2)
+        np.testing.assert_array_equal(fitted.predict_proba(items), before)

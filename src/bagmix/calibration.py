@@ -11,6 +11,11 @@ _ENOUGH_HELD_OUT = 50
 _MOST_HELD_OUT = 600
 
 
+def sharpened(totals: np.ndarray, lengths: np.ndarray, sharpness: float) -> np.ndarray:
+    """Each example's scores for one row, times `sharpness`. One with no rows holds only the prior, and keeps it."""
+    return np.where(lengths > 0, sharpness, 1)[:, None] * (totals / np.maximum(lengths, 1)[:, None])
+
+
 def held_out_sharpness(scores_without: Callable[[np.ndarray], np.ndarray], codes: np.ndarray) -> float:
     """`scores_without(places)` scores those examples by a model of the others. Only a small set needs every fold."""
     folds = folds_within_classes(codes, max(3, -(-len(codes) // _MOST_HELD_OUT)), np.random.default_rng(0))

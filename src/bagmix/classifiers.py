@@ -47,7 +47,7 @@ class ProbabilisticClassifier(ScoringClassifier):
         """The logarithm of `predict_proba`."""
         check_is_fitted(self)
         if self.calibrate and self.sharpness_ is not None:
-            scores = self.sharpness_ * self._scores_per_row(X)
+            scores = self._scores_per_row(X, self.sharpness_)
         else:
             scores = self._scores(X)
         return log_softmax(scores, axis=1) if len(scores) else scores
@@ -56,9 +56,9 @@ class ProbabilisticClassifier(ScoringClassifier):
         """Each class's probability."""
         return np.exp(self.predict_log_proba(X))
 
-    def _scores_per_row(self, X: Any) -> np.ndarray:
+    def _scores_per_row(self, X: Any, sharpness: float = 1.0) -> np.ndarray:
         """A model takes an image's patches for independent, so its certainty grows with their number, wrongly."""
-        return self._scores(X)
+        raise NotImplementedError
 
     def _calibrate(self, items: Any, codes: np.ndarray) -> None:
         """After a fit to `items`, learns how sure it should be from copies that have not seen some of them."""

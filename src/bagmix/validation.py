@@ -2,7 +2,8 @@
 
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -88,6 +89,17 @@ def warn_unconverged(estimator: Any) -> None:
         ConvergenceWarning,
         stacklevel=3,
     )
+
+
+@contextmanager
+def undone_on_failure(estimator: Any) -> Iterator[None]:
+    """A fit that is refused or interrupted leaves the last one as it was."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
 
 
 def unwrapped(model: Any) -> Any:

@@ -125,6 +125,16 @@ def test_a_bad_row_is_named(container, value):
         HistogramSVM("intersection").fit(container(X), [0, 1] * 3)
 
 
+@each_kernel
+def test_a_refused_refit_leaves_the_last_one_working(kernel):
+    X, y = histograms(30)
+    model = HistogramSVM(kernel, C=1).fit(X, y)
+    before = model.decision_function(X)
+    with pytest.raises(ValueError, match="row 0"):
+        model.fit(X[:, 1:] * np.nan, y)
+    np.testing.assert_array_equal(model.decision_function(X), before)
+
+
 @parametrize_with_checks([HistogramSVM(kernel, calibrate=kernel == "hellinger") for kernel in KERNELS])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -29,6 +29,7 @@ from bagmix.validation import (
     check_sparse,
     encode_labels,
     seeded,
+    undone_on_failure,
     without_torch,
 )
 
@@ -145,8 +146,9 @@ class HistogramSVM(VectorSVM):
     def fit(self, X: Any, y: Any) -> Self:
         """Chooses C, and trains an SVM for each class."""
         self._check_parameters()
-        vectors = self._vectors(X, reset=True)
-        self._fit_vectors(vectors, *encode_labels(y, vectors.shape[0], "rows"), seeded(self.random_state))
+        with undone_on_failure(self):
+            vectors = self._vectors(X, reset=True)
+            self._fit_vectors(vectors, *encode_labels(y, vectors.shape[0], "rows"), seeded(self.random_state))
         return self
 
     def _scores(self, X: Any) -> np.ndarray:

@@ -16,7 +16,7 @@ from bagmix.topics.class_specific import ClassSpecificLDA
 from bagmix.topics.corpus import check_counts
 from bagmix.topics.inference import Posterior, Topics, topics_of
 from bagmix.topics.lda import LDA
-from bagmix.validation import check_part, fresh_copy, seeded, unwrapped
+from bagmix.validation import check_part, fresh_copy, seeded, undone_on_failure, unwrapped
 
 
 class TopicHistogram(TransformerMixin, TakesCounts):
@@ -42,7 +42,7 @@ class TopicHistogram(TransformerMixin, TakesCounts):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fits a clone of the model, unless it is frozen. css-LDA needs the labels."""
-        with self._undone_on_failure():
+        with undone_on_failure(self):
             self.model_ = fitted_topic_model(
                 self.model, check_counts(self, X, reset=True), y, seeded(self.random_state)
             )

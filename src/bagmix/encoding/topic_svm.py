@@ -13,7 +13,7 @@ from bagmix.encoding.vectors import BLOCK_COLUMNS
 from bagmix.pairwise import inner_products
 from bagmix.topics.base import TakesCounts
 from bagmix.topics.corpus import check_counts
-from bagmix.validation import check_choice, encode_labels, seeded
+from bagmix.validation import check_choice, encode_labels, seeded, undone_on_failure
 
 
 @storable
@@ -95,7 +95,7 @@ class TopicHistogramSVM(VectorSVM, TakesCounts):
         """Fits the topic model, chooses C, and trains an SVM for each class."""
         check_choice("kernel", self.kernel, ("hellinger", "intersection"))
         self._check_parameters()
-        with self._undone_on_failure():
+        with undone_on_failure(self):
             counts, rng = check_counts(self, X, reset=True), seeded(self.random_state)
             classes, codes = encode_labels(y, counts.shape[0], "documents")
             self.model_ = fitted_topic_model(self.model, counts, classes[codes], rng)

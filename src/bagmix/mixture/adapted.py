@@ -31,7 +31,7 @@ from bagmix.mixture.updates import check_adaptation
 from bagmix.pyramid import cell_count, check_levels
 from bagmix.runtime.derived import derived
 from bagmix.runtime.memory import require_memory
-from bagmix.validation import check_amount, check_count, check_part, encode_labels, seeded, unwrapped
+from bagmix.validation import check_amount, check_count, check_part, encode_labels, seeded, undone_on_failure, unwrapped
 
 
 class AdaptedGMMClassifier(BagBayesClassifier):
@@ -168,10 +168,11 @@ class AdaptedGMMClassifier(BagBayesClassifier):
             models = AdaptedModels(scorer, statistics, self._adaptation(background, self.levels, iterated=step > 1))
             statistics = statistics_by_class(partial(under_own_models, models), slots, codes)
 
-        self.classes_, self.class_count_, self.class_log_prior_ = classes, np.bincount(codes), prior
-        self.background_, self.n_features_in_ = background, background.n_features_in_
-        self._statistics, self._levels, self._iterated = statistics, self.levels, self.n_steps > 1
-        self._calibrate([slot.item for slot in slots], codes)
+        with undone_on_failure(self):
+            self.classes_, self.class_count_, self.class_log_prior_ = classes, np.bincount(codes), prior
+            self.background_, self.n_features_in_ = background, background.n_features_in_
+            self._statistics, self._levels, self._iterated = statistics, self.levels, self.n_steps > 1
+            self._calibrate([slot.item for slot in slots], codes)
         return self
 
     def _without(self, items: Any, codes: np.ndarray, held: np.ndarray) -> "AdaptedGMMClassifier":

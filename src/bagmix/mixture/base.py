@@ -20,7 +20,7 @@ from bagmix.rows import Rows
 from bagmix.runtime.cluster import is_dask_array
 from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
-from bagmix.validation import check_amount, check_count, seeded
+from bagmix.validation import check_amount, check_count, seeded, undone_on_failure
 
 _BYTES_PER_MEAN = 120  # parameters, statistics, temporaries and packed forms
 _ROWS_A_GIVEN_COMPONENT = 16
@@ -43,13 +43,8 @@ class MixtureEstimator(BaseEstimator):
 
     @contextmanager
     def _training_rows(self, X: Any, sample_weight: Any, reset: bool = True) -> Iterator[Rows]:
-        """A fit that is refused or interrupted leaves the last one as it was."""
-        before = dict(vars(self))
-        try:
+        with undone_on_failure(self):
             yield check_rows(self, X, sample_weight, reset=reset)
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     def _fit(self, rows: Rows) -> float:
         """Returns the mean score of a row in the last pass."""

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bag_lists import Slot, map_groups, slots_for
+from bagmix.calibration import sharpened
 from bagmix.classifiers import ProbabilisticClassifier
 from bagmix.mixture.scorer import Scorer
 from bagmix.pyramid import cell_count, cells_at
@@ -70,7 +71,9 @@ def _score_pieces(scorer: RowScorer, pieces: list[_Piece]) -> Iterator[tuple[int
         yield piece.bag, scores[first:last] / cell_count(scorer.levels)
 
 
-def bag_scores(scorer: RowScorer, log_prior: np.ndarray, slots: Sequence[Slot], per_row: bool = False) -> np.ndarray:
+def bag_scores(
+    scorer: RowScorer, log_prior: np.ndarray, slots: Sequence[Slot], sharpness: float | None = None
+) -> np.ndarray:
     """Each bag's log joint probability with each class. A close call is scored again, with more care."""
     totals, lengths = np.tile(log_prior, (len(slots), 1)), np.zeros(len(slots))
     for number, scores in row_scores(scorer, slots):
@@ -81,7 +84,7 @@ def bag_scores(scorer: RowScorer, log_prior: np.ndarray, slots: Sequence[Slot], 
         # A shortlist's error has a part that grows with the rows, and a part that averages out.
         close = np.flatnonzero(leads < 0.04 * lengths + 0.5 * np.sqrt(lengths))
         totals[close] = bag_scores(careful, log_prior, [slots[number] for number in close.tolist()])
-    return totals / np.maximum(lengths, 1)[:, None] if per_row else totals
+    return totals if sharpness is None else sharpened(totals, lengths, sharpness)
 
 
 class BagBayesClassifier(ProbabilisticClassifier):
@@ -97,17 +100,14 @@ class BagBayesClassifier(ProbabilisticClassifier):
         scores = np.concatenate([np.zeros((0, scorer.n_classes)), *(part for _, part in parts)])
         return scores * cell_count(scorer.levels) / scorer.levels
 
-    def _scores_per_row(self, X: Any) -> np.ndarray:
-        return self._scores(X, per_row=True)
+    def _scores_per_row(self, X: Any, sharpness: float = 1.0) -> np.ndarray:
+        return self._scores(X, sharpness)
 
-    def _scores(self, X: Any, per_row: bool = False) -> np.ndarray:
+    def _scores(self, X: Any, sharpness: float | None = None) -> np.ndarray:
         scorer = self._row_scorer()
         slots = slots_for(X, self.n_features_in_, scorer.levels > 1)
-        totals = list(
-            map_groups(
-                partial(bag_scores, scorer, self.class_log_prior_, per_row=per_row), slots, "Classifying", most=24
-            )
-        )
+        work = partial(bag_scores, scorer, self.class_log_prior_, sharpness=sharpness)
+        totals = list(map_groups(work, slots, "Classifying", most=24))
         return np.reshape(totals, (len(slots), len(self.classes_)))
 
     def _row_scorer(self) -> RowScorer:

@@ -19,7 +19,7 @@ from bagmix.rows import Rows
 from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.progress import progress
-from bagmix.validation import check_count, draw_seed, encode_labels, seeded
+from bagmix.validation import check_count, draw_seed, encode_labels, seeded, undone_on_failure
 
 
 class GMMClassifier(BagBayesClassifier):
@@ -82,13 +82,10 @@ class GMMClassifier(BagBayesClassifier):
                 members = [slots[number] for number in np.flatnonzero(codes == code)]
                 mixtures.append(remembered(partial(self._fit_class, label, members, rng), rng))
                 advance(1)
-        self.classes_, self.class_log_prior_, self.n_features_in_, self.mixtures_ = (
-            classes,
-            prior,
-            width,
-            mixtures,
-        )
-        self._calibrate(slots, codes)
+        with undone_on_failure(self):
+            self.classes_, self.class_log_prior_ = classes, prior
+            self.n_features_in_, self.mixtures_ = width, mixtures
+            self._calibrate(slots, codes)
         return self
 
     def _held_out_scores(self, items: Any, codes: np.ndarray, held: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """What the estimators of counts share."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -10,6 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
+from bagmix.calibration import sharpened
 from bagmix.classifiers import ProbabilisticClassifier, ScoringClassifier
 from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
@@ -18,23 +18,13 @@ from bagmix.topics.em import DirichletModel, Fit, Model, variational_em
 from bagmix.topics.inference import Posterior, Sweeps, Topics, checked_alpha, infer_all, topics_of
 from bagmix.topics.seeding import seed_topics
 from bagmix.topics.sources import counts_from, per_document, total_over
-from bagmix.validation import check_amount, check_count, encode_labels, warn_unconverged
+from bagmix.validation import check_amount, check_count, encode_labels, undone_on_failure, warn_unconverged
 
 _BYTES_PER_PROBABILITY = 56  # the table, the counts, the seeding's copies, and the result
 
 
 class TakesCounts(BaseEstimator):
     _takes_counts = True
-
-    @contextmanager
-    def _undone_on_failure(self) -> Iterator[None]:
-        """A fit that is refused or interrupted leaves the last one as it was."""
-        before = dict(vars(self))
-        try:
-            yield
-        except BaseException:
-            self.__dict__ = before
-            raise
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -88,7 +78,7 @@ class TopicModel(TakesCounts):
 class CountScorer(ScoringClassifier, TakesCounts):
     def fit(self, X: Any, y: Any) -> Self:
         """Fits the model to counts, a row a document, and their labels."""
-        with self._undone_on_failure():
+        with undone_on_failure(self):
             counts = counts_from(self, X, reset=True)
             classes, codes = encode_labels(y, counts.shape[0], "documents")
             self._fit(counts, codes.astype(np.int32), len(classes))
@@ -113,11 +103,11 @@ class CountScorer(ScoringClassifier, TakesCounts):
 
 
 class CountClassifier(CountScorer, ProbabilisticClassifier):
-    def _scores_per_row(self, X: Any) -> np.ndarray:
-        return per_document(counts_from(self, X, reset=False), self._score_per_word)
+    def _scores_per_row(self, X: Any, sharpness: float = 1.0) -> np.ndarray:
+        return per_document(counts_from(self, X, reset=False), partial(self._score_per_word, sharpness))
 
-    def _score_per_word(self, counts: sparse.csr_array) -> np.ndarray:
-        return self._score_counts(counts) / np.maximum(counts.sum(axis=1, dtype=np.float64), 1)[:, None]
+    def _score_per_word(self, sharpness: float, counts: sparse.csr_array) -> np.ndarray:
+        return sharpened(self._score_counts(counts), counts.sum(axis=1, dtype=np.float64), sharpness)
 
 
 def class_word_probabilities(counts: sparse.csr_array, codes: np.ndarray, smoothing: float) -> np.ndarray:

@@ -16,7 +16,7 @@ from bagmix.topics.dirichlet import fit_alpha
 from bagmix.topics.em import DirichletModel, Expectation, Fit
 from bagmix.topics.inference import Sweeps, Topics, checked_alpha, padded, proportions, topics_of
 from bagmix.topics.sources import corpus_of, counts_from, per_document
-from bagmix.validation import check_choice, check_count, seeded
+from bagmix.validation import check_choice, check_count, seeded, undone_on_failure
 
 _ONLINE_DOCUMENTS = 128
 _ONLINE_SWEEPS = Sweeps(30, 1e-3)
@@ -102,7 +102,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Seeds the topics on a sample of the documents, and runs EM over all of them."""
-        with self._undone_on_failure():
+        with undone_on_failure(self):
             self._fit(X)
         return self
 
@@ -130,7 +130,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
 
         Older documents count for less, so batches should come in random order.
         """
-        with self._undone_on_failure():
+        with undone_on_failure(self):
             self._learning()
             return self._next_batch(X) if hasattr(self, "components_") else self._first_batch(X)
 
