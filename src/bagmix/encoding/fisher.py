@@ -17,6 +17,7 @@ from bagmix.rows import Rows, as_float32
 from bagmix.runtime.machine import kernels, thread_count
 
 _HELD_TOGETHER = 32  # bags for each thread
+_MOST_TERMS = 2**28  # in a small bag, so that Ctrl-C is seen soon
 
 
 class FisherVector(BagEncoder):
@@ -94,8 +95,9 @@ class FisherVector(BagEncoder):
             return done
         scorer = self._model()._scorer()
         model = scorer.model.means, scorer.model.weights, scorer.precision_roots
+        most_rows = min(scorer.batch_rows // 4, _MOST_TERMS // scorer.model.means.size)
         for first in range(0, len(slots), size := _HELD_TOGETHER * thread_count()):
-            bags = [_small_and_held(slot, scorer.batch_rows // 4) for slot in slots[first : first + size]]
+            bags = [_small_and_held(slot, most_rows) for slot in slots[first : first + size]]
             if any(rows is not None for rows in bags):
                 span = slice(first, first + size)
                 done[span] = kernels.fisher_vectors(
