@@ -5,6 +5,8 @@ export PATH := $(VENV)/bin:$(PATH)
 PIP := $(VENV)/bin/python -m pip install --quiet
 PYTEST := $(VENV)/bin/python -m pytest
 FROM_SOURCE := --no-build-isolation -Csetup-args=-Dwerror=$(or $(WERROR),false)
+# Turns the editable install off, so that PYTHONPATH decides what is imported.
+NOT_EDITABLE := MESONPY_EDITABLE_SKIP=$(CURDIR)/build/dev
 
 .PHONY: demo test lint sanitize test-no-avx bench
 
@@ -18,15 +20,14 @@ lint: $(VENV)/has-lint
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
-	$(VENV)/bin/lint-imports
+	PYTHONPATH=src $(NOT_EDITABLE) $(VENV)/bin/lint-imports
 
-# The kernel tests on a second build. The variable turns the editable build off, so that this one is imported.
-sanitize: export MESONPY_EDITABLE_SKIP := $(CURDIR)/build/dev
+# The kernel tests, on a second build.
 sanitize: $(VENV)/has-test
 	CXXFLAGS="-g1 -fno-sanitize-recover=all" $(PIP) $(FROM_SOURCE) --no-deps --upgrade --target build/sanitized \
 		-Cbuild-dir=build/sanitize -Csetup-args=-Db_sanitize=address,undefined -Csetup-args=-Db_lundef=false \
 		-Csetup-args=-Doptimization=1 -Csetup-args=-Dwerror=false .
-	PYTHONPATH=build/sanitized ASAN_OPTIONS=detect_leaks=0 \
+	PYTHONPATH=build/sanitized $(NOT_EDITABLE) ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
 		$(PYTEST) --capture=sys tests/kernels
 
