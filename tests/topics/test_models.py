@@ -46,9 +46,9 @@ def test_the_objective_never_falls(model, counts):
 
 @pytest.mark.parametrize("online", [False, True])
 def test_planted_topics_and_alpha_are_recovered(online):
-    """One start often misses the rarest topic. Short documents would bias a variational alpha upwards."""
+    """Short documents would bias a variational alpha upwards."""
     counts = reference.draw(np.random.default_rng(1), BETA, ALPHA, 800, 500)
-    model = LDA(4, 0.5, learn_alpha=True, max_iter=30, n_init=6, random_state=0)
+    model = LDA(4, 0.5, learn_alpha=True, random_state=0)
     if online:
         for batch in np.split(counts, 8) * 4:
             model.partial_fit(batch)

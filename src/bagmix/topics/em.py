@@ -14,6 +14,7 @@ from bagmix.topics.inference import Sweeps, Topics, infer
 
 # Each document goes on from where the last pass left it, so a few sweeps a pass are enough.
 SWEEPS_A_PASS = Sweeps(3)
+_SETTLED_ALPHA = 2e-3
 FIRST_SWEEPS = Sweeps(20, 1e-4)
 
 
@@ -87,7 +88,10 @@ class DirichletModel:
     def maximise(self, totals: Totals, topics: Topics) -> float:
         if self.learn:
             means = totals.sums / self.sizes[:, None]
+            before = self.alpha
             self.alpha = np.array([fit_alpha(*each, self.learn) for each in zip(self.alpha, means, strict=True)])
+            # A small alpha creeps on after the objective has stopped showing it, which matters only to LDA.
+            self.is_moving = self.groups is None and not np.allclose(self.alpha, before, rtol=_SETTLED_ALPHA, atol=0)
         return 0.0
 
 
@@ -119,6 +123,7 @@ def variational_em(
             totals = corpus.total(model.expectation(fit.topics, learn_topics))
             objective = totals.bound + fit.topics.log_prior(smoothing) + model.maximise(totals, fit.topics)
             fit.converged = bool(fit.objectives) and abs(objective - fit.objectives[-1]) < tol * (totals.n_tokens or 1)
+            fit.converged &= not getattr(model, "is_moving", False)
             fit.objectives.append(objective)
             if learn_topics:
                 fit.topics, fit.expected = Topics.from_counts(totals.expected, topics.count, smoothing), totals.expected

@@ -37,7 +37,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
     max_iter : int
         The most passes of EM. Seeding first takes twice as many cheaper passes, up to 200.
     tol : float
-        Stop when a pass changes the objective by less than this for each word in the corpus.
+        Stop when a pass changes the objective by less than this for each word in the corpus, and a learned
+        alpha has settled.
     n_init : int
         Seedings to try. The fit of highest objective is kept.
     warm_start : bool
