@@ -125,3 +125,14 @@ def test_a_pyramid_needs_positions():
 def test_a_model_too_large_for_memory_is_refused_with_its_size():
     with pytest.raises(ValueError, match="GB of memory"):
         AdaptedGMMClassifier(100_000, levels=10).fit(BAGS, LABELS)
+
+
+def test_a_class_whose_best_component_is_off_the_shortlist_still_wins():
+    """Both components are narrow, so each is far off the other's list, but the class "wide" has widened the second."""
+    background = GaussianMixture.from_parameters([0.5, 0.5], [[0.0], [3.0]], [[0.01], [0.01]])
+    rng = np.random.default_rng(0)
+    wide = np.concatenate([rng.normal(0, 0.001, (4000, 1)), rng.choice([1.6, 4.4], (4000, 1))])
+    narrow = rng.normal(0, 0.05, (4000, 1))
+    model = AdaptedGMMClassifier(background=FrozenEstimator(background)).fit([narrow, wide], ["narrow", "wide"])
+    bag = np.full((5, 1), 0.3)
+    assert model.predict([bag]) == model.set_params(exact=True).predict([bag]) == ["wide"]

@@ -49,7 +49,8 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         As for `GaussianMixture.adapt`.
     shortlist : float
         A row is scored on the components that lie within this many nats of its best under the background.
-        A bag whose two best classes come out close is scored again with 2.5 times as many nats.
+        A bag whose two best classes come out close is scored again with 2.5 times as many nats, and on
+        every component for the rows that some class explains badly.
     exact : bool
         Score every component instead, and fit the background at its exact setting.
     class_prior : "uniform", "empirical" or array of shape (n_classes,)

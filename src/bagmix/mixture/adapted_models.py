@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bagmix.mixture.bayes import RowScorer
+from bagmix.mixture.bayes import RowScorer, RowScores
 from bagmix.mixture.cell_statistics import CellStatistics
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
@@ -19,6 +19,7 @@ from bagmix.runtime.machine import kernels, thread_count
 from bagmix.runtime.parallel import on_threads, stop_if_abandoned
 
 _MOST_PAIRS = 2**21
+_EVERYTHING = 1e30  # nats
 
 
 @dataclass(frozen=True)
@@ -108,22 +109,35 @@ class ShortlistScorer(_AdaptedScorer):
     def more_careful(self) -> RowScorer | None:
         return None if self.last_word else ShortlistScorer(self.models, 2.5 * self.margin, last_word=True)
 
-    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> np.ndarray:
-        scores = np.zeros((len(values), self.n_classes))
+    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> RowScores:
+        scores, background = self._within(self.margin, values, cells, edges)
+        # What is off the list scores `margin` below the background's best. Where a class's own score has sunk
+        # toward that, as on a flat patch that its narrow components miss, one of those may be its best.
+        safe = self.levels * (background[:, None] - self.margin / 2)
+        if not self.last_word:
+            return RowScores(scores, np.maximum(scores, safe))
+        if len(sunk := np.flatnonzero((scores < safe).any(axis=1))):
+            runs = [*range(0, len(sunk), max(1, _MOST_PAIRS // self.n_components)), len(sunk)]
+            scores[sunk] = self._within(_EVERYTHING, values[sunk], cells.take(sunk, axis=1), runs)[0]
+        return RowScores(scores, scores)
+
+    def _within(
+        self, margin: float, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rows' scores under the classes, and under the background."""
+        scores, background = np.zeros((len(values), self.n_classes)), np.empty(len(values))
         shortlists, done = [], 0
         for first, last in pairwise(edges):
-            for batch, live in self.models.background.posteriors(Rows(values[first:last], first=first), self.margin):
+            for batch, live in self.models.background.posteriors(Rows(values[first:last], first=first), margin):
                 shortlists.append(live)
                 end = batch.first + len(batch.values)
+                background[batch.first : end] = live.log_likelihood
                 if end == len(values) or sum(len(live.share) for live in shortlists) > _MOST_PAIRS:
                     self._add(
-                        scores[done:end],
-                        values[done:end],
-                        cells[:, done:end],
-                        kernels.Posterior.joined(shortlists),
+                        scores[done:end], values[done:end], cells[:, done:end], kernels.Posterior.joined(shortlists)
                     )
                     shortlists, done = [], end
-        return scores
+        return scores, background
 
     def _add(self, scores: np.ndarray, values: np.ndarray, cells: np.ndarray, live: Any) -> None:
         centred = values - self.models.centre
@@ -136,7 +150,7 @@ class ShortlistScorer(_AdaptedScorer):
 class FullScorer(_AdaptedScorer):
     """Scores every component of every class's model."""
 
-    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> np.ndarray:
+    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> RowScores:
         scores = np.zeros((len(values), self.n_classes))
         for level in range(self.levels):
             for cell in np.unique(cells[level]):
@@ -144,4 +158,4 @@ class FullScorer(_AdaptedScorer):
                 rows = Rows(values[inside])
                 for code in range(self.n_classes):
                     scores[inside, code] += self.scorer(code, cell_count(level) + cell).log_likelihoods(rows)
-        return scores
+        return RowScores(scores, scores)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -19,6 +19,13 @@ _ROWS_TOGETHER = 2**16
 _VALUES_TOGETHER = 2**23
 
 
+class RowScores(NamedTuple):
+    """[rows, classes] log-likelihoods, summed over the levels."""
+
+    found: np.ndarray
+    hoped: np.ndarray  # what they might rise to, were no shortcut taken
+
+
 class RowScorer(Protocol):
     levels: int
     n_classes: int
@@ -30,8 +37,8 @@ class RowScorer(Protocol):
     def more_careful(self) -> "RowScorer | None":
         """The scorer for close calls, if this one takes shortcuts."""
 
-    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> np.ndarray:
-        """[rows, classes] log-likelihoods, summed over the levels. `cells` is [levels, rows].
+    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> RowScores:
+        """`cells` is [levels, rows].
 
         The rows between two `edges` come from one bag, and their result must not depend on the others.
         """
@@ -44,7 +51,7 @@ class _Piece:
     cells: np.ndarray
 
 
-def row_scores(scorer: RowScorer, slots: Sequence[Slot]) -> Iterator[tuple[int, np.ndarray]]:
+def row_scores(scorer: RowScorer, slots: Sequence[Slot]) -> Iterator[tuple[int, RowScores]]:
     """Yields a bag's place in `slots` and the scores of a run of its rows, which add up to equation 33.
 
     Many bags' rows are scored together, because the models are then read from memory once for them all.
@@ -63,12 +70,12 @@ def row_scores(scorer: RowScorer, slots: Sequence[Slot]) -> Iterator[tuple[int, 
         yield from _score_pieces(scorer, waiting)
 
 
-def _score_pieces(scorer: RowScorer, pieces: list[_Piece]) -> Iterator[tuple[int, np.ndarray]]:
+def _score_pieces(scorer: RowScorer, pieces: list[_Piece]) -> Iterator[tuple[int, RowScores]]:
     edges = np.cumsum([0, *(len(piece.values) for piece in pieces)]).tolist()
     values = np.concatenate([piece.values for piece in pieces])
     scores = scorer(values, np.concatenate([piece.cells for piece in pieces], axis=1), edges)
     for piece, first, last in zip(pieces, edges, edges[1:], strict=False):
-        yield piece.bag, scores[first:last] / cell_count(scorer.levels)
+        yield piece.bag, RowScores(*(each[first:last] / cell_count(scorer.levels) for each in scores))
 
 
 def bag_scores(
@@ -76,13 +83,16 @@ def bag_scores(
 ) -> np.ndarray:
     """Each bag's log joint probability with each class. A close call is scored again, with more care."""
     totals, lengths = np.tile(log_prior, (len(slots), 1)), np.zeros(len(slots))
+    hopes = totals.copy()
     for number, scores in row_scores(scorer, slots):
-        totals[number] += scores.sum(axis=0)
-        lengths[number] += len(scores)
-    if scorer.n_classes > 1 and (careful := scorer.more_careful()) is not None:
-        leads = np.diff(np.sort(totals, axis=1)[:, -2:], axis=1)[:, 0] * cell_count(scorer.levels) / scorer.levels
-        # A shortlist's error has a part that grows with the rows, and a part that averages out.
-        close = np.flatnonzero(leads < 0.04 * lengths + 0.5 * np.sqrt(lengths))
+        totals[number] += scores.found.sum(axis=0)
+        hopes[number] += scores.hoped.sum(axis=0)
+        lengths[number] += len(scores.found)
+    if (careful := scorer.more_careful()) is not None:
+        hopes[np.arange(len(slots)), totals.argmax(axis=1)] = -np.inf
+        leads = (totals.max(axis=1) - hopes.max(axis=1)) * cell_count(scorer.levels) / scorer.levels
+        # The error of the other rows has a part that grows with their number, and a part that averages out.
+        close = np.flatnonzero(leads < 0.02 * lengths + 0.5 * np.sqrt(lengths))
         totals[close] = bag_scores(careful, log_prior, [slots[number] for number in close.tolist()])
     return totals if sharpness is None else sharpened(totals, lengths, sharpness)
 
@@ -97,7 +107,7 @@ class BagBayesClassifier(ProbabilisticClassifier):
         check_is_fitted(self)
         scorer = self._row_scorer()
         parts = row_scores(scorer.more_careful() or scorer, slots_for([bag], self.n_features_in_, scorer.levels > 1))
-        scores = np.concatenate([np.zeros((0, scorer.n_classes)), *(part for _, part in parts)])
+        scores = np.concatenate([np.zeros((0, scorer.n_classes)), *(part.found for _, part in parts)])
         return scores * cell_count(scorer.levels) / scorer.levels
 
     def _scores_per_row(self, X: Any, sharpness: float = 1.0) -> np.ndarray:

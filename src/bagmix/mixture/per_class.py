@@ -12,7 +12,7 @@ from sklearn.base import clone
 from bagmix.bag_lists import Slot, sample_rows, training_slots
 from bagmix.classifiers import log_prior
 from bagmix.items import take
-from bagmix.mixture.bayes import BagBayesClassifier
+from bagmix.mixture.bayes import BagBayesClassifier, RowScores
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
 from bagmix.rows import Rows
@@ -125,9 +125,9 @@ class _EachMixture:
     def more_careful(self) -> None:
         return None
 
-    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> np.ndarray:
+    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> RowScores:
         scores = np.empty((len(values), self.n_classes))
         for code, scorer in enumerate(self.scorers):
             for first, last in pairwise(edges):
                 scores[first:last, code] = scorer.log_likelihoods(Rows(values[first:last]))
-        return scores
+        return RowScores(scores, scores)
