@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from sklearn.base import clone
 
@@ -23,3 +24,12 @@ def test_an_option_changes_the_pipeline_or_is_refused(method):
                 recipe(method, **{option: value})
     for option in ("components", "max_side", "seed"):
         assert settings(recipe(method, **{option: 77})) != usual, option
+
+
+@pytest.mark.parametrize("method", ["fisher-svm", "vlad-svm"])
+def test_a_few_bags_of_well_separated_embeddings_are_classified(method):
+    rng = np.random.default_rng(0)
+    labels, centres = np.arange(48) % 3, rng.normal(size=(3, 200))
+    bags = [centres[label] + rng.normal(size=(100, 200)) for label in labels]
+    model = recipe(method, features="descriptors", data=bags[:18]).fit(bags[:18], labels[:18])
+    assert model.score(bags[18:], labels[18:]) == 1

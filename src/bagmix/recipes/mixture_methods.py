@@ -66,10 +66,10 @@ def ph_svm_sp(settings: Settings) -> Steps:
     ]
 
 
-def fisher(settings: Settings) -> Steps:
+def fisher(settings: Settings, most_when_wide: int = 16) -> Steps:
     # Embeddings fall into distinct clusters, whose shares say much about a bag. Patches say more by where they lie.
     patches = not settings.is_network and settings.features != "descriptors"
-    mixture, levels = settings.mixture(256, 16), settings.n_levels(1)
+    mixture, levels = settings.mixture(256, most_when_wide), settings.n_levels(1)
     encoder = FisherVector(
         mixture, positions=patches, weight_terms=not patches, levels=levels, random_state=settings.seed
     )
@@ -77,16 +77,18 @@ def fisher(settings: Settings) -> Steps:
 
 
 def fisher_svm(settings: Settings) -> Steps:
-    return fisher(settings) + _signed_svm(settings)
+    return fisher(settings, _shared_by_classes(settings, 16)) + _signed_svm(settings)
 
 
-def vlad(settings: Settings) -> Steps:
-    encoder = VLAD(KMeans(settings.n_components(256, 32)), root=True, intra_norm=True, random_state=settings.seed)
+def vlad(settings: Settings, most_when_wide: int = 32) -> Steps:
+    encoder = VLAD(
+        KMeans(settings.n_components(256, most_when_wide)), root=True, intra_norm=True, random_state=settings.seed
+    )
     return [*settings.to_bags(), ("encoder", encoder)]
 
 
 def vlad_svm(settings: Settings) -> Steps:
-    return vlad(settings) + _signed_svm(settings)
+    return vlad(settings, _shared_by_classes(settings, 32)) + _signed_svm(settings)
 
 
 def supervector(settings: Settings) -> Steps:
@@ -94,6 +96,11 @@ def supervector(settings: Settings) -> Steps:
         *settings.to_bags(),
         ("encoder", Supervector(settings.mixture(256, 16), random_state=settings.seed)),
     ]
+
+
+def _shared_by_classes(settings: Settings, usual: int) -> int:
+    """Offsets from a component that one class has to itself sum to zero, and few bags' embeddings soon come to that."""
+    return usual if settings.data is None else max(1, min(usual, len(settings.data) // 45))
 
 
 def _signed_svm(settings: Settings) -> Steps:
