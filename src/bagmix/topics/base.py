@@ -24,8 +24,6 @@ _BYTES_PER_PROBABILITY = 56  # the table, the counts, the seeding's copies, and 
 
 
 class TakesCounts(BaseEstimator):
-    _takes_counts = True
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
