@@ -7,8 +7,7 @@ from scipy.special import softmax
 
 from bagmix.validation import folds_within_classes
 
-_ENOUGH_HELD_OUT = 50
-_MOST_HELD_OUT = 600
+_LARGEST_FOLD = 600
 
 
 def sharpened(totals: np.ndarray, lengths: np.ndarray, sharpness: float) -> np.ndarray:
@@ -16,15 +15,17 @@ def sharpened(totals: np.ndarray, lengths: np.ndarray, sharpness: float) -> np.n
     return np.where(lengths > 0, sharpness, 1)[:, None] * (totals / np.maximum(lengths, 1)[:, None])
 
 
-def held_out_sharpness(scores_without: Callable[[np.ndarray], np.ndarray], codes: np.ndarray) -> float:
-    """`scores_without(places)` scores those examples by a model of the others. Only a small set needs every fold."""
-    folds = folds_within_classes(codes, max(3, -(-len(codes) // _MOST_HELD_OUT)), np.random.default_rng(0))
+def held_out_sharpness(
+    scores_without: Callable[[np.ndarray], np.ndarray], codes: np.ndarray, n_folds: int, enough: int
+) -> float:
+    """`scores_without(places)` scores those examples by a model of the others. Folds take turns until `enough` are."""
+    folds = folds_within_classes(codes, max(n_folds, -(-len(codes) // _LARGEST_FOLD)), np.random.default_rng(0))
     scores, truth = [np.zeros((0, codes.max() + 1))], [codes[:0]]
     for fold in np.unique(folds[folds >= 0]):
         held = np.flatnonzero(folds == fold)
         scores.append(scores_without(held))
         truth.append(codes[held])
-        if sum(map(len, truth)) >= _ENOUGH_HELD_OUT:
+        if sum(map(len, truth)) >= enough:
             break
     return fit_sharpness(np.concatenate(scores), np.concatenate(truth))
 

@@ -42,6 +42,7 @@ class ProbabilisticClassifier(ScoringClassifier):
 
     calibrate: bool = False
     sharpness_: float | None = None
+    _calibration_folds, _enough_held_out = 3, 50
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
@@ -66,7 +67,8 @@ class ProbabilisticClassifier(ScoringClassifier):
         if self.calibrate and len(self.classes_) > 1:
             with kept_in(None), warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
-                self.sharpness_ = held_out_sharpness(partial(self._held_out_scores, items, codes), codes)
+                scores = partial(self._held_out_scores, items, codes)
+                self.sharpness_ = held_out_sharpness(scores, codes, self._calibration_folds, self._enough_held_out)
 
     def _held_out_scores(self, items: Any, codes: np.ndarray, held: np.ndarray) -> np.ndarray:
         return self._without(items, codes, held)._scores_per_row(take(items, held))

@@ -43,6 +43,9 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
     converged_ : bool
     """
 
+    # It has so many parameters that a copy fitted to two thirds of the examples is clearly worse, and too unsure.
+    _calibration_folds, _enough_held_out = 10, 450
+
     def __init__(
         self,
         n_topics: int = 30,
