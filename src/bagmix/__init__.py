@@ -37,6 +37,7 @@ __all__ = [  # noqa: F405
     "TopicHistogram",
     "TopicHistogramSVM",
     "TopicSupervisedLDA",
+    "ViewUnion",
     "info",
     "load",
     "plot_class_accuracy",

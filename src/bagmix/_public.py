@@ -9,6 +9,7 @@ from bagmix.encoding.supervector import Supervector
 from bagmix.encoding.svm import HistogramSVM
 from bagmix.encoding.topic_histogram import TopicHistogram
 from bagmix.encoding.topic_svm import TopicHistogramSVM
+from bagmix.encoding.views import ViewUnion
 from bagmix.encoding.vlad import VLAD
 from bagmix.features.dct import ColorDCT
 from bagmix.features.deep import DeepPatches

@@ -11,6 +11,7 @@ from scipy import sparse
 
 from bagmix._errors import UnreadableFile
 from bagmix.bag_lists import map_groups
+from bagmix.encoding.views import file_readers
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
 from bagmix.features.cache import file_digest
 from bagmix.io.corpus import is_corpus_file, read_labelled_corpus, read_lines
@@ -161,14 +162,15 @@ def features_for(examples: Examples, asked: str | None) -> str:
 
 
 def usable(
-    examples: Examples, reader: Any, skipped: list[UnreadableFile] | None, named: Sequence[Path | str] = ()
+    examples: Examples, first_step: Any, skipped: list[UnreadableFile] | None, named: Sequence[Path | str] = ()
 ) -> Examples:
     """Reads every file once. A bad one is an error, or else goes to `skipped`.
 
     Files of the other kind (pictures or descriptors) are passed over, unless they were `named` outright or are all.
     """
-    if examples.is_corpus or not isinstance(reader, Features):
+    if examples.is_corpus or not file_readers(first_step):
         return examples
+    reader = file_readers(first_step)[0]
     asked_for = set(map(str, named))
     kept = [number for number, name in enumerate(examples.names) if name in asked_for or reader._reads(name)]
     examples = examples.subset(kept) if kept else examples

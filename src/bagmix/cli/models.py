@@ -10,8 +10,8 @@ from sklearn.pipeline import Pipeline
 from bagmix.bag_lists import takes_bags
 from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped
+from bagmix.encoding.views import file_readers
 from bagmix.examples import Examples, corpus_examples, usable
-from bagmix.features.base import Features
 from bagmix.features.descriptor_files import DescriptorFiles
 from bagmix.io.corpus import is_corpus_file, read_corpus
 from bagmix.io.folders import find_files
@@ -27,14 +27,16 @@ def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:
     first = steps[0][1]
     if takes_bags(first):
         steps = [("descriptor_files", first := DescriptorFiles()), *steps]
-    elif not isinstance(first, Features) and not (
+    elif not file_readers(first) and not (
         hasattr(first, "n_features_in_") and first.__sklearn_tags__().input_tags.sparse
     ):
         raise ValueError(f"{path}: a model that starts with {type(first).__name__} takes neither files nor a corpus")
     if cache is not None:
-        if "cache" not in first.get_params():
+        caching = [reader for reader in file_readers(first) if "cache" in reader.get_params()]
+        if not caching:
             raise ValueError(f"{path}: this model computes no descriptors, so it does not use --cache")
-        first.set_params(cache=cache)
+        for reader in caching:
+            reader.set_params(cache=cache)
     return Pipeline(steps)
 
 
@@ -72,7 +74,7 @@ def class_specific_model(pipeline: Pipeline, path: Path) -> ClassSpecificLDA:
 
 def inputs_for(model: Pipeline, paths: Sequence[Path], skipped: Skipped, leaving_out: Path | None = None) -> Examples:
     """`leaving_out` is an output, which an earlier run may have put among the inputs."""
-    if not isinstance(model[0], Features):
+    if not file_readers(model[0]):
         return corpus_examples(paths, model[0].n_features_in_)
     files = find_files(paths)
     if skipped is None and is_corpus_file(paths[0]) and _holds_counts(paths[0]):

@@ -21,7 +21,7 @@ Vocabulary = Annotated[Path | None, Option(help="A corpus's words, one a line. I
 Method = Annotated[
     str | None,
     Option(
-        help="agmm-sp (the default), agmm, gmm, bow-svm, ph-svm-sp, fisher-svm or vlad-svm. "
+        help="agmm-sp (the default), agmm, gmm, bow-svm, ph-svm-sp, fisher-svm, vlad-svm or best. "
         "On word counts: flat, clda, slda, medlda, ts-lda, ts-clda, ts-slda, lda-svm, "
         "css-lda (the default for a corpus), bow-vec, lda-vec or css-lda-vec. "
         "With no labels, for encode: bow, fisher, vlad, supervector or lda."

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Callable
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -93,6 +94,14 @@ def source_list(X: Any) -> list[Any]:
 def check_max_side(max_side: Any) -> None:
     if max_side is not None:
         check_count("max_side", max_side)
+
+
+def with_mirror_image(describe: Callable[[np.ndarray], Bag], image: np.ndarray) -> Bag:
+    """The picture's rows and then its mirror image's, each at its own place in the frame that they share."""
+    plain, mirrored = describe(image), describe(np.ascontiguousarray(image[:, ::-1]))
+    assert plain.xy is not None and mirrored.xy is not None
+    rows, xy = np.vstack([plain.descriptors, mirrored.descriptors]), np.vstack([plain.xy, mirrored.xy])
+    return Bag(rows, xy, plain.image_size)
 
 
 def grid_positions(width: int, height: int, step: int, span: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct
 
 from bagmix.bags import Bag
-from bagmix.features.base import Features, check_max_side, grid_positions
+from bagmix.features.base import Features, check_max_side, grid_positions, with_mirror_image
 from bagmix.features.images import read_image
 from bagmix.pairwise import inner_products
 from bagmix.validation import check_count
@@ -33,6 +33,12 @@ class ColorDCT(Features):
         Kept for each channel.
     max_side : int, optional
         Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
+    root : bool
+        Give x / sqrt(|x| + 0.01) for each coefficient x: a signed square root that does not magnify noise.
+    skip_gray : bool
+        Give an empty bag for a picture with no colour at all.
+    mirror : bool
+        Append the descriptors of the mirror image, so that an encoding cannot tell left from right.
     cache : path, optional
         A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
     """
@@ -43,11 +49,17 @@ class ColorDCT(Features):
         n_frequencies: int = 21,
         max_side: int | None = None,
         *,
+        root: bool = False,
+        skip_gray: bool = False,
+        mirror: bool = False,
         cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self.step = step
         self.n_frequencies = n_frequencies
         self.max_side = max_side
+        self.root = root
+        self.skip_gray = skip_gray
+        self.mirror = mirror
         self.cache = cache
 
     def _check_parameters(self) -> None:
@@ -60,12 +72,19 @@ class ColorDCT(Features):
 
     def _describe(self, source: Any) -> Bag:
         image = read_image(source, colour=True, max_side=self.max_side)
+        if self.skip_gray and (image[..., 0] == image[..., 1]).all() and (image[..., 1] == image[..., 2]).all():
+            return Bag(np.zeros((0, 3 * self.n_frequencies), np.float32), np.zeros((0, 2)), image.shape[1::-1])
+        return with_mirror_image(self._describe_pixels, image) if self.mirror else self._describe_pixels(image)
+
+    def _describe_pixels(self, image: np.ndarray) -> Bag:
         height, width = image.shape[:2]
         basis = _basis(self.n_frequencies)
         descriptors = np.zeros((0, len(basis)), np.float32)
         if min(height, width) >= _SIDE:
             blocks = sliding_window_view(image, (_SIDE, _SIDE, 3))[:: self.step, :: self.step]
             descriptors = inner_products(blocks.reshape(-1, basis.shape[1]), basis)
+        if self.root:
+            descriptors /= np.sqrt(np.abs(descriptors) + np.float32(0.01))
         return Bag(descriptors, grid_positions(width, height, self.step, _SIDE - 1), (width, height))
 
 

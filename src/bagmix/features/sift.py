@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bagmix.bags import Bag
-from bagmix.features.base import Features, check_max_side, grid_positions
+from bagmix.features.base import Features, check_max_side, grid_positions, with_mirror_image
 from bagmix.features.images import read_image
 from bagmix.runtime.machine import kernels
 from bagmix.validation import check_count
@@ -31,6 +31,8 @@ class DenseSIFT(Features):
         Append 0.1 log(contrast + 1e-4) and 0.1 log(cell size).
     max_side : int, optional
         Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
+    mirror : bool
+        Append the descriptors of the mirror image, so that an encoding cannot tell left from right.
     cache : path, optional
         A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
     """
@@ -43,6 +45,7 @@ class DenseSIFT(Features):
         extra_columns: bool = False,
         max_side: int | None = None,
         *,
+        mirror: bool = False,
         cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self.step = step
@@ -50,6 +53,7 @@ class DenseSIFT(Features):
         self.root = root
         self.extra_columns = extra_columns
         self.max_side = max_side
+        self.mirror = mirror
         self.cache = cache
 
     def _check_parameters(self) -> None:
@@ -65,6 +69,9 @@ class DenseSIFT(Features):
 
     def _describe(self, source: Any) -> Bag:
         image = read_image(source, colour=False, max_side=self.max_side)
+        return with_mirror_image(self._describe_pixels, image) if self.mirror else self._describe_pixels(image)
+
+    def _describe_pixels(self, image: np.ndarray) -> Bag:
         height, width = image.shape
         sizes = [int(size) for size in self.cell_sizes]
         descriptors = kernels.dense_sift(image, self.step, sizes, self.root, self.extra_columns)

@@ -66,8 +66,12 @@ class Settings:
             self.has_positions = all(bag.xy is not None for bag in bags)
             self.n_rows = sum(map(len, bags)) * len(data) / len(probed)
 
+    @property
+    def working_size(self) -> int:
+        return WORKING_SIZE if self.max_side is None else self.max_side
+
     def extractor(self) -> Any:
-        max_side = WORKING_SIZE if self.max_side is None else self.max_side
+        max_side = self.working_size
         match self.features:
             case "sift":
                 return DenseSIFT(

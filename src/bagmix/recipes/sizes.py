@@ -8,11 +8,13 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from bagmix.encoding.bag_of_words import BagOfWords
+from bagmix.encoding.base import BagEncoder
 from bagmix.encoding.fisher import FisherVector
 from bagmix.encoding.predictive import PredictiveHistogram
 from bagmix.encoding.supervector import Supervector
 from bagmix.encoding.topic_histogram import TopicHistogram
 from bagmix.encoding.topic_svm import TopicHistogramSVM
+from bagmix.encoding.views import ViewUnion
 from bagmix.encoding.vlad import VLAD
 from bagmix.features.base import Features
 from bagmix.features.pca import DescriptorPCA
@@ -26,13 +28,23 @@ from bagmix.topics.class_specific import ClassSpecificLDA
 
 def require_room(pipeline: Pipeline, items: Any, n_classes: int) -> None:
     """For an unfitted recipe and its training inputs."""
+    _output_width(pipeline, items, n_classes)
+
+
+def _output_width(pipeline: Pipeline, items: Any, n_classes: int) -> int:
     first = pipeline[0]
-    width = first.transform(items[:1])[0].load().descriptors.shape[1] if isinstance(first, Features) else items.shape[1]
+    if isinstance(first, ViewUnion):
+        width = sum(_output_width(view, items, n_classes) for _, view in first.views)
+    elif isinstance(first, Features):
+        width = first.transform(items[:1])[0].load().descriptors.shape[1]
+    else:
+        width = items.shape[1]
     for number, (_, step) in enumerate(pipeline.steps, 1):
         n_held = size_of(items) if number < len(pipeline) else 1  # the last step's output is written in parts
         width = _checked_width(step, width, n_classes)
-        if isinstance(step, BagOfWords | PredictiveHistogram | FisherVector | VLAD | Supervector):
+        if isinstance(step, BagEncoder | ViewUnion):
             require_memory(4 * n_held * width, f"{n_held:,} vector{'s' * (n_held > 1)} of length {width:,}")
+    return width
 
 
 def _checked_width(step: Any, width: int, n_classes: int) -> int:
@@ -51,7 +63,7 @@ def _checked_width(step: Any, width: int, n_classes: int) -> int:
         case BagOfWords():
             return cell_count(step.levels) * _components(step.codebook, width)
         case FisherVector():
-            return cell_count(step.levels) * _components(step.mixture, width) * 2 * width
+            return step._regions().count * _components(step.mixture, width) * 2 * width
         case VLAD():
             return _components(step.codebook, width) * width
         case Supervector():

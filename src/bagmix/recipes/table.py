@@ -11,6 +11,7 @@ from bagmix.encoding.vectors import KERNELS
 from bagmix.pyramid import check_levels
 from bagmix.recipes import mixture_methods as mixtures
 from bagmix.recipes import topic_methods as topics
+from bagmix.recipes.best import best
 from bagmix.recipes.settings import Settings, Steps
 from bagmix.validation import check_amount, check_choice, check_count
 
@@ -21,8 +22,7 @@ _SHARED_OPTIONS = ("features", "components", "max_side", "cache", "seed", "data"
 @dataclass(frozen=True)
 class Method:
     steps: Callable[[Settings], Steps]
-    options: tuple[str, ...]
-    summary: str
+    options: tuple[str, ...] = ()
     classifies: bool = True
 
     @property
@@ -31,36 +31,31 @@ class Method:
 
 
 METHODS = {
-    "gmm": Method(mixtures.gmm, (), "A mixture for each class"),
-    "agmm": Method(mixtures.agmm, (), "Class mixtures adapted from a background"),
-    "agmm-sp": Method(mixtures.agmm_sp, ("levels",), "Adapted mixtures in each cell of a pyramid"),
-    "bow-svm": Method(mixtures.bow_svm, ("levels", "pooling", "kernel"), "Word histograms and an SVM"),
-    "ph-svm-sp": Method(
-        mixtures.ph_svm_sp,
-        ("levels", "pooling", "kernel"),
-        "Predictive histograms over a pyramid, and an SVM",
-    ),
-    "fisher-svm": Method(mixtures.fisher_svm, ("levels", "kernel"), "Improved Fisher vectors and an SVM"),
-    "vlad-svm": Method(mixtures.vlad_svm, ("kernel",), "VLAD and an SVM"),
-    "flat": Method(topics.flat, (), "A distribution of words for each class"),
-    "clda": Method(topics.clda, ("topics", "topic_source"), "Shared topics, and a prior for each class"),
-    "slda": Method(topics.slda, ("topics", "alpha", "topic_source"), "Shared topics and a softmax"),
-    "medlda": Method(topics.medlda, ("topics", "alpha"), "Shared topics learned with an SVM"),
-    "ts-lda": Method(topics.ts_lda, ("alpha",), "LDA whose topics are the classes"),
-    "ts-clda": Method(topics.ts_clda, (), "cLDA whose topics are the classes"),
-    "ts-slda": Method(topics.ts_slda, ("alpha",), "sLDA whose topics are the classes"),
-    "lda-svm": Method(topics.lda_svm, ("topics", "alpha", "kernel"), "Topic proportions and an SVM"),
-    "css-lda": Method(topics.css_lda, ("topics", "alpha"), "A set of topics for each class"),
-    "bow-vec": Method(topics.bow_vec, ("kernel",), "Word counts and an SVM"),
-    "lda-vec": Method(topics.lda_vec, ("topics", "alpha", "kernel"), "Word counts by topic, and an SVM"),
-    "css-lda-vec": Method(
-        topics.css_lda_vec, ("topics", "alpha", "kernel"), "Word counts by class and topic, and an SVM"
-    ),
-    "lda": Method(topics.lda, ("topics", "alpha"), "Topic proportions", classifies=False),
-    "bow": Method(mixtures.bow, ("levels", "pooling"), "Word histograms", classifies=False),
-    "fisher": Method(mixtures.fisher, ("levels",), "Improved Fisher vectors", classifies=False),
-    "vlad": Method(mixtures.vlad, (), "VLAD", classifies=False),
-    "supervector": Method(mixtures.supervector, (), "Each bag's adapted means", classifies=False),
+    "gmm": Method(mixtures.gmm),
+    "agmm": Method(mixtures.agmm),
+    "agmm-sp": Method(mixtures.agmm_sp, ("levels",)),
+    "bow-svm": Method(mixtures.bow_svm, ("levels", "pooling", "kernel")),
+    "ph-svm-sp": Method(mixtures.ph_svm_sp, ("levels", "pooling", "kernel")),
+    "fisher-svm": Method(mixtures.fisher_svm, ("levels", "kernel")),
+    "vlad-svm": Method(mixtures.vlad_svm, ("kernel",)),
+    "best": Method(best),
+    "flat": Method(topics.flat),
+    "clda": Method(topics.clda, ("topics", "topic_source")),
+    "slda": Method(topics.slda, ("topics", "alpha", "topic_source")),
+    "medlda": Method(topics.medlda, ("topics", "alpha")),
+    "ts-lda": Method(topics.ts_lda, ("alpha",)),
+    "ts-clda": Method(topics.ts_clda),
+    "ts-slda": Method(topics.ts_slda, ("alpha",)),
+    "lda-svm": Method(topics.lda_svm, ("topics", "alpha", "kernel")),
+    "css-lda": Method(topics.css_lda, ("topics", "alpha")),
+    "bow-vec": Method(topics.bow_vec, ("kernel",)),
+    "lda-vec": Method(topics.lda_vec, ("topics", "alpha", "kernel")),
+    "css-lda-vec": Method(topics.css_lda_vec, ("topics", "alpha", "kernel")),
+    "lda": Method(topics.lda, ("topics", "alpha"), classifies=False),
+    "bow": Method(mixtures.bow, ("levels", "pooling"), classifies=False),
+    "fisher": Method(mixtures.fisher, ("levels",), classifies=False),
+    "vlad": Method(mixtures.vlad, classifies=False),
+    "supervector": Method(mixtures.supervector, classifies=False),
 }
 
 

@@ -1,0 +1,123 @@
+"""Several views of each picture, as one vector."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from bagmix.bag_lists import map_bags, slots_for
+from bagmix.encoding.base import BagEncoder
+from bagmix.features.base import Features, source_list
+from bagmix.items import chunks
+from bagmix.runtime.memory import require_memory
+from bagmix.validation import check_amount
+
+_PROBED_PICTURES = 100
+_FEWEST_ROWS = 1000
+_ENCODED_TOGETHER = 256
+
+
+class ViewUnion(TransformerMixin, BaseEstimator):
+    """Encodes each picture by several pipelines, and joins their vectors end to end.
+
+    Unlike scikit-learn's `FeatureUnion`, it holds the vectors only once, and it leaves out a view that the training
+    pictures give too little to learn from: rows in under a tenth of them, or under 1,000 rows in all. The first view is
+    always kept.
+
+    Parameters
+    ----------
+    views : list of (name, Pipeline)
+        Each starts with a feature transformer and ends with an encoder. Clones are fitted.
+    weights : dict, optional
+        What to multiply each named view's vector by; 1 by default.
+
+    Attributes
+    ----------
+    views_ : list of (name, Pipeline)
+        Those that were kept.
+    """
+
+    def __init__(self, views: Sequence[tuple[str, Pipeline]], weights: Mapping[str, float] | None = None) -> None:
+        self.views = views
+        self.weights = weights
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fits a clone of each view that has enough to learn from."""
+        self._check_parameters()
+        sources = source_list(X)
+        kept = [self.views[0], *(pair for pair in self.views[1:] if _has_enough_rows(pair[1][0], sources))]
+        self.views_ = [(name, clone(view).fit(sources, y)) for name, view in kept]
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """`fit`, then `transform`."""
+        sources = source_list(X)  # an iterator can be read only once
+        return self.fit(sources, y).transform(sources)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """A float32 row for each picture."""
+        check_is_fitted(self)
+        self._check_parameters()
+        sources = source_list(X)
+        ends = np.cumsum([view[-1]._length() for _, view in self.views_])
+        require_memory(4 * len(sources) * int(ends[-1]), f"{len(sources):,} vectors of length {ends[-1]:,}")
+        result = np.empty((len(sources), ends[-1]), np.float32)
+        for (name, view), columns in zip(self.views_, np.hsplit(result, ends[:-1]), strict=True):
+            weight, first = np.float32((self.weights or {}).get(name, 1)), 0
+            for bags in chunks(view[:-1].transform(sources), _ENCODED_TOGETHER):
+                np.multiply(view[-1].transform(bags), weight, out=columns[first : first + len(bags)])
+                first += len(bags)
+        return result
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """A name for each column of the output."""
+        check_is_fitted(self)
+        return np.concatenate([f"{name}__" + view[-1].get_feature_names_out() for name, view in self.views_])
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, also each view under its name, and its parameters under `name__parameter`."""
+        parameters = super().get_params(deep=False)
+        for name, view in self.views if deep else ():
+            parameters |= {name: view, **{f"{name}__{key}": value for key, value in view.get_params().items()}}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Takes the names that `get_params` gives."""
+        views = parameters.pop("views", self.views)
+        self.views = [(name, parameters.pop(name, view)) for name, view in views]
+        return super().set_params(**parameters)
+
+    def _check_parameters(self) -> None:
+        if not isinstance(self.views, list | tuple) or not self.views or not all(map(_is_named_view, self.views)):
+            raise ValueError("views must be a list of (name, Pipeline), each from a feature transformer to an encoder")
+        names = [name for name, _ in self.views]
+        if len({*names, "views", "weights"}) < len(names) + 2 or any("__" in name for name in names):
+            raise ValueError(f"views need different names, without '__' and other than views and weights, not {names}")
+        for name, weight in (self.weights or {}).items():
+            if name not in names:
+                raise ValueError(f"there is a weight for {name!r}, but the views are {names}")
+            check_amount(f"the weight of {name}", weight)
+
+
+def file_readers(step: Any) -> list[Features]:
+    """The transformers by which a pipeline's first step reads files, if it does."""
+    if isinstance(step, ViewUnion):
+        return [view[0] for _, view in getattr(step, "views_", step.views)]
+    return [step] if isinstance(step, Features) else []
+
+
+def _is_named_view(pair: Any) -> bool:
+    match pair:
+        case (str(), Pipeline() as view):
+            return isinstance(view[0], Features) and isinstance(view[-1], BagEncoder)
+    return False
+
+
+def _has_enough_rows(features: Features, sources: list[Any]) -> bool:
+    probed = sources[:: max(1, math.ceil(len(sources) / _PROBED_PICTURES))]
+    lengths = list(map_bags(len, slots_for(features.transform(probed), None), "Looking at the pictures"))
+    return 10 * sum(map(bool, lengths)) >= len(probed) and sum(lengths) * len(sources) >= _FEWEST_ROWS * len(probed)
