@@ -7,8 +7,11 @@ PYTEST := $(VENV)/bin/python -m pytest
 FROM_SOURCE := --no-build-isolation -Csetup-args=-Dwerror=$(or $(WERROR),false)
 # Turns the editable install off, so that PYTHONPATH decides what is imported.
 NOT_EDITABLE := MESONPY_EDITABLE_SKIP=$(CURDIR)/build/dev
+# A second build, named after the target, and the setting that imports it.
+SECOND_BUILD = $(PIP) $(FROM_SOURCE) --no-deps --upgrade --target build/$@/installed -Cbuild-dir=build/$@/meson .
+ON_SECOND_BUILD = PYTHONPATH=$(CURDIR)/build/$@/installed $(NOT_EDITABLE)
 
-.PHONY: demo test lint sanitize test-no-avx bench
+.PHONY: demo test lint docs dist bench test-wheel sanitize test-clang test-no-openmp test-no-avx test-other-architecture
 
 demo: $(VENV)/built
 	$(VENV)/bin/bagmix demo
@@ -22,21 +25,46 @@ lint: $(VENV)/has-lint
 	$(VENV)/bin/mypy
 	PYTHONPATH=src $(NOT_EDITABLE) $(VENV)/bin/lint-imports
 
-# The kernel tests, on a second build.
+docs: $(VENV)/has-docs
+	$(VENV)/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs site
+
+# The sdist of the last commit, and a wheel built from it that carries its OpenMP. Linux only.
+dist: $(VENV)/has-dist
+	rm -rf dist build/unrepaired
+	$(VENV)/bin/python -m build --outdir build/unrepaired -Csetup-args=-Dopenmp=enabled
+	$(VENV)/bin/auditwheel repair --strip --wheel-dir dist build/unrepaired/*.whl
+	mv build/unrepaired/*.tar.gz dist
+
+bench: $(VENV)/has-bench
+	$(VENV)/bin/python -m bench.compare
+
+test-wheel: dist
+	$(VENV)/bin/python tools/check_install.py wheel
+
 sanitize: $(VENV)/has-test
-	CXXFLAGS="-g1 -fno-sanitize-recover=all" $(PIP) $(FROM_SOURCE) --no-deps --upgrade --target build/sanitized \
-		-Cbuild-dir=build/sanitize -Csetup-args=-Db_sanitize=address,undefined -Csetup-args=-Db_lundef=false \
-		-Csetup-args=-Doptimization=1 -Csetup-args=-Dwerror=false .
-	PYTHONPATH=build/sanitized $(NOT_EDITABLE) ASAN_OPTIONS=detect_leaks=0 \
+	CXXFLAGS="-g1 -fno-sanitize-recover=all" $(SECOND_BUILD) -Csetup-args=-Db_sanitize=address,undefined \
+		-Csetup-args=-Db_lundef=false -Csetup-args=-Doptimization=1 -Csetup-args=-Dwerror=false
+	$(ON_SECOND_BUILD) ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$(c++ -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
 		$(PYTEST) --capture=sys tests/kernels
+
+# It needs Debian's clang and libomp-dev, or their like.
+test-clang: $(VENV)/has-test
+	CC=clang CXX=clang++ $(SECOND_BUILD) -Csetup-args=-Dopenmp=enabled
+	$(ON_SECOND_BUILD) $(PYTEST) tests/kernels tests/runtime
+
+test-no-openmp: $(VENV)/has-test
+	$(SECOND_BUILD) -Csetup-args=-Dopenmp=disabled
+	$(ON_SECOND_BUILD) $(VENV)/bin/bagmix info | grep -F "Threads: 1 (built without OpenMP)"
+	$(ON_SECOND_BUILD) $(VENV)/bin/bagmix demo
+	$(ON_SECOND_BUILD) $(PYTEST) tests/kernels
 
 # On an emulated x86-64 processor that has no AVX. It needs qemu-user.
 test-no-avx: $(VENV)/has-test
 	qemu-x86_64 -cpu Nehalem $(PYTEST) tests/kernels
 
-bench: $(VENV)/has-bench
-	$(VENV)/bin/python -m bench.compare
+test-other-architecture: $(VENV)/built
+	tools/test_other_architecture.sh
 
 # An editable install, which compiles again on import whenever a kernel has changed.
 $(VENV)/built: pyproject.toml
