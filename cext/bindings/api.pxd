@@ -74,8 +74,10 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         double log_beta(const float*, int) const
         double infer_topics(const Topics&, const Document&, const Prior&, const float*, Sweeps, float*, float*, float*,
                             float*) const
-        void count_word(const float*, int, const int32_t*, const float*, const int32_t*, int, const float*, double*) const
-        double infer_softmax(const Topics&, const Document&, const Prior&, const Softmax&, int, bint, int, float*, float*,
+        void count_word(const float*, int, const int32_t*, const float*, const int32_t*, int, const float*,
+                        double*) const
+        double infer_softmax(const Topics&, const Document&, const Prior&, const Softmax&, int, bint, int, float*,
+                             float*,
                              float*, float*) const
         double max_margin_pass(const double*, int, int, const int32_t*, const int32_t*, int, double, double*, double*,
                                double*) const

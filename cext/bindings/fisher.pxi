@@ -12,7 +12,8 @@ def fisher_vector(const double[::1] counts not None, const double[:, ::1] first 
                               length, &out[0], out.shape[0])
 
 
-def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not None, const double[:, ::1] means not None,
+def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not None,
+                   const double[:, ::1] means not None,
                    const double[::1] weights not None, const double[:, ::1] inverse_sigma not None, float length,
                    float[:, ::1] out not None, int threads):
     """The E step, the statistics and the vector of each of many small bags, with a thread's scratch serving them all.
@@ -23,7 +24,8 @@ def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not N
     cdef const Mixture* m = &mixture.m
     cdef Py_ssize_t n = len(bags), size = m.components * <Py_ssize_t>m.dims, longest = 0, b
     require(means.shape[0] == weights.shape[0] == inverse_sigma.shape[0] == m.components
-            and means.shape[1] == inverse_sigma.shape[1] == m.dims and cutoff >= 0, "the arrays do not match the mixture")
+            and means.shape[1] == inverse_sigma.shape[1] == m.dims and cutoff >= 0,
+            "the arrays do not match the mixture")
     require(out.shape[0] == n and out.shape[1] in (2 * size, 2 * size + m.components), "the output has the wrong shape")
     cdef Arena arena = Arena()
     cdef const float** starts = <const float**>arena.take(2 * n)
@@ -50,9 +52,11 @@ def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not N
     for b in prange(n, nogil=True, num_threads=threads, schedule="guided"):
         memory = scratch + threadid() * each
         totals = <double*>(memory + each) - (m.components + 2 * size)
-        if lengths[b] >= 0 and small_statistics(mixture.kernels, m, cutoff, starts[b], lengths[b], &means[0, 0], capacity,
+        if lengths[b] >= 0 and small_statistics(mixture.kernels, m, cutoff, starts[b], lengths[b], &means[0, 0],
+                                                capacity,
                                                 memory, totals):
-            mixture.kernels.fisher_vector(m.components, m.dims, totals, totals + m.components, totals + m.components + size,
+            mixture.kernels.fisher_vector(m.components, m.dims, totals, totals + m.components,
+                                          totals + m.components + size,
                                           &weights[0], &inverse_sigma[0, 0], length, &out[b, 0], out.shape[1])
             done[b] = True
     return result.view(bool)

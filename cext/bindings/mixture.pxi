@@ -28,7 +28,8 @@ cdef class Posterior:
         cdef int32_t[::1] components = np.empty(starts[self.rows] + 1, np.int32)
         cdef float[::1] shares = np.empty(starts[self.rows] + 1, np.float32)
         self.pairs = Pairs(&starts[0], &components[0], &shares[0])
-        self.start, self.component, self.share = start, components.base[:starts[self.rows]], shares.base[:starts[self.rows]]
+        self.start = start
+        self.component, self.share = components.base[:starts[self.rows]], shares.base[:starts[self.rows]]
         for array in (start, components.base, self.component):
             array.flags.writeable = False
 
@@ -68,7 +69,8 @@ cdef class PackedMixture:
         cdef bint tied = variances is None
         require(0 < count < INDEX_LIMIT // TASK_ROWS and 0 < dims < 2**24, "the mixture's size is out of range")
         require(log_weights.shape[0] == count and len(centre) == dims, "the mixture's arrays differ in shape")
-        require(tied or (variances.shape[0] == count and variances.shape[1] == dims), "the mixture's arrays differ in shape")
+        require(tied or (variances.shape[0] == count and variances.shape[1] == dims),
+                "the mixture's arrays differ in shape")
         cdef Py_ssize_t all_components = padded(count), all_dims = padded(dims)
         cdef Arena arena = Arena()
         cdef Mixture* m = &self.m
@@ -95,7 +97,8 @@ cdef class PackedMixture:
         threads = team(threads, count * dims // 16384)
         cdef float* scratch = <float*>arena.take(threads * 3 * all_dims)
         for k in prange(count, nogil=True, num_threads=threads, schedule="static"):
-            self.kernels.pack_component(m[0], k, log_weights[k], &means[k, 0], <const double*>NULL if tied else &variances[k, 0],
+            self.kernels.pack_component(m[0], k, log_weights[k], &means[k, 0],
+                                        <const double*>NULL if tied else &variances[k, 0],
                                         scratch + threadid() * 3 * all_dims)
 
     def posterior(self, const float[:, ::1] rows not None, float cutoff, int threads):
@@ -192,13 +195,15 @@ cdef class SortedPairs:
         self.count = self.edges.shape[0] - 1
         self.arena = Arena()
         self.segments = <Members*>self.arena.take(self.count * sizeof(Members) // 4)
-        cdef float* memory = <float*>self.arena.take(2 * <Py_ssize_t>live.pairs.start[live.rows] + self.count * (keys + 1))
+        cdef float* memory = <float*>self.arena.take(2 * <Py_ssize_t>live.pairs.start[live.rows]
+                                                     + self.count * (keys + 1))
         cdef const int32_t* groups = <const int32_t*>NULL if group is None else &group[0]
         cdef const float* row_weights = <const float*>NULL if weights is None else &weights[0]
         cdef Py_ssize_t s, before
         for s in prange(self.count, nogil=True, num_threads=team(threads, self.count), schedule="dynamic"):
             before = live.pairs.start[self.edges[s]]
-            self.segments[s] = members_at(memory + 2 * before + s * (keys + 1), live.pairs.start[self.edges[s + 1]] - before)
+            self.segments[s] = members_at(memory + 2 * before + s * (keys + 1),
+                                          live.pairs.start[self.edges[s + 1]] - before)
             kernels.sort_pairs(live.pairs, self.edges[s], self.edges[s + 1], groups, live.components, keys,
                                row_weights, self.segments[s])
 
@@ -220,7 +225,8 @@ def accumulate(const float[:, ::1] rows not None, Posterior live not None, const
             for key in range(task * size, min((task + 1) * size, keys)):
                 if by_key.segments[s].start[key] < by_key.segments[s].start[key + 1]:
                     kernels.accumulate(&rows[by_key.edges[s], 0], dims, by_key.segments[s], key,
-                                       &anchors[key % live.components, 0], &counts[key], &first[key, 0], &second[key, 0])
+                                       &anchors[key % live.components, 0], &counts[key], &first[key, 0], &second[key,
+                                                                                                                 0])
 
 
 def score_classes(const float[:, ::1] centred not None, Posterior live not None, const int32_t[::1] cell,

@@ -18,7 +18,8 @@ def dense_sift(const float[:, ::1] image not None, int step, cell_sizes, bint ro
     for s in range(sift.n_sizes):
         out[s] = &descriptors[<Py_ssize_t>sum(counts[:s]), 0]
     largest = max(fitting)
-    cdef float* scratch = <float*>arena.take((2 * largest + 2) * 8 * (padded(width) + PAD) + 16 * largest + 4 * sift.n_sizes, True)
+    cdef float* scratch = <float*>arena.take((2 * largest + 2) * 8 * (padded(width) + PAD)
+                                             + 16 * largest + 4 * sift.n_sizes, True)
     with nogil:
         kernels.dense_sift(sift, &image[0, 0], out, scratch)
     return result

@@ -14,11 +14,13 @@ cdef class Documents:
     def __cinit__(self, start, words, counts, Py_ssize_t n_words):
         self.size, self.entries, self.n_words = len(start) - 1, len(words), n_words
         sizes = np.diff(start)
-        require(0 < n_words < INDEX_LIMIT and self.entries < INDEX_LIMIT and self.size >= 0, "the batch's size is out of range")
+        require(0 < n_words < INDEX_LIMIT and self.entries < INDEX_LIMIT and self.size >= 0,
+                "the batch's size is out of range")
         require(start[0] == 0 and start[self.size] == self.entries == len(counts) and (sizes >= 0).all(),
                 "the documents' starts do not match their words")
         narrow = np.array(words, np.int32)
-        require(getattr(words, "dtype", None) == np.int32 or np.array_equal(narrow, words), "a word number is out of range")
+        require(getattr(words, "dtype", None) == np.int32 or np.array_equal(narrow, words),
+                "a word number is out of range")
         self.start, self.words, self.counts = np.array(start, np.int32), narrow, np.array(counts, np.float32)
         require_indices(self.words, n_words, "word numbers")
         self.longest_first = np.argsort(-sizes, kind="stable").astype(np.int32)
@@ -123,19 +125,22 @@ def expected_counts(Documents documents not None, const float[:, ::1] rows not N
         first = documents.word_start[w]
         memset(&counts[w, 0], 0, 8 * width)
         kernels.count_word(&rows[0, 0], width, row + first, factors, &documents.word_entry[first],
-                           documents.word_start[w + 1] - first, &table[w, 0] if implicit else <const float*>NULL, &counts[w, 0])
+                           documents.word_start[w + 1] - first,
+                           &table[w, 0] if implicit else <const float*>NULL, &counts[w, 0])
     return result
 
 
 def infer_softmax(Documents documents not None, const float[:, ::1] table not None, int n_topics,
-                  const float[::1] alpha not None, const float[:, ::1] zeta not None, const int32_t[::1] labels not None,
+                  const float[::1] alpha not None, const float[:,
+                                                               ::1] zeta not None, const int32_t[::1] labels not None,
                   float[:, ::1] phi not None, float[:, ::1] topic_counts not None, bint fresh, int sweeps,
                   bint differentiate, int threads):
     """Updates `phi` and `topic_counts`, and returns the bounds and, if asked, each document's gradient in zeta."""
     cdef Topics topics = checked_topics(documents, table, n_topics)
     cdef Py_ssize_t n = documents.size, classes = zeta.shape[0], place, d
     require(alpha.shape[0] == zeta.shape[1] == topics.padded and has_shape(phi, documents.entries, topics.padded)
-            and has_shape(topic_counts, n, topics.padded) and labels.shape[0] == n, "the arrays do not match the topics")
+            and has_shape(topic_counts, n,
+                          topics.padded) and labels.shape[0] == n, "the arrays do not match the topics")
     require_indices(labels, classes, "labels")
     cdef Softmax softmax = Softmax(&zeta[0, 0], classes, padded(classes))
     cdef Prior prior = Prior(&alpha[0], kernels.log_beta(&alpha[0], n_topics))
@@ -151,13 +156,15 @@ def infer_softmax(Documents documents not None, const float[:, ::1] table not No
         d = documents.longest_first[place]
         bounds[d] = kernels.infer_softmax(topics, documents.at(d), prior, softmax, labels[d], fresh, sweeps,
                                           &phi[documents.start[d], 0], &topic_counts[d, 0],
-                                          &gradients[d, 0, 0] if differentiate else <float*>NULL, scratch + threadid() * each)
+                                          &gradients[d, 0,
+                                                     0] if differentiate else <float*>NULL, scratch + threadid() * each)
     return results
 
 
-def max_margin_pass(const double[:, ::1] rows not None, const int32_t[::1] labels not None, const int32_t[::1] order not None,
+def max_margin_pass(const double[:, ::1] rows not None, const int32_t[::1] labels not None,
+                    const int32_t[::1] order not None,
                     double C, double[:, ::1] multipliers not None, double[:, ::1] weights not None):
-    """Updates `multipliers` [rows, classes] and `weights` [columns, classes], and returns the largest change in a score."""
+    """Updates `multipliers` [rows, classes] and `weights` [columns, classes]. Returns a score's largest change."""
     cdef Py_ssize_t n = rows.shape[0], classes = weights.shape[1]
     require(labels.shape[0] == order.shape[0] == multipliers.shape[0] == n and multipliers.shape[1] == classes
             and weights.shape[0] == rows.shape[1], "the arrays differ in shape")
@@ -196,12 +203,13 @@ def normalise_topics(const double[:, ::1] expected not None, int n_topics, doubl
 
 def shake(double[:, ::1] expected not None, double[:, ::1] previous not None, const float[::1] noise not None,
           double momentum, double amount, int threads):
-    """Moves `expected` on along its last change, and adds noise that grows as its root. `previous` takes the old values."""
+    """Moves `expected` on along its last change, with noise that grows as its root. `previous` gets the old values."""
     cdef Py_ssize_t width = expected.shape[1], w, k
     require(previous.shape[0] == expected.shape[0] and previous.shape[1] == width
             and noise.shape[0] >= expected.shape[0] * width, "the arrays differ in shape")
     cdef double count, moved
-    for w in prange(expected.shape[0], nogil=True, num_threads=team(threads, noise.shape[0] // 65536), schedule="static"):
+    for w in prange(expected.shape[0], nogil=True,
+                    num_threads=team(threads, noise.shape[0] // 65536), schedule="static"):
         for k in range(width):
             count = expected[w, k]
             moved = max(count + momentum * (count - previous[w, k]), 0.3 * count)

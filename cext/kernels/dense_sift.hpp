@@ -114,9 +114,11 @@ struct SiftScale {
                 for (int dx = 1 - b; dx < b; dx++) {
                     const float tap = 1 - float(max(dx, -dx)) * (1.0f / b);
                     const float* pixels = line + (first * spacing + dx) * ORIENTATIONS + o;
-                    UNROLLED for (int i = 0; i < count.value; i++) sums[i] += tap * load<vpixel>(pixels + i * spacing * ORIENTATIONS);
+                    UNROLLED for (int i = 0; i < count.value; i++)
+                        sums[i] += tap * load<vpixel>(pixels + i * spacing * ORIENTATIONS);
                 }
-                UNROLLED for (int i = 0; i < count.value; i++) store(cells + (first + i) * spacing * ORIENTATIONS + o, sums[i]);
+                UNROLLED for (int i = 0; i < count.value; i++) store(cells + (first + i) * spacing * ORIENTATIONS + o,
+                                                                     sums[i]);
             });
     }
 

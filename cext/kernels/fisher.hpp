@@ -13,10 +13,12 @@ void fisher_vector(int components, int dims, const double* counts, const double*
     double rows = 0;
     for (int k = 0; k < components; k++) rows += counts[k];
     for (int k = 0; k < components; k++) {
-        const double scale = rows > 0 && weights[k] > 0 ? 1 / (rows * __builtin_sqrt(weights[k])) : 0, count = counts[k];
+        const double scale = rows > 0 && weights[k] > 0 ? 1 / (rows * __builtin_sqrt(weights[k])) : 0;
+        const double count = counts[k];
         for (size_t j = size_t(k) * dims, end = j + dims; j < end; j++) {
             out[j] = float(first[j] * inverse_sigma[j] * scale);
-            out[block + j] = float((second[j] * inverse_sigma[j] * inverse_sigma[j] - count) * scale * 0.7071067811865476);
+            const double excess = second[j] * inverse_sigma[j] * inverse_sigma[j] - count;
+            out[block + j] = float(excess * scale * 0.7071067811865476);
         }
         if (size > 2 * block) out[2 * block + k] = float((count - rows * weights[k]) * scale);
     }
@@ -25,9 +27,11 @@ void fisher_vector(int components, int dims, const double* counts, const double*
     double total = 0;
     for (size_t run = 0; run < size; run += 1024) {
         vfloat sums{};
-        for (size_t j = run; j < min(run + 1024, size); j += LANES) sums += abs(load_first(out + j, int(min<size_t>(size - j, LANES))));
+        for (size_t j = run; j < min(run + 1024, size); j += LANES)
+            sums += abs(load_first(out + j, int(min<size_t>(size - j, LANES))));
         total += sum_of(sums);
     }
     const float scale = total > 0 ? float(length / __builtin_sqrt(total)) : 0;
-    for (size_t j = 0; j < size; j++) out[j] = __builtin_copysignf(__builtin_sqrtf(__builtin_fabsf(out[j])) * scale, out[j]);
+    for (size_t j = 0; j < size; j++) out[j] = __builtin_copysignf(__builtin_sqrtf(__builtin_fabsf(out[j])) * scale,
+                                                                   out[j]);
 }

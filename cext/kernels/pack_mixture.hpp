@@ -59,9 +59,11 @@ void pack_component(const Mixture& m, int k, double log_weight, const double* me
     Code* codes = reinterpret_cast<Code*>(scratch + 2 * padded);
     const Coded coded = encode<false>(weights, m.features, m.weight_dither, m.feature_dither, codes);
     const size_t depth = m.features / CODES_PER_LANE;
-    for (size_t j = 0; j < depth; j++) m.codes[(strip * depth + j) * LANES + lane] = load<int32_t>(codes + j * CODES_PER_LANE);
+    for (size_t j = 0; j < depth; j++)
+        m.codes[(strip * depth + j) * LANES + lane] = load<int32_t>(codes + j * CODES_PER_LANE);
     m.code_start[k] = dot_start(-LEFT_BIAS * coded.sum);
     m.code_step[k] = coded.step;
     m.code_slack[k] = coded.slack;
-    m.code_constant[k] = float(constant + sum_of(offset) + 1e-6 * sum_of(magnitude));  // the last covers float32 rounding
+    // The last term covers float32 rounding.
+    m.code_constant[k] = float(constant + sum_of(offset) + 1e-6 * sum_of(magnitude));
 }

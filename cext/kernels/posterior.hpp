@@ -83,7 +83,8 @@ INLINE void score_tile(const Mixture& m, int strip, const float* centred, float*
     }
     UNROLLED for (int i = 0; i < DENSE_TILE_ROWS; i++) UNROLLED for (int s = 0; s < STRIPS; s++) {
         const int k = (strip + s) * LANES;
-        store(scores + size_t(i) * m.padded_components + k, load(m.constants + k) + max(-sums[i][s], splat(LOWEST_SCORE)));
+        store(scores + size_t(i) * m.padded_components + k,
+              load(m.constants + k) + max(-sums[i][s], splat(LOWEST_SCORE)));
     }
 }
 
@@ -93,7 +94,8 @@ INLINE void for_each_reaching(const Mixture& m, const float* values, float bound
     for (int first = 0; first < m.components; first += 64) {
         uint64_t reaching = 0;
         const int count = min(64, m.components - first);
-        for (int k = 0; k < count; k += LANES) reaching |= uint64_t(lanes_not_below(load(values + first + k), bound)) << k;
+        for (int k = 0; k < count; k += LANES) reaching |= uint64_t(lanes_not_below(load(values + first + k),
+                                                                                    bound)) << k;
         for (reaching &= ~uint64_t(0) >> (64 - count); reaching; reaching &= reaching - 1)
             visit(first + __builtin_ctzll(reaching));
     }
@@ -142,7 +144,8 @@ INLINE float try_favourites(const Mixture& m, const float* centred, const float*
 }
 
 // Returns the number of rows done, which is under n if the screen has stopped paying.
-int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, float* scratch, PosteriorWriter& writer) {
+int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, float* scratch,
+                  PosteriorWriter& writer) {
     ScreenedRow rows[SCORE_ROWS];
     Code* codes = reinterpret_cast<Code*>(scratch + 2 * m.padded_dims);
     const int whole_tiles = (n + SCREEN_TILE_ROWS - 1) / SCREEN_TILE_ROWS * SCREEN_TILE_ROWS;
@@ -161,7 +164,8 @@ int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, 
         const float top_so_far = try_favourites(m, row, bound, rows[i]);
         const float margin = rows[i].shared * (1 - 1e-6f) - writer.cutoff - 1e-6f * __builtin_fabsf(top_so_far);
         const int first = writer.end;
-        for_each_reaching(m, bound, min(top_so_far + margin, highest), [&](int k) { writer.out.component[writer.end++] = k; });
+        for_each_reaching(m, bound, min(top_so_far + margin, highest),
+                          [&](int k) { writer.out.component[writer.end++] = k; });
         float top = -INFINITE;
         for (int j = first; j < writer.end; j++) {
             writer.out.share[j] = score_one(m, row, writer.out.component[j]);
@@ -176,7 +180,8 @@ int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, 
 // `out` has room for n * components + PAD pairs, and `scratch` for
 // SCORE_ROWS * (padded_components + 2 padded_dims) + 2 padded_dims floats.
 // Returns the first row that is not finite, or -1.
-int posterior(const Mixture& m, const float* rows, int n, float cutoff, double* log_likelihood, int32_t* best, Pairs out,
+int posterior(const Mixture& m, const float* rows, int n, float cutoff, double* log_likelihood, int32_t* best,
+              Pairs out,
               float* scratch) {
     float* centred = scratch;
     float* scores = centred + size_t(SCORE_ROWS) * m.padded_dims;
@@ -187,7 +192,8 @@ int posterior(const Mixture& m, const float* rows, int n, float cutoff, double* 
     for (int first = 0; first < n; first += SCORE_ROWS) {
         const int count = min(SCORE_ROWS, n - first);
         for (int i = 0; i < count; i++)
-            if (!centre_row(m, rows + size_t(first + i) * m.dims, centred + size_t(i) * m.padded_dims)) return first + i;
+            if (!centre_row(m, rows + size_t(first + i) * m.dims,
+                            centred + size_t(i) * m.padded_dims)) return first + i;
         fill(centred + size_t(count) * m.padded_dims, size_t(SCORE_ROWS - count) * m.padded_dims, 0.0f);
         const int done = screening ? screened_rows(m, centred, count, scores, scratch, writer) : 0;
         if (done < count) {

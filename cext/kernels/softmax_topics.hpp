@@ -28,7 +28,8 @@ INLINE void combine_rows(const float* factors, int count, const float* rows, int
             UNROLLED for (int c = 0; c < chains.value; c++) UNROLLED for (int v = 0; v < decltype(size)::value; v++)
                 sums[c][v] += factors[i + c] * load(rows + size_t(i + c) * width + (first + v) * LANES);
         });
-        UNROLLED for (int c = 1; c < CHAINS; c++) UNROLLED for (int v = 0; v < size.value; v++) sums[0][v] += sums[c][v];
+        UNROLLED for (int c = 1; c < CHAINS; c++)
+            UNROLLED for (int v = 0; v < size.value; v++) sums[0][v] += sums[c][v];
         UNROLLED for (int v = 0; v < size.value; v++) store(out + (first + v) * LANES, sums[0][v]);
     });
 }
@@ -60,7 +61,8 @@ struct SoftmaxDocument {
             least[c] = INFINITE;
             for (int k = 0; k < topics.count; k++) least[c] = min(zeta[k], least[c]);
             for (size_t k = 0; k < width; k += LANES) {
-                const vfloat excess = expm1(min(max((load(zeta + k) - least[c]) * per_word, vfloat{}), splat(MOST_EXPONENT)));
+                const vfloat excess = expm1(min(max((load(zeta + k) - least[c]) * per_word, vfloat{}),
+                                                splat(MOST_EXPONENT)));
                 store(by_class + c * width + k, excess);
             }
             for (int k = 0; k < topics.count; k++) by_topic[k * classes + c] = by_class[c * width + k];
@@ -91,7 +93,8 @@ struct SoftmaxDocument {
             }
         }
         float top = -INFINITE, sum = 0;
-        for (int c = 0; c < softmax.classes; c++) top = max(shares[c] += least[c] * float(min(document.length, 1.0)), top);
+        for (int c = 0; c < softmax.classes; c++) top = max(shares[c] += least[c] * float(min(document.length, 1.0)),
+                                                            top);
         for (int c = 0; c < softmax.classes; c++) sum += shares[c] = __builtin_expf(shares[c] - top);
         for (int c = 0; c < softmax.classes; c++) shares[c] /= sum;
         for (int k = 0; k < topics.count; k++) bound += double(tilt[k]) * topic_counts[k];
@@ -105,11 +108,13 @@ struct SoftmaxDocument {
         for (int j = 0; j < document.size; j++) {
             float* row = phi + j * width;
             if (labelled) {
-                for (size_t c = 0; c < classes; c += LANES) store(class_row + c, load(shares + c) * load(shrink + j * classes + c));
+                for (size_t c = 0; c < classes; c += LANES) store(class_row + c,
+                                                                  load(shares + c) * load(shrink + j * classes + c));
                 combine_rows(class_row, softmax.classes, by_class, int(width), topic_row);
             }
             vfloat highest = splat(-INFINITE), total{};
-            for (int k = 0; k < topics.count; k += LANES) highest = max(load(log_weights + k) - load(topic_row + k), highest);
+            for (int k = 0; k < topics.count; k += LANES) highest = max(load(log_weights + k) - load(topic_row + k),
+                                                                        highest);
             const float top = max_of(highest);
             for (int k = 0; k < topics.count; k += LANES) {
                 store(row + k, load(beta(j) + k) * exp(load(log_weights + k) - load(topic_row + k) - top));
@@ -137,14 +142,17 @@ struct SoftmaxDocument {
             combine_rows(previous, document.size, phi, int(width), topic_row);
             for (size_t k = 0; k < width; k++)
                 gradient[c * width + k] =
-                    per_word * ((c == label) * topic_counts[k] - shares[c] * (1 + by_class[c * width + k]) * topic_row[k]);
+                    per_word * ((c == label) * topic_counts[k] -
+                                shares[c] * (1 + by_class[c * width + k]) * topic_row[k]);
         }
     }
 };
 
-// Returns the bound after the sweeps. If `fresh`, phi holds zeros, and starts from `topic_counts`. `gradient` may be null.
+// Returns the bound after the sweeps. If `fresh`, phi holds zeros, and starts from `topic_counts`.
+// `gradient` may be null.
 // `scratch` holds (size + 3) (padded topics + padded classes) + 2 padded topics * padded classes floats.
-double infer_softmax(const Topics& topics, const Document& document, const Prior& prior, const Softmax& softmax, int label,
+double infer_softmax(const Topics& topics, const Document& document, const Prior& prior, const Softmax& softmax,
+                     int label,
                      bool fresh, int sweeps, float* phi, float* topic_counts, float* gradient, float* scratch) {
     const FlushDenormals flush;
     SoftmaxDocument state{topics, document, prior, softmax, label, phi, topic_counts, scratch};

@@ -7,7 +7,8 @@ INLINE vfloat digamma(vfloat x) {
     const vfloat pair = x * (x + 3.0f), inverse = 1.0f / (x + 4.0f), square = inverse * inverse;
     vfloat series = square * (1.0f / 240) - 1.0f / 252;
     for (float coefficient : {1.0f / 120, -1.0f / 12}) series = series * square + coefficient;
-    return log(x + 4.0f) + (series * square - 0.5f * inverse) - ((2.0f * x + 3.0f) / pair + (2.0f * x + 3.0f) / (pair + 2.0f));
+    return log(x + 4.0f) + (series * square - 0.5f * inverse) -
+           ((2.0f * x + 3.0f) / pair + (2.0f * x + 3.0f) / (pair + 2.0f));
 }
 
 // Stirling's series, after shifting x past 7. The C library's writes to a global, which threads must not.

@@ -56,7 +56,8 @@ INLINE int32_t dot_start(int32_t value) { return LONGEST_CODES < 256 ? value & 0
 INLINE void store_codes(Code* to, vint codes) {
 #if defined(__AVX2__) && !defined(__AVX512F__)
     const __m256i low_bytes = _mm256_shuffle_epi8((__m256i)codes, _mm256_set1_epi32(0x0c080400));
-    _mm_storel_epi64((__m128i*)to, _mm_unpacklo_epi32(_mm256_castsi256_si128(low_bytes), _mm256_extracti128_si256(low_bytes, 1)));
+    _mm_storel_epi64((__m128i*)to,
+                     _mm_unpacklo_epi32(_mm256_castsi256_si128(low_bytes), _mm256_extracti128_si256(low_bytes, 1)));
 #else
     using vcode = Code __attribute__((vector_size(sizeof(Code) * LANES)));
     store(to, __builtin_convertvector(codes, vcode));
