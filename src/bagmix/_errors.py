@@ -1,6 +1,8 @@
 """Exceptions that callers may want to tell apart."""
 
 import os
+import shlex
+import sys
 from importlib import import_module
 from types import ModuleType
 
@@ -27,7 +29,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as fault:
-        raise ImportError(
-            f'{fault.name} is not installed. It comes with the extra "{extra}": '
-            f'in a clone of bagmix, run pip install ".[{extra}]"'
-        ) from None
+        # This Python's own pip finds bagmix installed, and fetches only what the extra adds.
+        command = f'{shlex.quote(sys.executable)} -m pip install "bagmix[{extra}]"'
+        raise ImportError(f"{fault.name} is not installed. To add it, run: {command}") from None

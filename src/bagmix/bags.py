@@ -43,14 +43,17 @@ class Bag:
 
     @property
     def descriptors(self) -> np.ndarray:
+        """The rows. To read several attributes of a lazy bag, `load` it first."""
         return self.load()._descriptors
 
     @property
     def xy(self) -> np.ndarray | None:
+        """The rows' positions in pixels, if they have any."""
         return self.load()._xy
 
     @property
     def image_size(self) -> tuple[float, float] | None:
+        """The width and height of the positions' frame."""
         bag = self.load()
         if bag._image_size is None and bag._xy is not None and len(bag):
             width, height = np.ptp(bag._xy.astype(np.float64), axis=0)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import softmax
 
-from bagmix.validation import folds_within_classes
+from bagmix.labels import folds_within_classes
 
 _LARGEST_FOLD = 600
 

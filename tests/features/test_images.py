@@ -98,7 +98,7 @@ def test_transparent_colour_is_white(tmp_path, depth, colour_type, row, key):
 
 @pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
 def test_shrinking_averages_areas(monkeypatch, mode):
-    monkeypatch.setattr(images, "_STRIP_PIXELS", 250)
+    monkeypatch.setattr("bagmix.features.shrinking._STRIP_PIXELS", 250)
     image = Image.fromarray(NOISE).convert(mode)
     fine = read(image).astype(float).repeat(14, axis=0).repeat(20, axis=1)
     assert_allclose(read(image, 20), fine.reshape(14, 37, 20, 53, 3).mean(axis=(1, 3)), atol=1e-6)

@@ -13,12 +13,13 @@ from bagmix.bags import Bag
 from bagmix.encoding.base import BagEncoder
 from bagmix.encoding.normalising import NORMS, normalise
 from bagmix.encoding.pooling import POOLINGS, pooled
+from bagmix.fitting import fresh_copy, seeded
 from bagmix.mixture.adapted import AdaptedGMMClassifier
 from bagmix.mixture.bayes import RowScorer, bag_scores
 from bagmix.mixture.per_class import GMMClassifier
 from bagmix.mixture.scorer import Scorer
 from bagmix.pyramid import cell_count, check_levels, rows_by_cell
-from bagmix.validation import check_choice, fresh_copy, seeded
+from bagmix.validation import check_choice
 
 _NEGLIGIBLE_POSTERIOR = 1e-8
 _HELD_VALUES = 2**23

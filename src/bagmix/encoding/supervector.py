@@ -87,10 +87,8 @@ class _Adapter:
 
     def __call__(self, bag: Bag) -> np.ndarray:
         statistics = self.scorer.statistics(Rows(bag.descriptors))
-        old, new = (
-            self.scorer.model,
-            adapted(statistics, self.relevance, self.weight_prior, self.parameters, self.floors),
-        )
+        old = self.scorer.model
+        new = adapted(statistics, self.relevance, self.weight_prior, self.parameters, self.floors)
         assert old.variances is not None and new.variances is not None
         roots = np.sqrt(old.weights)
         blocks = []

@@ -20,18 +20,11 @@ from bagmix.encoding.vectors import (
     intersections,
     linear_blocks,
 )
+from bagmix.fitting import seeded, undone_on_failure
+from bagmix.labels import encode_labels
 from bagmix.pairwise import add_pairwise, inner_products
 from bagmix.runtime.memory import require_memory
-from bagmix.validation import (
-    check_amount,
-    check_choice,
-    check_count,
-    check_sparse,
-    encode_labels,
-    seeded,
-    undone_on_failure,
-    without_torch,
-)
+from bagmix.validation import check_amount, check_choice, check_count, check_sparse, without_torch
 
 _TUNING_ROWS = 3000
 _SCORED_TOGETHER = 2048

@@ -9,10 +9,11 @@ from sklearn.linear_model import SGDClassifier
 from sklearn.svm import SVC, LinearSVC
 
 from bagmix.encoding.vectors import Vectors, linear_blocks
+from bagmix.fitting import draw_seed
+from bagmix.labels import folds_within_classes
 from bagmix.pairwise import inner_products
 from bagmix.runtime.parallel import on_threads, stop_if_abandoned
 from bagmix.runtime.progress import progress
-from bagmix.validation import draw_seed, folds_within_classes
 
 C_GRID = (0.1, 1.0, 10.0, 100.0, 1000.0)
 _FOLDS = 3

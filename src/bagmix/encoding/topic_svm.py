@@ -10,10 +10,12 @@ from bagmix._storable import storable
 from bagmix.encoding.svm import VectorSVM
 from bagmix.encoding.topic_histogram import fitted_topic_model, posteriors
 from bagmix.encoding.vectors import BLOCK_COLUMNS
+from bagmix.fitting import seeded, undone_on_failure
+from bagmix.labels import encode_labels
 from bagmix.pairwise import inner_products
 from bagmix.topics.base import TakesCounts
 from bagmix.topics.corpus import check_counts
-from bagmix.validation import check_choice, encode_labels, seeded, undone_on_failure
+from bagmix.validation import check_choice
 
 
 @storable

@@ -34,7 +34,7 @@ class ColorDCT(Features):
     max_side : int, optional
         Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
     root : bool
-        Give x / sqrt(|x| + 0.01) for each coefficient x: a signed square root that does not magnify noise.
+        Give x / sqrt(abs(x) + 0.01) for each coefficient x: a signed square root that does not magnify noise.
     skip_gray : bool
         Give an empty bag for a picture with no colour at all.
     mirror : bool

@@ -3,20 +3,18 @@
 import os
 import threading
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
-from scipy import sparse
 
 from bagmix._errors import UnreadableFile, one_line
+from bagmix.features.shrinking import narrowed, shrink
 
 MAX_PIXELS = 250_000_000
 # A larger JPEG is reduced by its decoder, which is close to area averaging but not equal to it.
 DRAFT_PIXELS = 16_000_000
-_STRIP_PIXELS = 1 << 18
 
 # Most of these are TIFF containers, in which Pillow would find only the thumbnail.
 RAW_SUFFIXES = frozenset(
@@ -121,7 +119,7 @@ def _from_pillow(image: Image.Image, shape: tuple[int, int]) -> np.ndarray:
         strip = image if bottom - top == image.height else image.crop((0, top, image.width, bottom))
         return _samples(strip, key)
 
-    return _upright(_shrink(rows, (image.height, image.width), shape), image)
+    return _upright(shrink(rows, (image.height, image.width), shape), image)
 
 
 def _transparent_colour(image: Image.Image) -> np.ndarray | None:
@@ -139,7 +137,7 @@ def _samples(image: Image.Image, key: np.ndarray | None) -> np.ndarray:
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     samples = np.atleast_3d(np.asarray(image))
     if image.mode == "I":  # How Pillow holds 16-bit PGM and signed TIFF.
-        samples = _narrowed(samples, np.uint16)
+        samples = narrowed(samples, np.uint16)
     if key is not None:
         samples = np.where((samples == key).all(axis=2, keepdims=True), np.iinfo(samples.dtype).max, samples)
     return samples
@@ -166,7 +164,7 @@ def _from_array(array: np.ndarray, max_side: int | None) -> np.ndarray:
     samples = np.atleast_3d(array)
     height, width = samples.shape[:2]
     shape = _working_shape(height, width, max_side)
-    return _shrink(lambda top, bottom: samples[top:bottom], (height, width), shape)
+    return shrink(lambda top, bottom: samples[top:bottom], (height, width), shape)
 
 
 def _working_shape(height: int, width: int, max_side: int | None) -> tuple[int, int]:
@@ -176,60 +174,3 @@ def _working_shape(height: int, width: int, max_side: int | None) -> tuple[int, 
         raise ValueError(_TOO_LARGE)
     scale = 1 if max_side is None else min(1, max_side / max(height, width))
     return max(1, round(height * scale)), max(1, round(width * scale))
-
-
-def _shrink(rows: Callable[[int, int], np.ndarray], old_shape: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:
-    """Average the samples that `rows(top, bottom)` gives to an opaque float32 picture, a strip at a time.
-
-    Sums of integer samples are exact, so a flat region stays flat and turning commutes with shrinking.
-    """
-    height, width = old_shape
-    if shape == old_shape:
-        samples, white = _on_white(rows(0, height))
-        return np.divide(samples, white, dtype=np.float32)
-
-    down, across = _overlaps(height, shape[0]), _overlaps(width, shape[1])
-    step = max(1, _STRIP_PIXELS // width)
-    for top in range(0, height, step):
-        bottom = min(top + step, height)
-        samples, white = _on_white(rows(top, bottom))
-        channels = samples.shape[2]
-        if top == 0:
-            sums = np.zeros((*shape, channels))
-        first, last = top * shape[0] // height, -(-bottom * shape[0] // height)
-        lines = down[first:last, top:bottom] @ samples.reshape(bottom - top, -1).astype(np.float64)
-        columns = across @ lines.reshape(-1, width, channels).swapaxes(0, 1).reshape(width, -1)
-        sums[first:last] += columns.reshape(shape[1], -1, channels).swapaxes(0, 1)
-    sums /= white * height * width
-    return sums.astype(np.float32)
-
-
-def _overlaps(old: int, new: int) -> sparse.csr_array:
-    """How much of each of `old` pixels (columns), `new` units wide, lies in each of `new` pixels (rows)."""
-    edges = np.union1d(np.arange(old + 1) * new, np.arange(new + 1) * old)
-    starts = edges[:-1]
-    return sparse.csr_array((np.diff(edges).astype(float), (starts // old, starts // new)), shape=(new, old))
-
-
-def _on_white(samples: np.ndarray) -> tuple[np.ndarray, int]:
-    """Opaque samples, and the value among them that is white."""
-    if samples.dtype.kind in "fb":
-        white = 1
-        if not (np.abs(samples) <= np.finfo(np.float32).max).all():
-            raise ValueError("the picture holds NaN or infinity")
-    elif samples.dtype.kind == "u" and samples.itemsize == 2:
-        white = 65535
-    else:
-        samples, white = _narrowed(samples, np.uint8), 255
-    if samples.shape[2] < 4:
-        return samples, white
-    samples = samples.astype(np.float32 if white < 65535 else np.float64)
-    alpha = samples[..., 3:]
-    return samples[..., :3] * alpha + white * (white - alpha), white * white
-
-
-def _narrowed(samples: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
-    top = np.iinfo(dtype).max
-    if samples.dtype != dtype and (samples.min() < 0 or samples.max() > top):
-        raise ValueError(f"the picture's {samples.dtype} samples must lie between 0 and {top}")
-    return samples.astype(dtype, copy=False)

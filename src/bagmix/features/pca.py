@@ -12,12 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bag_lists import Slot, bag_list, sample_rows, slots_for, training_slots
 from bagmix.bags import Bag, LazyBag, with_descriptors
+from bagmix.fitting import seeded
 from bagmix.pairwise import add_pairwise, mirror_upper
 from bagmix.row_sources import StreamRows, check_rows, is_file_array, is_stream
 from bagmix.rows import Rows
 from bagmix.runtime.cluster import is_dask_array
 from bagmix.runtime.machine import one_blas_thread
-from bagmix.validation import check_count, seeded
+from bagmix.validation import check_count
 
 
 class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

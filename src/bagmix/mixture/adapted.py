@@ -12,14 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bag_lists import slots_for, training_slots
 from bagmix.classifiers import log_prior
+from bagmix.fitting import check_part, seeded, undone_on_failure, unwrapped
 from bagmix.items import take
-from bagmix.mixture.adapted_models import (
-    Adaptation,
-    AdaptedModels,
-    FullScorer,
-    ShortlistScorer,
-    padded_classes,
-)
+from bagmix.labels import encode_labels
+from bagmix.mixture.adapted_models import Adaptation, AdaptedModels, FullScorer, ShortlistScorer
 from bagmix.mixture.bayes import BagBayesClassifier, RowScorer
 from bagmix.mixture.cell_statistics import CellStatistics
 from bagmix.mixture.codebooks import fitted_on_bags
@@ -30,8 +26,9 @@ from bagmix.mixture.statistics import no_statistics
 from bagmix.mixture.updates import check_adaptation
 from bagmix.pyramid import cell_count, check_levels
 from bagmix.runtime.derived import derived
+from bagmix.runtime.machine import whole_vectors
 from bagmix.runtime.memory import require_memory
-from bagmix.validation import check_amount, check_count, check_part, encode_labels, seeded, undone_on_failure, unwrapped
+from bagmix.validation import check_amount, check_count
 
 
 class AdaptedGMMClassifier(BagBayesClassifier):
@@ -201,7 +198,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
     def _require_memory(self, n_classes: int, n_components: int, width: int) -> None:
         check_count("n_components", n_components)
         # The table that scoring reads, the statistics that are kept, and those being gathered.
-        copies = cell_count(self.levels) * padded_classes(n_classes) + 4 ** (self.levels - 1) * (n_classes + 8)
+        copies = cell_count(self.levels) * whole_vectors(n_classes) + 4 ** (self.levels - 1) * (n_classes + 8)
         what = f"{n_classes} classes of {n_components:,} components on {width} columns, with levels={self.levels},"
         require_memory(8 * copies * n_components * width, what)
 

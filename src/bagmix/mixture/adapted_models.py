@@ -15,7 +15,7 @@ from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.updates import adapted, variance_floors
 from bagmix.pyramid import cell_count, finest_under
 from bagmix.rows import Rows
-from bagmix.runtime.machine import kernels, thread_count
+from bagmix.runtime.machine import kernels, thread_count, whole_vectors
 from bagmix.runtime.parallel import on_threads, stop_if_abandoned
 
 _MOST_PAIRS = 2**21
@@ -61,7 +61,7 @@ class AdaptedModels:
         """[cell * n_components + component, 2 n_features + 1, padded classes], as the shortlist kernel reads it."""
         count, width = self.background.model.means.shape
         cells = cell_count(self.levels)
-        table = np.zeros((cells, count, 2 * width + 1, padded_classes(self.n_classes)), np.float32)
+        table = np.zeros((cells, count, 2 * width + 1, whole_vectors(self.n_classes)), np.float32)
 
         def fill(cell: int) -> None:
             by_class = np.empty((self.n_classes, count, 2 * width + 1), np.float32)
@@ -79,10 +79,6 @@ class AdaptedModels:
 
         list(on_threads(fill, range(cells)))
         return table.reshape(cells * count, 2 * width + 1, -1)
-
-
-def padded_classes(n_classes: int) -> int:
-    return -(-n_classes // kernels.PADDING) * kernels.PADDING
 
 
 class _AdaptedScorer:

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bags import Bag
+from bagmix.fitting import seeded, undone_on_failure
 from bagmix.mixture.em import expectation_maximisation
 from bagmix.mixture.online import EarlyRows, online_em
 from bagmix.mixture.parameters import Parameters, checked_parameters
@@ -20,7 +21,7 @@ from bagmix.rows import Rows
 from bagmix.runtime.cluster import is_dask_array
 from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
-from bagmix.validation import check_amount, check_count, seeded, undone_on_failure
+from bagmix.validation import check_amount, check_count
 
 _BYTES_PER_MEAN = 120  # parameters, statistics, temporaries and packed forms
 _ROWS_A_GIVEN_COMPONENT = 16

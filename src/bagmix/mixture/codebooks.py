@@ -9,8 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.bag_lists import Slot, sample_rows, whole_bag
 from bagmix.bags import Bag
+from bagmix.fitting import fresh_copy
 from bagmix.runtime.journal import remembered
-from bagmix.validation import check_count, fresh_copy
+from bagmix.validation import check_count
 
 
 def fitted_on_bags(

@@ -8,13 +8,14 @@ from sklearn import mixture as sklearn_mixture
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.fitting import seeded, warn_unconverged
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
 from bagmix.rows import Rows
-from bagmix.validation import check_amount, check_count, seeded, warn_unconverged
+from bagmix.validation import check_amount, check_count
 
 
 class GaussianMixture(DensityMixin, MixtureEstimator):
@@ -102,11 +103,8 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         mixture.weights_, mixture.means_ = self.weights_ / self.weights_.sum(), self.means_.copy()
         mixture.covariances_, mixture.precisions_ = self.variances_.copy(), 1 / self.variances_
         mixture.precisions_cholesky_ = np.sqrt(mixture.precisions_)
-        mixture.n_features_in_, mixture.n_iter_, mixture.converged_ = (
-            self.n_features_in_,
-            self.n_iter_,
-            self.converged_,
-        )
+        mixture.n_features_in_ = self.n_features_in_
+        mixture.n_iter_, mixture.converged_ = self.n_iter_, self.converged_
         mixture.lower_bound_ = getattr(self, "lower_bound_", -math.inf)
         return mixture
 

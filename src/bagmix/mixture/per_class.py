@@ -11,7 +11,9 @@ from sklearn.base import clone
 
 from bagmix.bag_lists import Slot, sample_rows, training_slots
 from bagmix.classifiers import log_prior
+from bagmix.fitting import draw_seed, seeded, undone_on_failure
 from bagmix.items import take
+from bagmix.labels import encode_labels
 from bagmix.mixture.bayes import BagBayesClassifier, RowScores
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
@@ -19,7 +21,7 @@ from bagmix.rows import Rows
 from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.progress import progress
-from bagmix.validation import check_count, draw_seed, encode_labels, seeded, undone_on_failure
+from bagmix.validation import check_count
 
 
 class GMMClassifier(BagBayesClassifier):

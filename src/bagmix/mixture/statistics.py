@@ -40,10 +40,12 @@ class MixtureStatistics:
 
     @property
     def sums(self) -> np.ndarray:
+        """The sum of r x."""
         return self.centred_sums + self.counts[:, None] * self._model.means
 
     @property
     def squares(self) -> np.ndarray:
+        """The sum of r x^2."""
         return self.centred_squares + self._model.means * (self.centred_sums + self.sums)
 
     def __add__(self, other: Any) -> "MixtureStatistics":

@@ -13,12 +13,7 @@ from bagmix.recipes.settings import Settings, Steps
 
 
 def svm(settings: Settings, usual_kernel: str) -> Steps:
-    return [
-        (
-            "classifier",
-            HistogramSVM(settings.kernel or usual_kernel, calibrate=True, random_state=settings.seed),
-        )
-    ]
+    return [("classifier", HistogramSVM(settings.kernel or usual_kernel, calibrate=True, random_state=settings.seed))]
 
 
 def gmm(settings: Settings) -> Steps:

@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 import bagmix._kernels as kernels
 
-__all__ = ["info", "kernels", "limited_threads", "one_blas_thread", "thread_count"]
+__all__ = ["info", "kernels", "limited_threads", "one_blas_thread", "thread_count", "whole_vectors"]
 
 
 _SIMD_RANKS = {"baseline": 0, "sse2": 0, "neon": 0, "neondot": 1, "avx2": 1, "avx512": 2, "avx512vnni": 3}
@@ -34,6 +34,11 @@ def _best_instruction_set(ceiling: str) -> str:
 
 
 kernels.use_instruction_set(_best_instruction_set(os.environ.get("BAGMIX_SIMD", "").strip().lower()))
+
+
+def whole_vectors(count: int) -> int:
+    """`count` values, rounded up to what the widest vectors hold."""
+    return -(-count // kernels.PADDING) * kernels.PADDING
 
 
 def control_group_values(name: str, root: Path = Path("/")) -> Iterator[list[str]]:

@@ -11,6 +11,8 @@ from sklearn.utils import Tags
 
 from bagmix.calibration import sharpened
 from bagmix.classifiers import ProbabilisticClassifier, ScoringClassifier
+from bagmix.fitting import undone_on_failure, warn_unconverged
+from bagmix.labels import encode_labels
 from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
 from bagmix.topics.corpus import Corpus
@@ -18,7 +20,7 @@ from bagmix.topics.em import DirichletModel, Fit, Model, variational_em
 from bagmix.topics.inference import Posterior, Sweeps, Topics, checked_alpha, infer_all, topics_of
 from bagmix.topics.seeding import seed_topics
 from bagmix.topics.sources import counts_from, per_document, total_over
-from bagmix.validation import check_amount, check_count, encode_labels, undone_on_failure, warn_unconverged
+from bagmix.validation import check_amount, check_count
 
 _BYTES_PER_PROBABILITY = 56  # the table, the counts, the seeding's copies, and the result
 

@@ -6,10 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from bagmix.classifiers import log_prior
+from bagmix.fitting import seeded
 from bagmix.topics.base import TOPIC_SOURCES, CountClassifier, TopicModel, starting_topics
 from bagmix.topics.em import DirichletModel
 from bagmix.topics.sources import corpus_of
-from bagmix.validation import check_amount, check_choice, seeded
+from bagmix.validation import check_amount, check_choice
 
 
 class ClassLDA(CountClassifier, TopicModel):

@@ -9,12 +9,12 @@ from scipy import sparse
 from sklearn.base import clone
 
 from bagmix.classifiers import log_prior
+from bagmix.fitting import seeded, warn_unconverged
 from bagmix.runtime.journal import resumed
 from bagmix.runtime.parallel import ordered_map
 from bagmix.topics.base import CountClassifier, TopicModel
 from bagmix.topics.inference import Sweeps, checked_alpha, infer, short_batches, topics_of
 from bagmix.topics.sources import BlockCounts, corpus_of
-from bagmix.validation import seeded, warn_unconverged
 
 
 class ClassSpecificLDA(CountClassifier, TopicModel):

@@ -31,6 +31,8 @@ class Totals:
 
 
 class Model(Protocol):
+    is_moving: bool = False  # in a way that the objective no longer shows
+
     def expectation(self, topics: Topics, count_words: bool) -> Step[Totals]: ...
 
     def maximise(self, totals: Totals, topics: Topics) -> float:
@@ -49,12 +51,13 @@ class Expectation:
     tilts: np.ndarray | None = None
     sum_log_proportions: bool = False
     keep_topic_counts: bool = False
+    first_sweeps: Sweeps | None = None  # for documents that no pass has seen yet
 
     def __call__(self, batch: Batch, state: np.ndarray | None) -> tuple[Totals, np.ndarray]:
         documents, table = batch.documents, self.topics.table
         groups = None if self.groups is None else self.groups[batch.span]
         tilts = None if self.tilts is None else self.tilts[batch.span]
-        sweeps = FIRST_SWEEPS if state is None and self.sweeps == SWEEPS_A_PASS else self.sweeps
+        sweeps = (self.first_sweeps or self.sweeps) if state is None else self.sweeps
         posterior = infer(self.topics, documents, self.alpha, sweeps, state, groups, tilts)
         totals = Totals(float(posterior.bounds.sum()), float(documents.lengths.sum()))
         topic_counts = posterior.topic_counts[:, : self.topics.count]
@@ -71,7 +74,11 @@ class Expectation:
         return totals, posterior.topic_counts
 
 
-class DirichletModel:
+def one_pass(topics: Topics, alpha: np.ndarray, count_words: bool, **extras: Any) -> Expectation:
+    return Expectation(topics, alpha, SWEEPS_A_PASS, count_words, first_sweeps=FIRST_SWEEPS, **extras)
+
+
+class DirichletModel(Model):
     """LDA or, with `groups`, cLDA. `learn` is None, or a kind that `fit_alpha` takes."""
 
     def __init__(
@@ -81,9 +88,7 @@ class DirichletModel:
         self.alpha = np.tile(alpha, (len(self.sizes), 1))
 
     def expectation(self, topics: Topics, count_words: bool) -> Step[Totals]:
-        return Expectation(
-            topics, self.alpha, SWEEPS_A_PASS, count_words, self.groups, sum_log_proportions=bool(self.learn)
-        )
+        return one_pass(topics, self.alpha, count_words, groups=self.groups, sum_log_proportions=bool(self.learn))
 
     def maximise(self, totals: Totals, topics: Topics) -> float:
         if self.learn:
@@ -123,7 +128,7 @@ def variational_em(
             totals = corpus.total(model.expectation(fit.topics, learn_topics))
             objective = totals.bound + fit.topics.log_prior(smoothing) + model.maximise(totals, fit.topics)
             fit.converged = bool(fit.objectives) and abs(objective - fit.objectives[-1]) < tol * (totals.n_tokens or 1)
-            fit.converged &= not getattr(model, "is_moving", False)
+            fit.converged &= not model.is_moving
             fit.objectives.append(objective)
             if learn_topics:
                 fit.topics, fit.expected = Topics.from_counts(totals.expected, topics.count, smoothing), totals.expected

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from bagmix._storable import storable
 from bagmix.runtime.derived import derived
-from bagmix.runtime.machine import kernels, thread_count
+from bagmix.runtime.machine import kernels, thread_count, whole_vectors
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.topics.corpus import batches_of
 from bagmix.validation import check_amount, check_count
@@ -20,7 +20,7 @@ _SWEEPS_A_CALL = 100
 
 def padded(values: np.ndarray) -> np.ndarray:
     """Float32, with the last axis filled out with zeros to whole vectors."""
-    result = np.zeros((*values.shape[:-1], -(-values.shape[-1] // kernels.PADDING) * kernels.PADDING), np.float32)
+    result = np.zeros((*values.shape[:-1], whole_vectors(values.shape[-1])), np.float32)
     result[..., : values.shape[-1]] = values
     return result
 

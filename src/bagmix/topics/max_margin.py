@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bagmix.fitting import draw_seed, seeded
 from bagmix.runtime.machine import kernels
 from bagmix.topics.base import CountScorer, TopicModel
 from bagmix.topics.corpus import Step
-from bagmix.topics.em import SWEEPS_A_PASS, Expectation, Totals
+from bagmix.topics.em import Model, Totals, one_pass
 from bagmix.topics.inference import Topics, checked_alpha, padded, proportions
 from bagmix.topics.sources import corpus_of
-from bagmix.validation import check_amount, draw_seed, seeded
+from bagmix.validation import check_amount
 
 
 class MedLDA(CountScorer, TopicModel):
@@ -31,7 +32,7 @@ class MedLDA(CountScorer, TopicModel):
     classes_ : array of shape (n_classes,)
     components_ : array of shape (n_topics, n_words)
     coef_ : array of shape (n_classes, n_topics)
-    objectives_ : array of shape (n_iter_,)
+    objectives_ : array with a value for each pass
         LDA's objective less the SVM's. It need not rise in every pass.
     n_iter_, converged_
         As for `LDA`.
@@ -80,15 +81,13 @@ def solve_margin(
     """Improves `multipliers` in place, and returns the weights, [columns, classes]."""
     weights = np.ascontiguousarray(np.einsum("dk,dc->kc", rows, multipliers))
     for _ in range(300):
-        if (
-            kernels.max_margin_pass(rows, codes, rng.permutation(len(rows)).astype(np.int32), C, multipliers, weights)
-            < 1e-2
-        ):
+        order = rng.permutation(len(rows)).astype(np.int32)
+        if kernels.max_margin_pass(rows, codes, order, C, multipliers, weights) < 1e-2:
             break
     return weights
 
 
-class MarginModel:
+class MarginModel(Model):
     """Document d's phi is tilted by exp(sum_c a_dc w_ck / N_d), where a are the SVM's signed multipliers."""
 
     def __init__(self, alpha: np.ndarray, codes: np.ndarray, n_classes: int, C: float, seed: int) -> None:
@@ -99,9 +98,7 @@ class MarginModel:
         self.passes = 0
 
     def expectation(self, topics: Topics, count_words: bool) -> Step[Totals]:
-        return Expectation(
-            topics, self.alpha, SWEEPS_A_PASS, count_words, tilts=padded(self.tilts), keep_topic_counts=True
-        )
+        return one_pass(topics, self.alpha, count_words, tilts=padded(self.tilts), keep_topic_counts=True)
 
     def maximise(self, totals: Totals, topics: Topics) -> float:
         topic_counts = np.concatenate(totals.rows).astype(np.float64)

@@ -7,14 +7,15 @@ import numpy as np
 from scipy import optimize, sparse
 from scipy.special import log_softmax
 
+from bagmix.fitting import seeded
 from bagmix.runtime.machine import kernels, one_blas_thread, thread_count
 from bagmix.runtime.memory import require_memory
 from bagmix.topics.base import TOPIC_SOURCES, CountClassifier, TopicModel, starting_topics
 from bagmix.topics.corpus import Batch, Corpus
-from bagmix.topics.em import FIRST_SWEEPS, Totals
+from bagmix.topics.em import FIRST_SWEEPS, Model, Totals
 from bagmix.topics.inference import Topics, checked_alpha, infer, packed_alpha, padded, proportions
 from bagmix.topics.sources import corpus_of
-from bagmix.validation import check_amount, check_choice, seeded
+from bagmix.validation import check_amount, check_choice
 
 _LABELLED_SWEEPS = 2
 
@@ -116,7 +117,7 @@ class SoftmaxExpectation:
 
 
 @dataclass
-class SoftmaxModel:
+class SoftmaxModel(Model):
     corpus: Corpus
     alpha: np.ndarray
     codes: np.ndarray
@@ -152,9 +153,8 @@ class SoftmaxModel:
         def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
             zeta = flat.reshape(self.zeta.shape)
             value, gradient = regression(zeta)
-            return -(value + (tilt * zeta).sum() + self._log_prior(zeta)), (
-                self.penalty * zeta - gradient - tilt
-            ).ravel()
+            objective = value + (tilt * zeta).sum() + self._log_prior(zeta)
+            return -objective, (self.penalty * zeta - gradient - tilt).ravel()
 
         with one_blas_thread():
             tilt = true_gradient - regression(self.zeta)[1]

@@ -1,0 +1,64 @@
+"""What every `fit` shares: seeds, wrapped models, and a fit that fails or does not converge."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import check_random_state
+
+
+def seeded(random_state: Any) -> np.random.Generator:
+    if isinstance(random_state, np.random.Generator):
+        return random_state
+    return np.random.default_rng(check_random_state(random_state).randint(2**31))
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
+
+
+def warn_unconverged(estimator: Any) -> None:
+    warnings.warn(
+        f"{type(estimator).__name__} did not converge in {estimator.max_iter} iterations; raise max_iter or tol",
+        ConvergenceWarning,
+        stacklevel=3,
+    )
+
+
+@contextmanager
+def undone_on_failure(estimator: Any) -> Iterator[None]:
+    """A fit that is refused or interrupted leaves the last one as it was."""
+    before = dict(vars(estimator))
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise
+
+
+def unwrapped(model: Any) -> Any:
+    return model.estimator if isinstance(model, FrozenEstimator) else model
+
+
+def check_part(name: str, model: Any, *kinds: type) -> None:
+    if not isinstance(unwrapped(model), kinds):
+        wanted = " or ".join(f"bagmix.{kind.__name__}" for kind in kinds)
+        found = type(unwrapped(model))
+        raise ValueError(f"{name} must be a {wanted}, not a {found.__module__}.{found.__name__}")
+
+
+def fresh_copy(name: str, model: Any, rng: np.random.Generator) -> Any:
+    """An unfitted clone of a wrapped model, seeded from `rng` unless it has a seed of its own."""
+    if any(attribute.endswith("_") for attribute in vars(model)):
+        warnings.warn(
+            f"{name} is already fitted, and fit will discard that. "
+            "To keep it, wrap it in sklearn.frozen.FrozenEstimator",
+            stacklevel=4,
+        )
+    copy, seed = clone(model), draw_seed(rng)
+    return copy.set_params(random_state=seed) if copy.random_state is None else copy

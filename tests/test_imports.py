@@ -1,0 +1,46 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import bagmix
+from bagmix.runtime.cluster import connected
+
+EXTRAS = ("torch", "transformers", "dask", "distributed", "matplotlib", "jinja2", "h5py")
+
+
+def modules_loaded_by(code):
+    program = f"import atexit, sys\natexit.register(lambda: print('\\n', *sys.modules))\n{code}"
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    return set(result.stdout.splitlines()[-1].split())
+
+
+@pytest.mark.parametrize(
+    ("code", "unwanted"),
+    [
+        ("import bagmix", (*EXTRAS, "numpy")),
+        ("sys.argv[1:] = ['--help']\nfrom bagmix.cli import main\nmain()", (*EXTRAS, "numpy")),
+        ("from bagmix import *", EXTRAS),
+    ],
+)
+def test_nothing_heavy_is_loaded_unasked(code, unwanted):
+    loaded = modules_loaded_by(code)
+    assert "bagmix" in loaded and not loaded & set(unwanted)
+
+
+@pytest.mark.parametrize(
+    ("extra", "use"),
+    [
+        ("plot", lambda _: bagmix.plot_confusion([0, 1], [0, 1])),
+        ("dask", lambda _: connected("a scheduler").__enter__()),
+        ("deep", lambda _: bagmix.DeepPatches("no/model").transform([np.zeros((9, 9))])[0].load()),
+        ("hdf5", lambda file: bagmix.DescriptorFiles().transform([file])[0].load()),
+    ],
+)
+def test_a_missing_extra_gives_the_command_that_installs_it(extra, use, monkeypatch, tmp_path):
+    for name in [*EXTRAS, *(name for name in sys.modules if name.partition(".")[0] in EXTRAS)]:
+        monkeypatch.setitem(sys.modules, name, None)
+    (file := tmp_path / "bag.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
+    with pytest.raises(ImportError, match=rf'pip install "bagmix\[{extra}\]"'):
+        use(file)
