@@ -11,7 +11,8 @@ NOT_EDITABLE := MESONPY_EDITABLE_SKIP=$(CURDIR)/build/dev
 SECOND_BUILD = $(PIP) $(FROM_SOURCE) --no-deps --upgrade --target build/$@/installed -Cbuild-dir=build/$@/meson .
 ON_SECOND_BUILD = PYTHONPATH=$(CURDIR)/build/$@/installed $(NOT_EDITABLE)
 
-.PHONY: demo test lint docs dist bench test-wheel sanitize test-clang test-no-openmp test-no-avx test-other-architecture
+.PHONY: demo test lint docs dist bench accuracy
+.PHONY: test-wheel sanitize test-clang test-no-openmp test-no-avx test-other-architecture
 
 demo: $(VENV)/built
 	$(VENV)/bin/bagmix demo
@@ -37,6 +38,9 @@ dist: $(VENV)/has-dist
 
 bench: $(VENV)/has-bench
 	$(VENV)/bin/python -m bench.compare
+
+accuracy: $(VENV)/has-bench
+	$(VENV)/bin/python -m bench.accuracy
 
 test-wheel: dist
 	$(VENV)/bin/python tools/check_install.py wheel

@@ -31,7 +31,7 @@ def run(names: list[str]) -> None:
     from threadpoolctl import threadpool_limits
 
     from bagmix.runtime.machine import thread_count
-    from bench import datasets, table
+    from bench import datasets, pages, table
     from bench.comparisons.catalogue import COMPARISONS
     from bench.comparisons.kernels import peak_rate
     from bench.comparisons.measuring import Row
@@ -55,7 +55,7 @@ def run(names: list[str]) -> None:
             results["rows"][name].append(asdict(row))
             store.write_text(json.dumps(stored, indent=1))
     rows = [Row(**fields) for name in COMPARISONS for fields in results["rows"].get(name, [])]
-    table.rewrite(page, table.markdown(rows, machine, peak))
+    pages.rewrite(page, "table", table.markdown(rows, machine, peak))
     print(f"Wrote {page}: {len(rows)} rows, {sum(row.verdict.startswith('missed') for row in rows)} missed")
 
 

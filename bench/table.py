@@ -1,14 +1,10 @@
 """The table of results in docs/performance.md."""
 
-import platform
-import re
 from importlib.metadata import version
-from pathlib import Path
 
-from bagmix.runtime.machine import kernels, thread_count
 from bench.comparisons.measuring import Row
+from bench.pages import processor
 
-START, END = "<!-- table -->", "<!-- /table -->"
 _COLUMNS = (
     "Work",
     "Seconds",
@@ -24,11 +20,8 @@ _LIBRARIES = ("numpy", "scikit-learn", "scikit-image", "opencv-python-headless",
 
 
 def machine() -> str:
-    listing = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
-    processor = named[1] if named else platform.machine()
     libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
-    return f"{processor}, {kernels.instruction_set()}, {thread_count()} threads; {libraries}"
+    return f"{processor()}; {libraries}"
 
 
 def line(row: Row, peak: float) -> str:
@@ -59,12 +52,3 @@ def markdown(rows: list[Row], machine: str, peak: float) -> str:
             *(line(row, peak) for row in rows),
         ]
     )
-
-
-def rewrite(page: Path, table: str) -> None:
-    text = page.read_text("utf-8") if page.exists() else f"# Performance\n\n{START}\n{END}\n"
-    before, _, rest = text.partition(START)
-    _, end, after = rest.partition(END)
-    if not end:
-        raise ValueError(f"{page}: has no {START} followed by {END}")
-    page.write_text(f"{before}{START}\n{table}\n{END}{after}", "utf-8")

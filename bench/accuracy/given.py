@@ -1,38 +1,93 @@
-"""Accuracy on a data set's given split, at default options: python -m bench.accuracy.given DATA_SET [METHOD...]"""
+"""Time `bagmix evaluate` on the given splits, and write the table and plot of docs/methods.md.
+
+Run nothing else meanwhile: python -m bench.accuracy.given [METHOD...]
+"""
 
 import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from typing import Any
 
-import numpy as np
+from matplotlib.figure import Figure
 
-import bagmix
-from bagmix.recipes.table import METHODS
-from bench.accuracy.splits import DATA, Split
+from bench.datasets import DATA, ROOT
+from bench.pages import DOCS, processor, rewrite, table
 
-FEATURES = {"scene15": "sift", "corel50": "dct"}
+SCENE_METHODS = (
+    *("best", "fisher-svm", "ph-svm-sp", "vlad-svm", "agmm-sp", "bow-svm"),
+    *("css-lda-vec", "agmm", "gmm", "css-lda", "flat"),
+)
+RUNS = (
+    *(("scene15", method, "sift") for method in SCENE_METHODS),
+    ("corel50", "best", "sift"),
+    ("corel50", "fisher-svm", "sift"),
+    ("corel50", "fisher-svm", "dct"),
+)
+STORE = ROOT / "build" / "accuracy" / "given.json"
 
 
-def labelme() -> None:
-    folder = DATA / "labelme-counts"
-    training, test = (
-        (bagmix.read_corpus(folder / f"{side}-data.dat", n_words=158), np.loadtxt(folder / f"{side}-label.dat"))
-        for side in ("train", "test")
-    )
-    scores = [bagmix.SupervisedLDA(10, 1.0, random_state=seed).fit(*training).score(*test) for seed in range(5)]
-    print(f"slda, 10 topics, five seeds: {100 * np.mean(scores):.1f} +/- {100 * np.std(scores, ddof=1):.1f}")
+def evaluate(data_set: str, method: str, features: str) -> dict[str, float]:
+    """From files to labels, in a process of its own."""
+    sides = [DATA / data_set / "train", "--test", DATA / data_set / "test"]
+    command = [sys.executable, "-m", "bagmix", "evaluate", *sides, "--method", method, "--features", features, "--json"]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{method} failed on {data_set}")
+    summary = json.loads(output)
+    return {
+        "accuracy": 100 * summary["mean_class_accuracy"],
+        "calibration_error": summary["calibration_error"],
+        "seconds": time.perf_counter() - start,
+        "gigabytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9,
+    }
+
+
+def results_table(results: dict[str, Any]) -> str:
+    rows = []
+    for data_set, method, features in RUNS:
+        run = results[f"{data_set} {method} {features}"]
+        times = run["seconds"] / results[f"{data_set} fisher-svm sift"]["seconds"]
+        name = f"`{method}`" if features == "sift" else f"`{method} --features {features}`"
+        figures = (f"{run['accuracy']:.1f}", f"{run['seconds']:.0f}", f"{times:.1f}", f"{run['gigabytes']:.1f}")
+        rows.append([data_set, name, *figures, f"{run['calibration_error']:.3f}"])
+    header = ["Data", "Method", "Accuracy", "Seconds", "Times `fisher-svm`'s", "Peak GB", "Calibration error"]
+    return f"Measured on {processor()}.\n\n{table(header, rows)}"
+
+
+def plot(results: dict[str, Any]) -> Figure:
+    figure = Figure((7, 4.4), layout="constrained")
+    ax = figure.subplots()
+    for method in SCENE_METHODS:
+        run = results[f"scene15 {method} sift"]
+        ax.plot(run["seconds"], run["accuracy"], "o", color="C0")
+        ax.annotate(method, (run["seconds"], run["accuracy"]), (6, -3), textcoords="offset points")
+    ax.set(title="15 Scenes", xlabel="Seconds to train on 1,500 pictures and classify 2,985", ylabel="Accuracy (%)")
+    ax.set_xlim(0, 1.08 * ax.get_xlim()[1])
+    ax.grid(alpha=0.3)
+    return figure
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data_set", choices=[*FEATURES, "labelme-counts"])
-    parser.add_argument("methods", nargs="*", default=[name for name, method in METHODS.items() if method.classifies])
-    options = parser.parse_args()
-    if options.data_set == "labelme-counts":
-        return labelme()
-    split = Split.given(options.data_set, FEATURES[options.data_set])
-    for method in options.methods:
-        outcome = split.outcome(method)
-        accuracy, error = 100 * outcome.mean_class_accuracy(), outcome.calibration_error()
-        print(f"{method}: {accuracy:.1f}, calibration error {error:.3f}", flush=True)
+    parser = argparse.ArgumentParser(prog="python -m bench.accuracy.given", description=__doc__)
+    parser.add_argument("again", nargs="*", metavar="METHOD", help="run these again; otherwise only what is missing")
+    again = parser.parse_args().again
+    STORE.parent.mkdir(parents=True, exist_ok=True)
+    stored = json.loads(STORE.read_text()) if STORE.exists() else {}
+    results = stored.setdefault(processor(), {})
+    for run in RUNS:
+        if (key := " ".join(run)) not in results or run[1] in again:
+            results[key] = evaluate(*run)
+            print(key, results[key], flush=True)
+            STORE.write_text(json.dumps(stored, indent=1))
+    rewrite(DOCS / "methods.md", "given splits", results_table(results))
+    plot(results).savefig(DOCS / "figures" / "accuracy-against-time.png", dpi=100)
 
 
 if __name__ == "__main__":

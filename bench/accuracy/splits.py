@@ -1,7 +1,6 @@
-"""A split of a data set, with the descriptors, codebook and counts that its methods share."""
+"""A split of a data set, with the descriptors, codebooks and counts that its methods share."""
 
-import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,16 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 import bagmix
-from bagmix.evaluation import Outcome, train_and_test
+from bagmix.bag_lists import map_bags, slots_for
+from bagmix.bags import LazyBag
+from bagmix.evaluation import Outcome, random_split, train_and_test
 from bagmix.io.folders import labelled_files
+from bench.datasets import DATA
 
-DATA = Path(os.environ.get("BAGMIX_DATA", Path(__file__).parents[3] / "shared" / "data"))
+N8 = ("Coast", "Forest", "Highway", "InsideCity", "Mountain", "OpenCountry", "Street", "TallBuilding")
+N13 = (*N8, "Bedroom", "Kitchen", "LivingRoom", "Office", "Suburb")
+SCENE_CLASSES = {"N8": N8, "N13": N13, "N15": (*N13, "Industrial", "Store")}
+TRAINING_IMAGES = 100  # of each class
 SHARED_MIXTURE = {
     "agmm": "classifier__background",
     "agmm-sp": "classifier__background",
@@ -32,6 +37,8 @@ class Split:
     train: np.ndarray
     test: np.ndarray
     features: str
+    _words: dict[int, bagmix.BagOfWords] = field(default_factory=dict)
+    _counts: dict[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def given(cls, folder: str, features: str) -> "Split":
@@ -43,26 +50,41 @@ class Split:
             train + test, np.array(train_labels + test_labels), places[: len(train)], places[len(train) :], features
         )
 
+    @classmethod
+    def of_scenes(cls, name: str, features: str, seed: int) -> "Split":
+        """A random split of one of the papers' scene sets, with duplicate images on one side."""
+        whole = cls.given("scene15", features)
+        kept = np.flatnonzero(np.isin(whole.labels, SCENE_CLASSES[name]))
+        files, labels = [whole.files[place] for place in kept], whole.labels[kept]
+        first_with: dict[bytes, int] = {}
+        groups = [first_with.setdefault(file.read_bytes(), place) for place, file in enumerate(files)]
+        return cls(files, labels, *random_split(labels, groups, TRAINING_IMAGES, np.random.default_rng(seed)), features)
+
     @cached_property
     def bags(self) -> list[bagmix.Bag]:
+        """Computed once, at a cost of up to 4 GB. They still look lazy, since held bags are sampled differently."""
         steps = bagmix.recipe("agmm", features=self.features)[:-1]
-        return steps.fit([self.files[place] for place in self.train]).transform(self.files)
+        bags = steps.fit([self.files[place] for place in self.train]).transform(self.files)
+        return [LazyBag(None, bag.load) for bag in map_bags(bagmix.Bag.load, slots_for(bags, None), "Describing")]
 
-    @cached_property
-    def words(self) -> bagmix.BagOfWords:
-        return bagmix.recipe("flat", features=self.features)["words"].fit([self.bags[place] for place in self.train])
+    def words(self, n_words: int = 1024) -> bagmix.BagOfWords:
+        if n_words not in self._words:
+            unfitted = bagmix.recipe("flat", features=self.features, components=n_words)["words"]
+            self._words[n_words] = unfitted.fit([self.bags[place] for place in self.train])
+        return self._words[n_words]
 
-    @cached_property
-    def counts(self) -> np.ndarray:
-        return self.words.transform(self.bags)
+    def counts(self, n_words: int = 1024) -> np.ndarray:
+        if n_words not in self._counts:
+            self._counts[n_words] = self.words(n_words).transform(self.bags)
+        return self._counts[n_words]
 
-    def pipeline(self, method: str, **options: Any) -> tuple[Pipeline, Any]:
+    def pipeline(self, method: str, n_words: int = 1024, **options: Any) -> tuple[Pipeline, Any]:
         """The method's own steps, and what they take."""
         pipeline = bagmix.recipe(method, features=self.features, **options)
         if method in SHARED_MIXTURE and self.features.startswith("sift"):
-            pipeline.set_params(**{SHARED_MIXTURE[method]: FrozenEstimator(self.words.codebook_)})
+            pipeline.set_params(**{SHARED_MIXTURE[method]: FrozenEstimator(self.words(n_words).codebook_)})
         steps = Pipeline([(name, step) for name, step in pipeline.steps if name not in ("features", "pca", "words")])
-        return steps, self.counts if "words" in pipeline.named_steps else self.bags
+        return steps, self.counts(n_words) if "words" in pipeline.named_steps else self.bags
 
-    def outcome(self, method: str, **options: Any) -> Outcome:
-        return train_and_test(*self.pipeline(method, **options), self.labels, self.train, self.test)
+    def outcome(self, pipeline: Pipeline, items: Any) -> Outcome:
+        return train_and_test(pipeline, items, self.labels, self.train, self.test)

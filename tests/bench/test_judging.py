@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.mixture import GaussianMixture
 
-from bench import quality, table
+from bench import pages, quality
 from bench.comparisons.measuring import Row
 from bench.peers.topics import numpy_bounds
 
@@ -40,9 +40,9 @@ def test_a_miss_is_reported_as_one():
 
 def test_only_the_table_is_rewritten(tmp_path):
     page = tmp_path / "page.md"
-    page.write_text(f"before\n{table.START}\nold\n{table.END}\nafter\n")
-    table.rewrite(page, "new")
-    assert page.read_text() == f"before\n{table.START}\nnew\n{table.END}\nafter\n"
+    page.write_text("before\n<!-- table -->\nold\n<!-- /table -->\nafter\n")
+    pages.rewrite(page, "table", "new")
+    assert page.read_text() == "before\n<!-- table -->\n\nnew\n\n<!-- /table -->\nafter\n"
     page.write_text("no markers")
     with pytest.raises(ValueError, match="has no"):
-        table.rewrite(page, "new")
+        pages.rewrite(page, "table", "new")

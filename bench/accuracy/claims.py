@@ -1,0 +1,72 @@
+"""Each of the papers' claims, judged on the results by one rule: to beat a method is to lead it on every split."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bench.accuracy.record import Results
+from bench.accuracy.tables import COLUMNS, by_split, mean_and_deviation
+from bench.accuracy.trials import TOPIC_COUNTS, Trial
+from bench.pages import table
+
+_HARDLY = 1.0  # points of accuracy
+
+
+class Claim(NamedTuple):
+    text: str
+    method: str
+    rival: str
+    beats: bool = True
+
+
+CLAIMS = (
+    Claim("Adaptation beats per-class mixtures", "agmm", "gmm"),
+    Claim("Adaptation beats bags of words", "agmm", "bow-svm"),
+    Claim("The pyramid helps", "agmm-sp", "agmm"),
+    Claim("Predictive histograms beat plain ones", "ph-svm-sp", "plain-svm-sp"),
+    Claim("ts-LDA does not beat the flat model", "ts-lda", "flat", beats=False),
+    Claim("ts-cLDA does not beat the flat model", "ts-clda", "flat", beats=False),
+    Claim("ts-sLDA does not beat the flat model", "ts-slda", "flat", beats=False),
+    Claim("css-LDA beats the flat model", "css-lda", "flat"),
+    Claim("css-LDA-vec beats the flat model", "css-lda-vec", "flat"),
+    Claim("css-LDA-vec beats BoW-vec", "css-lda-vec", "bow-vec"),
+    Claim("css-LDA-vec beats LDA-vec", "css-lda-vec", "lda-vec"),
+)
+
+
+def verdict(holds: dict[str, bool]) -> str:
+    failures = [column for column, held in holds.items() if not held]
+    if len(failures) == len(holds):
+        return "**Failed**"
+    return f"**Failed on** {'; '.join(failures)}" if failures else "Held"
+
+
+def claims_table(results: Results) -> str:
+    rows = []
+    for claim in CLAIMS:
+        leads = {
+            column: ours - by_split(results, column, claim.rival)
+            for column in COLUMNS
+            if len(ours := by_split(results, column, claim.method))
+        }
+        holds = {column: bool((lead > 0).all()) == claim.beats for column, lead in leads.items()}
+        cells = (mean_and_deviation(leads[column], "+.1f") if column in leads else "" for column in COLUMNS)
+        rows.append([claim.text, f"`{claim.method}` less `{claim.rival}`", *cells, verdict(holds)])
+    return table(["Claim", "Lead", *COLUMNS, "Here"], rows)
+
+
+def supervision_table(results: Results) -> str:
+    """Whether labels hardly change the topics."""
+    rows = []
+    for method in ("clda", "slda"):
+        joint, without = (
+            np.array([results[Trial("N13", "sift", 0, name, n_topics=count)] for count in TOPIC_COUNTS])
+            for name in (method, f"{method}-unsupervised")
+        )
+        shifts = results[Trial("N13", "sift", 0, f"{method}-topic-shift", n_topics=30)]
+        holds = {f"{count} topics": gain < _HARDLY for count, gain in zip(TOPIC_COUNTS, joint - without, strict=True)}
+        holds["distance"] = shifts["labels"] < shifts["seed"]
+        gains = (f"{gain:+.1f}" for gain in joint - without)
+        rows.append([f"`{method}`", *gains, f"{shifts['labels']:.3f}", f"{shifts['seed']:.3f}", verdict(holds)])
+    gain_columns = (f"Gain, {count} topics" for count in TOPIC_COUNTS)
+    return table(["Method", *gain_columns, "Moved by the labels", "Moved by another seed", "Here"], rows)
