@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
+import bagmix
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def examples(page):
@@ -25,3 +27,7 @@ def test_the_python_examples_run(page, tmp_path, monkeypatch, skip_unless):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def test_the_api_page_lists_every_public_name():
+    assert sorted(re.findall(r":: bagmix\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"))) == sorted(bagmix.__all__)

@@ -20,3 +20,9 @@ def test_every_method_gives_what_it_gave_when_saved(version):
         output = model.decision_function if hasattr(model, "classes_") else model.transform
         found = output(list(stored["images"]))
         np.testing.assert_allclose(found, expected, atol=0.02 * np.abs(expected).max(), err_msg=method)
+
+
+def test_best_gives_what_it_gave_when_saved():
+    stored = bagmix.load(FILES / "1-best.bagmix")
+    assert len(stored["model"][0].views_) == 3
+    np.testing.assert_allclose(stored["model"].decision_function(list(stored["images"])), stored["scores"], atol=0.02)
