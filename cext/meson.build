@@ -20,13 +20,20 @@ foreach name, flags : instruction_sets
   )
 endforeach
 
+openmp = dependency('openmp', language: 'cpp', required: get_option('openmp'))
+driver_args = ['-fno-math-errno', '-fno-trapping-math']
+if not openmp.found()
+  # Cython still stores each loop's thread count, which only the OpenMP pragmas read.
+  driver_args += '-Wno-unused-but-set-variable'
+endif
+
 py.extension_module(
   '_kernels',
   ['bindings/_kernels.pyx', 'kernels/dispatch.cpp'],
   cython_args: ['--module-name', 'bagmix._kernels'],
-  cpp_args: ['-fno-math-errno', '-fno-trapping-math'],
+  cpp_args: driver_args,
   override_options: ['cython_language=cpp'],
-  dependencies: dependency('openmp', language: 'cpp', required: get_option('openmp')),
+  dependencies: openmp,
   link_with: builds,
   limited_api: '3.11',
   install: true,

@@ -22,7 +22,7 @@ RAGGED = [(1, 1, 1), (3, 5, 7), (17, 33, 131), (49, 13, 67)]
 def problem(count, width, n_rows, scale=1.0, exact=True):
     """A mixture whose components overlap, frozen and as arrays, and a bag with its positions from 0 to 1."""
     rng = np.random.default_rng([count, width, n_rows])
-    means = np.float64(np.float32(scale * rng.normal(size=(count, width)) * 2 / width**0.5))
+    means = (scale * rng.normal(size=(count, width)) * 2 / width**0.5).astype(np.float32).astype(np.float64)
     mixture = rng.dirichlet(np.full(count, 5)), means, scale**2 * rng.uniform(0.8, 1.2, means.shape)
     rows, xy = np.float32(scale * rng.normal(size=(n_rows, width))), rng.integers(0, 9, (n_rows, 2)) / 8
     frozen = FrozenEstimator(bagmix.GaussianMixture.from_parameters(*mixture, exact=exact))
