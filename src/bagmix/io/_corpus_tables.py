@@ -54,7 +54,7 @@ def read_matrix_market(lines: Lines, n_words: int | None) -> sparse.csr_matrix:
     for block in _blocks(lines, n_fields, sizes, n_words):
         clean.write((row_format * len(block) % tuple(block.ravel().tolist())).encode())
     clean.seek(0)
-    matrix = sparse.csr_matrix(mmread(clean) if sizes[2] else (height, width), dtype=np.float64)
+    matrix = sparse.csr_matrix(mmread(clean, spmatrix=False) if sizes[2] else (height, width), dtype=np.float64)
     if n_words and matrix[:, n_words:].nnz:
         raise ValueError(f"has {width} words, but the vocabulary has {n_words}")
     matrix.resize(height, n_words or width)
