@@ -19,7 +19,7 @@ TOPIC_METHODS = (
     *("css-lda", "flat", "ts-slda", "ts-clda", "ts-lda", "medlda", "slda", "clda"),
     *("css-lda-vec", "lda-vec", "bow-vec", "lda-svm"),
 )
-MIXTURE_METHODS = ("agmm", "gmm", "bow-svm", "agmm-sp", "ph-svm-sp", "plain-svm-sp")
+MIXTURE_METHODS = ("agmm", "gmm", "bow-svm", "agmm-sp", "ph-svm-sp", "plain-svm-sp", "ph-max", "plain-max")
 # A method, its options, and parameters set on its pipeline.
 VARIANTS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
     "plain-svm-sp": (
@@ -27,6 +27,8 @@ VARIANTS: dict[str, tuple[str, dict[str, Any], dict[str, Any]]] = {
         {"levels": 3, "pooling": "count", "kernel": "hellinger"},
         {"encoder__assignment": "soft"},
     ),
+    "ph-max": ("ph-svm-sp", {"pooling": "max", "kernel": "linear"}, {}),
+    "plain-max": ("bow-svm", {"levels": 3, "pooling": "max", "kernel": "linear"}, {}),
     "clda-unsupervised": ("clda", {"topic_source": "unsupervised"}, {}),
     "slda-unsupervised": ("slda", {"topic_source": "unsupervised"}, {}),
 }
