@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 import bagmix
+from bagmix.calibration import fit_sharpness
 from bagmix.evaluation import Outcome
 
 
@@ -37,6 +39,16 @@ def test_calibration_mends_the_confidence_and_keeps_the_labels(kind, model):
         errors.append(Outcome(np.arange(len(truth)), truth, labels[-1], probabilities.max(axis=1)).calibration_error())
     assert errors[0] > 0.15 and errors[1] < 0.07
     assert all(np.array_equal(labels[0], each) for each in labels)
+
+
+def test_a_few_confident_mistakes_do_not_make_everything_certain():
+    leads = np.r_[np.linspace(0.1, 0.2, 22), -5, -5]  # no softmax can doubt the mistakes and trust the rest
+    scores = np.column_stack([leads, np.zeros(24), np.zeros(24)])
+    confidence = softmax(fit_sharpness(scores, np.zeros(24, int)) * scores, axis=1).max(axis=1)
+    assert 0.8 < confidence.mean() < 0.95
+    leads[-2:] = -0.15
+    scores = np.column_stack([leads, np.zeros(24), np.full(24, -0.01)])
+    assert softmax(fit_sharpness(scores, np.zeros(24, int)) * scores, axis=1).max(axis=1).mean() < 0.95
 
 
 def test_subtracting_held_bags_equals_fitting_without_them():

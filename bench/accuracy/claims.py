@@ -1,5 +1,6 @@
-"""Each of the papers' claims, judged on the results by one rule: to beat a method is to lead it on every split."""
+"""Each of the papers' claims, judged on the results by one rule: a lead counts if every split shows it."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from bench.accuracy.trials import TOPIC_COUNTS, Trial
 from bench.pages import table
 
 _HARDLY = 1.0  # points of accuracy
+_CLEAR_ON_ONE_SPLIT = 2.0  # points; about the standard error on C50's 500 test pictures
 
 
 class Claim(NamedTuple):
@@ -35,11 +37,18 @@ CLAIMS = (
 )
 
 
-def verdict(holds: dict[str, bool]) -> str:
-    failures = [column for column, held in holds.items() if not held]
-    if len(failures) == len(holds):
-        return "**Failed**"
-    return f"**Failed on** {'; '.join(failures)}" if failures else "Held"
+def finding(leads: np.ndarray, beats: bool) -> str:
+    margin = _CLEAR_ON_ONE_SPLIT if len(leads) == 1 else 0
+    if not ((leads > margin).all() or (leads < -margin).all()):
+        return "Unclear"
+    return "Held" if (leads[0] > 0) == beats else "Failed"
+
+
+def verdict(findings: dict[str, str]) -> str:
+    """The commonest finding, and then the exceptions."""
+    (usual, _), *others = Counter(findings.values()).most_common()
+    places = {other: [place for place in findings if findings[place] == other] for other, _ in others}
+    return "; ".join([f"**{usual}**", *(f"{other.lower()} on {' and '.join(places[other])}" for other in places)])
 
 
 def claims_table(results: Results) -> str:
@@ -50,9 +59,9 @@ def claims_table(results: Results) -> str:
             for column in COLUMNS
             if len(ours := by_split(results, column, claim.method))
         }
-        holds = {column: bool((lead > 0).all()) == claim.beats for column, lead in leads.items()}
+        findings = {column: finding(lead, claim.beats) for column, lead in leads.items()}
         cells = (mean_and_deviation(leads[column], "+.1f") if column in leads else "" for column in COLUMNS)
-        rows.append([claim.text, f"`{claim.method}` less `{claim.rival}`", *cells, verdict(holds)])
+        rows.append([claim.text, f"`{claim.method}` less `{claim.rival}`", *cells, verdict(findings)])
     return table(["Claim", "Lead", *COLUMNS, "Here"], rows)
 
 
@@ -65,9 +74,12 @@ def supervision_table(results: Results) -> str:
             for name in (method, f"{method}-unsupervised")
         )
         shifts = results[Trial("N13", "sift", 0, f"{method}-topic-shift", n_topics=30)]
-        holds = {f"{count} topics": gain < _HARDLY for count, gain in zip(TOPIC_COUNTS, joint - without, strict=True)}
+        holds = {
+            f"{count} topics": abs(gain) < _HARDLY for count, gain in zip(TOPIC_COUNTS, joint - without, strict=True)
+        }
         holds["distance"] = shifts["labels"] < shifts["seed"]
-        gains = (f"{gain:+.1f}" for gain in joint - without)
-        rows.append([f"`{method}`", *gains, f"{shifts['labels']:.3f}", f"{shifts['seed']:.3f}", verdict(holds)])
+        findings = {test: "Held" if held else "Failed" for test, held in holds.items()}
+        gains = (f"{gain:+z.1f}" for gain in joint - without)
+        rows.append([f"`{method}`", *gains, f"{shifts['labels']:.3f}", f"{shifts['seed']:.3f}", verdict(findings)])
     gain_columns = (f"Gain, {count} topics" for count in TOPIC_COUNTS)
     return table(["Method", *gain_columns, "Moved by the labels", "Moved by another seed", "Here"], rows)

@@ -13,6 +13,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from bagmix._atomic import atomic_write
 from bench.datasets import DATA, ROOT
 from bench.pages import DOCS, processor, rewrite, table
 
@@ -85,7 +86,8 @@ def main() -> None:
         if (key := " ".join(run)) not in results or run[1] in again:
             results[key] = evaluate(*run)
             print(key, results[key], flush=True)
-            STORE.write_text(json.dumps(stored, indent=1))
+            with atomic_write(STORE) as file:
+                file.write(json.dumps(stored, indent=1).encode())
     rewrite(DOCS / "methods.md", "given splits", results_table(results))
     plot(results).savefig(DOCS / "figures" / "accuracy-against-time.png", dpi=100)
 

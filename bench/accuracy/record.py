@@ -7,6 +7,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
+from bagmix._atomic import atomic_write
 from bench.accuracy.trials import Trial, measure
 
 Results = dict[Trial, Any]
@@ -21,7 +22,8 @@ def read_results(path: Path) -> Results:
 def run_missing(trials: Sequence[Trial], path: Path) -> Results:
     results = read_results(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(_line(*done) for done in results.items()))
+    with atomic_write(path) as whole_lines:
+        whole_lines.write("".join(_line(*done) for done in results.items()).encode())
     missing = [trial for trial in trials if trial not in results]
     for _, group in groupby(missing, key=lambda trial: trial[:3]):
         split = None

@@ -12,7 +12,7 @@ from bench.pages import table
 # Each column's data set and features.
 COLUMNS = {
     "N15": ("N15", "sift"),
-    "N15, plain SIFT": ("N15", "sift-plain"),
+    "N15 plain": ("N15", "sift-plain"),
     "N13": ("N13", "sift"),
     "N8": ("N8", "sift"),
     "C50": ("C50", "dct"),

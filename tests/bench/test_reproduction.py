@@ -33,11 +33,19 @@ def test_a_claim_needs_a_lead_on_every_split(results):
     def pyramid_verdict():
         return next(line for line in claims.claims_table(results).splitlines() if "pyramid" in line).split(" | ")[-1]
 
-    assert pyramid_verdict() == "**Failed** |"
+    assert pyramid_verdict() == "**Unclear** |"
     results.update({trial: value + 1 for trial, value in results.items() if trial.method == "agmm-sp"})
-    assert pyramid_verdict() == "Held |"
+    assert pyramid_verdict() == "**Held** |"
     results[Trial("N8", "sift", 2, "agmm-sp")] -= 1.1
-    assert pyramid_verdict() == "**Failed on** N8 |"
+    assert pyramid_verdict() == "**Held**; unclear on N8 |"
+
+
+@pytest.mark.parametrize(
+    ("leads", "expected"),
+    [([-0.01, 5, 5], "Unclear"), ([1, 1, 1], "Failed"), ([-1, -1, -1], "Held"), ([-1], "Unclear"), ([-3], "Held")],
+)
+def test_a_claim_not_to_beat_is_as_hard_to_hold(leads, expected):
+    assert claims.finding(np.array(leads), beats=False) == expected
 
 
 def test_a_stopped_run_measures_only_what_is_missing(tmp_path, monkeypatch):

@@ -44,6 +44,10 @@ def test_threads_do_not_change_the_model_file(cli, method, data):
     assert Path("1").read_bytes() == Path("2").read_bytes() == Path("7").read_bytes()
 
 
+def test_train_names_the_views_that_it_left_out(cli):
+    assert "the view color too little" in cli("train", *small("best", "pictures"), "-o", "model").err
+
+
 def test_evaluate_shows_classes_and_splits(cli):
     summary = json.loads(cli("evaluate", *small("agmm", "bags"), "--splits", 2, "--json").out)
     assert summary["splits"] == [1, 1] and summary["class_accuracy"] == {"a": 1, "b": 1}

@@ -36,6 +36,18 @@ def test_a_view_with_too_little_to_learn_from_is_left_out(n_coloured, kept):
     assert_allclose((vectors**2).sum(axis=1), [1, kept], rtol=1e-5)
 
 
+def test_the_order_of_the_pictures_does_not_hide_a_view(monkeypatch):
+    monkeypatch.setattr("bagmix.encoding.views._PROBED_PICTURES", 10)
+    assert len(union().fit([GREY[0], COLOURED[0]] * 10).views_) == 2
+
+
+def test_rounding_errors_are_not_colour():
+    image = np.repeat(GREY[0][..., None], 3, axis=2)
+    for difference, has_rows in ((1 / 255, False), (0.1, True)):
+        image[0, 0, 2] = image[0, 0, 0] + difference
+        assert bool(len(ColorDCT(skip_gray=True).transform([image])[0])) == has_rows
+
+
 def test_parameters_are_reached_as_in_a_pipeline():
     model = union()
     with pytest.raises(NotFittedError):
@@ -51,11 +63,15 @@ def test_parameters_are_reached_as_in_a_pipeline():
         (ViewUnion([]), "list of"),
         (ViewUnion([("a", DenseSIFT())]), "list of"),
         (ViewUnion(union().views[:1] * 2), "different names"),
+        (ViewUnion(None), "list of"),
+        (union().set_params(tint="drop"), "list of"),
+        (union().set_params(weights=[1, 1]), "dictionary"),
         (union(colour=1), "weight for 'colour'"),
         (union(tint=-1), "weight of tint"),
     ],
 )
 def test_bad_parameters_are_named(model, cause):
+    assert "views" in model.get_params()
     with pytest.raises(ValueError, match=cause):
         model.fit(GREY)
 

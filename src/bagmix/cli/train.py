@@ -39,6 +39,7 @@ def train(
     from bagmix.cli.models import extendable_pipeline
     from bagmix.cli.running import check_output, checkpoint_for, running
     from bagmix.cli.training import Plan, fit_in_steps, with_more_examples
+    from bagmix.encoding.views import left_out_views
     from bagmix.examples import find_examples, usable
     from bagmix.features.cache import file_digest
     from bagmix.io.model_file import save
@@ -62,6 +63,8 @@ def train(
         with checkpoint_for(output, examples, [data], identity, resume) as checkpoint, kept_in(checkpoint):
             model = fit(pipeline, examples)
             save(model, output)
+        for view in left_out_views(model[0]):
+            say(f"The pictures give the view {view} too little to learn from, so the model does without it")
         done = f"Trained {plan.method} on" if add_to is None else "Added"
         classes = f", which has {len(model.classes_)} classes" if plan.classifies else ""
         say(f"{done} {len(examples.names):,} examples, and saved {output}{classes}")

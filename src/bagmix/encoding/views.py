@@ -1,6 +1,5 @@
 """Several views of each picture, as one vector."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -12,11 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 from bagmix.bag_lists import map_bags, slots_for
 from bagmix.encoding.base import BagEncoder
 from bagmix.features.base import Features, source_list
-from bagmix.items import chunks
+from bagmix.items import chunks, take
 from bagmix.runtime.memory import require_memory
 from bagmix.validation import check_amount
 
-_PROBED_PICTURES = 100
+_PROBED_PICTURES = 200
 _FEWEST_ROWS = 1000
 _ENCODED_TOGETHER = 256
 
@@ -81,14 +80,15 @@ class ViewUnion(TransformerMixin, BaseEstimator):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """With `deep`, also each view under its name, and its parameters under `name__parameter`."""
         parameters = super().get_params(deep=False)
-        for name, view in self.views if deep else ():
+        for name, view in filter(_is_named_view, self.views) if deep and isinstance(self.views, Sequence) else ():
             parameters |= {name: view, **{f"{name}__{key}": value for key, value in view.get_params().items()}}
         return parameters
 
     def set_params(self, **parameters: Any) -> Self:
         """Takes the names that `get_params` gives."""
-        views = parameters.pop("views", self.views)
-        self.views = [(name, parameters.pop(name, view)) for name, view in views]
+        self.views = parameters.pop("views", self.views)
+        if any("__" not in name and name != "weights" for name in parameters):
+            self.views = [(name, parameters.pop(name, view)) for name, view in self.views]
         return super().set_params(**parameters)
 
     def _check_parameters(self) -> None:
@@ -97,6 +97,8 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         names = [name for name, _ in self.views]
         if len({*names, "views", "weights"}) < len(names) + 2 or any("__" in name for name in names):
             raise ValueError(f"views need different names, without '__' and other than views and weights, not {names}")
+        if not isinstance(self.weights, Mapping | None):
+            raise ValueError(f"weights must be a dictionary from names to numbers, not {self.weights!r}")
         for name, weight in (self.weights or {}).items():
             if name not in names:
                 raise ValueError(f"there is a weight for {name!r}, but the views are {names}")
@@ -110,6 +112,10 @@ def file_readers(step: Any) -> list[Features]:
     return [step] if isinstance(step, Features) else []
 
 
+def left_out_views(step: Any) -> list[str]:
+    return [name for name, _ in step.views if name not in dict(step.views_)] if isinstance(step, ViewUnion) else []
+
+
 def _is_named_view(pair: Any) -> bool:
     match pair:
         case (str(), Pipeline() as view):
@@ -118,6 +124,6 @@ def _is_named_view(pair: Any) -> bool:
 
 
 def _has_enough_rows(features: Features, sources: list[Any]) -> bool:
-    probed = sources[:: max(1, math.ceil(len(sources) / _PROBED_PICTURES))]
+    probed = take(sources, np.random.default_rng(0).permutation(len(sources))[:_PROBED_PICTURES])
     lengths = list(map_bags(len, slots_for(features.transform(probed), None), "Looking at the pictures"))
     return 10 * sum(map(bool, lengths)) >= len(probed) and sum(lengths) * len(sources) >= _FEWEST_ROWS * len(probed)

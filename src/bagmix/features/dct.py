@@ -36,7 +36,7 @@ class ColorDCT(Features):
     root : bool
         Give x / sqrt(abs(x) + 0.01) for each coefficient x: a signed square root that does not magnify noise.
     skip_gray : bool
-        Give an empty bag for a picture with no colour at all.
+        Give an empty bag for a picture with no colour: one whose channels nowhere differ by more than 2 in 255.
     mirror : bool
         Append the descriptors of the mirror image, so that an encoding cannot tell left from right.
     cache : path, optional
@@ -72,7 +72,7 @@ class ColorDCT(Features):
 
     def _describe(self, source: Any) -> Bag:
         image = read_image(source, colour=True, max_side=self.max_side)
-        if self.skip_gray and (image[..., 0] == image[..., 1]).all() and (image[..., 1] == image[..., 2]).all():
+        if self.skip_gray and _is_gray(image):
             return Bag(np.zeros((0, 3 * self.n_frequencies), np.float32), np.zeros((0, 2)), image.shape[1::-1])
         return with_mirror_image(self._describe_pixels, image) if self.mirror else self._describe_pixels(image)
 
@@ -86,6 +86,10 @@ class ColorDCT(Features):
         if self.root:
             descriptors /= np.sqrt(np.abs(descriptors) + np.float32(0.01))
         return Bag(descriptors, grid_positions(width, height, self.step, _SIDE - 1), (width, height))
+
+
+def _is_gray(image: np.ndarray) -> bool:
+    return all(np.abs(image[..., channel] - image[..., 1]).max() < 2.5 / 255 for channel in (0, 2))
 
 
 @cache
