@@ -24,13 +24,9 @@ def view_grams(files: list[Path], mirror: bool) -> dict[str, np.ndarray]:
     """Each view's weighted Gram matrix. These add, so a view is encoded once for all the variants."""
     union = bagmix.recipe("best")["encoder"]
     union.set_params(**{f"{name}__features__mirror": mirror for name, _ in union.views})
-    grams = {}
-    for name, view in union.fit(files).views_:
-        vectors = view.transform(files)
-        grams[name] = union.weights.get(name, 1) ** 2 * gram(vectors)
-        if (stripes := view[-1].stripes) > 1:
-            grams[f"{name}, whole"] = 2 * gram(vectors[:, : vectors.shape[1] // (1 + stripes)])
-    return grams
+    return {
+        name: union.weights.get(name, 1) ** 2 * gram(view.transform(files)) for name, view in union.fit(files).views_
+    }
 
 
 def variants(files: list[Path]) -> Iterator[tuple[str, np.ndarray]]:
@@ -40,7 +36,6 @@ def variants(files: list[Path]) -> Iterator[tuple[str, np.ndarray]]:
     grams = view_grams(files, mirror=True)
     yield "`best`", joined(grams, "detail", "layout", "color")
     yield "Without mirror images", joined(view_grams(files, mirror=False), "detail", "layout", "color")
-    yield "Without stripes", joined(grams, "detail, whole", "layout", "color")
     yield "Without `layout`", joined(grams, "detail", "color")
     yield "Without `color`", joined(grams, "detail", "layout")
     yield "`fisher-svm`", gram(bagmix.recipe("fisher").fit_transform(files))

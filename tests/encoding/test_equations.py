@@ -115,21 +115,6 @@ def test_fisher_options():
         assert_encodes(encoder, Bag(given_rows, bag.xy, FRAME), expected, improved)
 
 
-@pytest.mark.parametrize(("improved", "stripes"), list(product(BOTH, (2, 3, 50))))
-def test_fisher_stripes(simd, improved, stripes):
-    frozen, mixture, bag, xy = problem(5, 4, 40)
-    expected = reference.fisher_stripes(bag.descriptors, xy, mixture, improved, stripes)
-    assert_encodes(bagmix.FisherVector(frozen, improved=improved, stripes=stripes), bag, expected, improved)
-
-
-def test_stripes_need_positions_and_exclude_levels():
-    frozen, _, bag, _ = problem(5, 4, 40)
-    with pytest.raises(ValueError, match="no positions"):
-        bagmix.FisherVector(frozen, stripes=3).transform([bag.descriptors] * 8)
-    with pytest.raises(ValueError, match="leave one of them at 1"):
-        bagmix.FisherVector(frozen, stripes=3, levels=2).transform([bag])
-
-
 def test_supervector_options():
     frozen, mixture, bag, _ = problem(5, 3, 40)
     for parameters, raw, relevance, prior in product(["w", "m", "v", "vw", "mv", "wm", "wmv"], BOTH, (0, 4), (0, 30)):

@@ -87,6 +87,18 @@ def test_mirror_appends_the_rows_of_the_mirror_image(kind):
     assert both.image_size == (56, 48)
 
 
+@pytest.mark.parametrize("root", [False, True])
+def test_unsigned_sift_adds_opposite_orientations(root):
+    image, blank, tiny = GREY[0], np.zeros((20, 20)), np.zeros((5, 5))
+    sift = DenseSIFT(root=root, extra_columns=True, unsigned=True)
+    found, negative, of_blank, of_tiny = (bag.descriptors for bag in sift.transform([image, 1 - image, blank, tiny]))
+    signed = DenseSIFT(extra_columns=True).transform([image])[0].descriptors.astype(float)
+    sums = signed[:, :128].reshape(-1, 16, 2, 4).sum(axis=2).reshape(-1, 64) ** (0.5 if root else 1)
+    assert_allclose(found, np.hstack([sums / np.linalg.norm(sums, axis=1, keepdims=True), signed[:, 128:]]), atol=1e-4)
+    assert_allclose(negative, found, atol=1e-3)
+    assert not of_blank[:, :64].any() and of_tiny.shape == (0, 66)
+
+
 def test_rooted_coefficients():
     plain, rooted = (ColorDCT(root=root).transform(COLOURED[:1])[0].descriptors for root in (False, True))
     assert_allclose(rooted, plain / np.sqrt(np.abs(plain) + 0.01), rtol=1e-6)

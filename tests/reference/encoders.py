@@ -93,12 +93,6 @@ def fisher_pyramid(rows, xy, mixture, improved, weight_terms, levels):
     )
 
 
-def fisher_stripes(rows, xy, mixture, improved, stripes):
-    band = np.minimum(np.floor(xy[:, 1] * stripes), stripes - 1)
-    parts = [(rows, 2), *((rows[band == number], 2 * stripes) for number in range(stripes))]
-    return np.concatenate([fisher(part, mixture, improved) / (np.sqrt(n) if improved else 1) for part, n in parts])
-
-
 def vlad(rows, centres, shares, root=False, intra_norm=False, norm="l2"):
     offsets = np.einsum("nk,nkd->kd", shares, np.asarray(rows, np.float64)[:, None] - centres)
     return normalised(np.concatenate([normalised(part, "l2" if intra_norm else None, root) for part in offsets]), norm)

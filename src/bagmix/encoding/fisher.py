@@ -9,14 +9,12 @@ import numpy as np
 from bagmix.bag_lists import Slot, whole_bag
 from bagmix.bags import Bag, LazyBag, unit_positions
 from bagmix.encoding.base import BagEncoder
-from bagmix.encoding.regions import Pyramid, Stripes
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import no_statistics
-from bagmix.pyramid import check_levels
+from bagmix.pyramid import all_levels, cell_count, cells_at, check_levels, level_of
 from bagmix.rows import Rows, as_float32
 from bagmix.runtime.machine import kernels, thread_count
-from bagmix.validation import check_count
 
 _HELD_TOGETHER = 32  # bags for each thread
 _MOST_TERMS = 2**28  # in a small bag, so that Ctrl-C is seen soon
@@ -40,9 +38,6 @@ class FisherVector(BagEncoder):
         Append x and y, from -0.5 to 0.5 across the image, to each descriptor. The mixture has two more columns.
     levels : int
         One vector for each cell of a pyramid, end to end. When improved, each level has an equal share of the length.
-    stripes : int
-        If above 1, the whole bag's vector is followed by one for each of this many bands, from top to bottom. When
-        improved, the bands together have half of the squared length. It does not go with `levels`.
     max_rows : int
         The most rows to fit the mixture on, drawn evenly from the bags.
     random_state : int, optional
@@ -62,7 +57,6 @@ class FisherVector(BagEncoder):
         weight_terms: bool = False,
         positions: bool = False,
         levels: int = 1,
-        stripes: int = 1,
         max_rows: int = 450_000,
         random_state: Any = None,
     ) -> None:
@@ -71,40 +65,33 @@ class FisherVector(BagEncoder):
         self.weight_terms = weight_terms
         self.positions = positions
         self.levels = levels
-        self.stripes = stripes
         self.max_rows = max_rows
         self.random_state = random_state
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_levels(self.levels)
-        check_count("stripes", self.stripes, highest=1024)
-        if self.levels > 1 and self.stripes > 1:
-            raise ValueError("levels and stripes are two ways to divide a picture; leave one of them at 1")
-
-    def _regions(self) -> Pyramid | Stripes:
-        return Stripes(self.stripes) if self.stripes > 1 else Pyramid(self.levels)
 
     def _width(self) -> int:
         return super()._width() - 2 * bool(self.positions)
 
     def _needs_positions(self) -> bool:
-        return self.positions or self._regions().count > 1
+        return self.positions or self.levels > 1
 
     def _rows_of(self) -> Callable[[Bag], np.ndarray]:
         return _with_positions if self.positions else whole_bag
 
     def _length(self) -> int:
         count, width = self._model().means_.shape
-        return self._regions().count * count * (2 * width + bool(self.weight_terms))
+        return cell_count(self.levels) * count * (2 * width + bool(self.weight_terms))
 
     def _encoder(self) -> Callable[[Bag], np.ndarray]:
-        return _Gradient(self._model()._scorer(), self._rows_of(), self._regions(), self.improved, self.weight_terms)
+        return _Gradient(self._model()._scorer(), self._rows_of(), self.levels, self.improved, self.weight_terms)
 
     def _encode_held(self, slots: list[Slot], result: np.ndarray) -> np.ndarray:
         """A small bag takes under a millisecond, which fresh memory and the interpreter's lock would double."""
         done = super()._encode_held(slots, result)
-        if self._needs_positions() or len(slots) < thread_count():
+        if self.levels > 1 or self.positions or len(slots) < thread_count():
             return done
         scorer = self._model()._scorer()
         model = scorer.model.means, scorer.model.weights, scorer.precision_roots
@@ -134,20 +121,20 @@ def _with_positions(bag: Bag) -> np.ndarray:
 class _Gradient:
     scorer: Scorer
     rows_of: Callable[[Bag], np.ndarray]
-    regions: Pyramid | Stripes
+    levels: int
     improved: bool
     weight_terms: bool
 
     def __call__(self, bag: Bag) -> np.ndarray:
-        model, regions = self.scorer.model, self.regions
-        cells = regions.finest_of(bag) if regions.finest > 1 else None
-        total = self.scorer.gather(Rows(self.rows_of(bag)), no_statistics(model, regions.finest), cells)
-        counts = regions.totals(total.counts.reshape(regions.finest, -1))
-        sums = regions.totals(total.centred_sums.reshape(regions.finest, *model.means.shape))
-        squares = regions.totals(total.centred_squares.reshape(regions.finest, *model.means.shape))
+        model, finest = self.scorer.model, 4 ** (self.levels - 1)
+        cells = cells_at(bag, self.levels - 1) if self.levels > 1 else None
+        total = self.scorer.gather(Rows(self.rows_of(bag)), no_statistics(model, finest), cells)
+        counts = all_levels(total.counts.reshape(finest, -1))
+        sums = all_levels(total.centred_sums.reshape(finest, *model.means.shape))
+        squares = all_levels(total.centred_squares.reshape(finest, *model.means.shape))
         vectors = np.empty((len(counts), 2 * model.means.size + len(model.means) * self.weight_terms), np.float32)
         for cell, vector in enumerate(vectors):
-            length = regions.share(cell) ** 0.5 if self.improved else 0
+            length = (self.levels * 4 ** level_of(cell)) ** -0.5 if self.improved else 0
             kernels.fisher_vector(
                 counts[cell],
                 sums[cell],

@@ -31,6 +31,9 @@ class DenseSIFT(Features):
         Append 0.1 log(contrast + 1e-4) and 0.1 log(cell size).
     max_side : int, optional
         Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
+    unsigned : bool
+        Add each orientation to its opposite, so that dark on light looks like light on dark. It leaves 64 of the
+        128 columns, at unit length.
     mirror : bool
         Append the descriptors of the mirror image, so that an encoding cannot tell left from right.
     cache : path, optional
@@ -45,6 +48,7 @@ class DenseSIFT(Features):
         extra_columns: bool = False,
         max_side: int | None = None,
         *,
+        unsigned: bool = False,
         mirror: bool = False,
         cache: str | os.PathLike[str] | None = None,
     ) -> None:
@@ -53,6 +57,7 @@ class DenseSIFT(Features):
         self.root = root
         self.extra_columns = extra_columns
         self.max_side = max_side
+        self.unsigned = unsigned
         self.mirror = mirror
         self.cache = cache
 
@@ -75,5 +80,17 @@ class DenseSIFT(Features):
         height, width = image.shape
         sizes = [int(size) for size in self.cell_sizes]
         descriptors = kernels.dense_sift(image, self.step, sizes, self.root, self.extra_columns)
+        if self.unsigned:
+            descriptors = _without_signs(descriptors, self.root)
         xy = np.concatenate([grid_positions(width, height, self.step, 3 * size) for size in sizes])
         return Bag(descriptors, xy, (width, height))
+
+
+def _without_signs(descriptors: np.ndarray, root: bool) -> np.ndarray:
+    """RootSIFT's squares are the shares, so they are what adds."""
+    cells = descriptors[:, :128].reshape(-1, 16, 2, 4)
+    forward, backward = cells[:, :, 0].reshape(-1, 64), cells[:, :, 1].reshape(-1, 64)
+    folded = np.sqrt(forward**2 + backward**2) if root else forward + backward
+    if not root:
+        folded /= np.maximum(np.linalg.norm(folded, axis=1, keepdims=True), np.finfo(np.float32).tiny)
+    return np.hstack([folded, descriptors[:, 128:]])

@@ -20,20 +20,20 @@ def best(settings: Settings) -> Steps:
     shared: dict[str, Any] = {"max_side": settings.working_size, "mirror": True, "cache": settings.cache}
     count = settings.n_components(256, 256)
 
-    def view(steps: Steps, n_components: int, stripes: int = 1) -> Pipeline:
+    def view(steps: Steps, n_components: int) -> Pipeline:
         mixture = GaussianMixture(n_components, variance_floor=0.01)
-        encoder = FisherVector(mixture, positions=True, stripes=stripes, max_rows=250_000, random_state=settings.seed)
+        encoder = FisherVector(mixture, positions=True, max_rows=250_000, random_state=settings.seed)
         return Pipeline([*steps, ("encoder", encoder)])
 
-    def sift(step: int, cell_sizes: tuple[int, ...], width: int) -> Steps:
+    def sift(step: int, cell_sizes: tuple[int, ...], width: int, unsigned: bool = False) -> Steps:
         return [
-            ("features", DenseSIFT(step, cell_sizes, root=True, extra_columns=True, **shared)),
+            ("features", DenseSIFT(step, cell_sizes, root=True, extra_columns=True, unsigned=unsigned, **shared)),
             ("pca", DescriptorPCA(width, passthrough=2, max_rows=50_000, random_state=settings.seed)),
         ]
 
     views = [
-        ("detail", view(sift(8, (4, 6, 9, 14), 48), count, stripes=3)),
-        ("layout", view(sift(12, (10, 14, 20), 64), max(1, count // 2))),
+        ("detail", view(sift(8, (4, 6, 9, 14), 64), count)),
+        ("layout", view(sift(12, (10, 14, 20), 48, unsigned=True), max(1, count // 2))),
         ("color", view([("features", ColorDCT(4, 10, root=True, skip_gray=True, **shared))], count)),
     ]
-    return [("encoder", ViewUnion(views, {"layout": 0.6})), *svm(settings, "linear")]
+    return [("encoder", ViewUnion(views, {"layout": 0.7})), *svm(settings, "linear")]

@@ -63,7 +63,7 @@ def _checked_width(step: Any, width: int, n_classes: int) -> int:
         case BagOfWords():
             return cell_count(step.levels) * _components(step.codebook, width)
         case FisherVector():
-            return step._regions().count * _components(step.mixture, width) * 2 * width
+            return cell_count(step.levels) * _components(step.mixture, width) * 2 * width
         case VLAD():
             return _components(step.codebook, width) * width
         case Supervector():
