@@ -3,7 +3,7 @@ import pytest
 
 from bagmix.cli.trials import random_splits
 from bagmix.evaluation import Outcome, random_split
-from bagmix.examples import Examples
+from bagmix.inputs import Examples
 
 
 def test_classes_count_equally_in_the_mean():

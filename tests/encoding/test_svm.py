@@ -138,3 +138,10 @@ def test_a_refused_refit_leaves_the_last_one_working(kernel):
 @parametrize_with_checks([HistogramSVM(kernel, calibrate=kernel == "hellinger") for kernel in KERNELS])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+def test_cross_validation_below_chance_is_warned_of():
+    labels = np.arange(12) % 2
+    opposed = np.eye(12) - (labels[:, None] == labels) / 6  # each class's rows sum to zero
+    with pytest.warns(UserWarning, match="worse than chance"):
+        HistogramSVM(calibrate=True).fit(opposed, labels)

@@ -33,3 +33,12 @@ def test_a_few_bags_of_well_separated_embeddings_are_classified(method):
     bags = [centres[label] + rng.normal(size=(100, 200)) for label in labels]
     model = recipe(method, features="descriptors", data=bags[:18]).fit(bags[:18], labels[:18])
     assert model.score(bags[18:], labels[18:]) == 1
+
+
+@pytest.mark.parametrize("method", ["fisher-svm", "best"])
+def test_a_few_pictures_get_a_confidence_near_their_accuracy(method, data):
+    folders = [sorted((data / "corel50" / "train" / name).iterdir()) for name in ("1000", "10000", "100000")]
+    train, test = ([file for files in folders for file in files[span]] for span in (slice(8), slice(8, 16)))
+    labels = np.repeat([0, 1, 2], 8)
+    model = recipe(method, data=train).fit(train, labels)
+    assert model.predict_proba(test).max(axis=1).mean() == pytest.approx(model.score(test, labels), abs=0.25)

@@ -14,7 +14,7 @@ def demo(threads: shared.Threads = None) -> None:
     from bagmix.cli.running import running
     from bagmix.cli.summary import show
     from bagmix.cli.trials import random_splits, run_trials
-    from bagmix.examples import Examples
+    from bagmix.inputs import Examples
     from bagmix.recipes.table import recipe
 
     digits = load_digits()

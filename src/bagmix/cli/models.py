@@ -11,8 +11,8 @@ from bagmix.bag_lists import takes_bags
 from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped
 from bagmix.encoding.views import file_readers
-from bagmix.examples import Examples, corpus_examples, usable
 from bagmix.features.descriptor_files import DescriptorFiles
+from bagmix.inputs import Examples, corpus_examples, usable
 from bagmix.io.corpus import is_corpus_file, read_corpus
 from bagmix.io.folders import find_files
 from bagmix.io.model_file import load

@@ -40,8 +40,8 @@ def train(
     from bagmix.cli.running import check_output, checkpoint_for, running
     from bagmix.cli.training import Plan, fit_in_steps, with_more_examples
     from bagmix.encoding.views import left_out_views
-    from bagmix.examples import find_examples, usable
     from bagmix.features.cache import file_digest
+    from bagmix.inputs import find_examples, usable
     from bagmix.io.model_file import save
     from bagmix.runtime.journal import kept_in
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped, cache_folder
-from bagmix.examples import Examples, features_for, find_examples, usable
+from bagmix.inputs import Examples, features_for, find_examples, usable
 from bagmix.io.corpus import is_corpus_file, read_lines
 from bagmix.recipes.sizes import require_room
 from bagmix.recipes.table import DEFAULT_METHOD, checked_method, recipe

@@ -1,5 +1,6 @@
 """Support vector machines for histograms and other encodings."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -63,6 +64,12 @@ class VectorSVM(ScoringClassifier):
             grid = [C / spread for C in C_GRID] if self.C is None else [self.C]
             self.C_, scores, truth = cross_validate(gram, codes[tuning], len(classes), grid, rng)
             self.sharpness_ = fit_sharpness(scores, truth)
+            if self.calibrate and len(classes) * (scores.argmax(axis=1) == truth).sum() < len(truth):
+                warnings.warn(
+                    "the SVM did worse than chance in cross-validation, so its confidence means little; "
+                    "more examples or fewer components may help",
+                    stacklevel=3,
+                )
         assert self.C_ is not None
 
         self.coef_ = self.dual_coef_ = self._support = self._knots = None

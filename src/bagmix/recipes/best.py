@@ -10,7 +10,7 @@ from bagmix.features.dct import ColorDCT
 from bagmix.features.pca import DescriptorPCA
 from bagmix.features.sift import DenseSIFT
 from bagmix.mixture.gaussian import GaussianMixture
-from bagmix.recipes.mixture_methods import fisher_svm, svm
+from bagmix.recipes.mixture_methods import fisher_svm, shared_by_bags, svm
 from bagmix.recipes.settings import Settings, Steps
 
 
@@ -18,7 +18,7 @@ def best(settings: Settings) -> Steps:
     if settings.features != "sift":
         return fisher_svm(settings)  # the other views are of pictures, and would override the user's choice
     shared: dict[str, Any] = {"max_side": settings.working_size, "mirror": True, "cache": settings.cache}
-    count = settings.n_components(256, 256)
+    count = settings.n_components(most := shared_by_bags(settings), most)
 
     def view(steps: Steps, n_components: int) -> Pipeline:
         mixture = GaussianMixture(n_components, variance_floor=0.01)

@@ -61,10 +61,10 @@ def ph_svm_sp(settings: Settings) -> Steps:
     ]
 
 
-def fisher(settings: Settings, most_when_wide: int = 16) -> Steps:
+def fisher(settings: Settings, most: int = 256, most_when_wide: int = 16) -> Steps:
     # Embeddings fall into distinct clusters, whose shares say much about a bag. Patches say more by where they lie.
     patches = not settings.is_network and settings.features != "descriptors"
-    mixture, levels = settings.mixture(256, most_when_wide), settings.n_levels(1)
+    mixture, levels = settings.mixture(most, most_when_wide), settings.n_levels(1)
     encoder = FisherVector(
         mixture, positions=patches, weight_terms=not patches, levels=levels, random_state=settings.seed
     )
@@ -72,18 +72,18 @@ def fisher(settings: Settings, most_when_wide: int = 16) -> Steps:
 
 
 def fisher_svm(settings: Settings) -> Steps:
-    return fisher(settings, _shared_by_classes(settings, 16)) + _signed_svm(settings)
+    return fisher(settings, shared_by_bags(settings), _shared_by_classes(settings, 16)) + _signed_svm(settings)
 
 
-def vlad(settings: Settings, most_when_wide: int = 32) -> Steps:
+def vlad(settings: Settings, most: int = 256, most_when_wide: int = 32) -> Steps:
     encoder = VLAD(
-        KMeans(settings.n_components(256, most_when_wide)), root=True, intra_norm=True, random_state=settings.seed
+        KMeans(settings.n_components(most, most_when_wide)), root=True, intra_norm=True, random_state=settings.seed
     )
     return [*settings.to_bags(), ("encoder", encoder)]
 
 
 def vlad_svm(settings: Settings) -> Steps:
-    return vlad(settings, _shared_by_classes(settings, 32)) + _signed_svm(settings)
+    return vlad(settings, shared_by_bags(settings), _shared_by_classes(settings, 32)) + _signed_svm(settings)
 
 
 def supervector(settings: Settings) -> Steps:
@@ -91,6 +91,11 @@ def supervector(settings: Settings) -> Steps:
         *settings.to_bags(),
         ("encoder", Supervector(settings.mixture(256, 16), random_state=settings.seed)),
     ]
+
+
+def shared_by_bags(settings: Settings) -> int:
+    """With far more components than bags, classmates' offsets oppose each other, and cross-validation is misled."""
+    return 256 if settings.data is None else max(1, min(256, 2 * len(settings.data)))
 
 
 def _shared_by_classes(settings: Settings, usual: int) -> int:
