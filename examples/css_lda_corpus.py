@@ -12,7 +12,9 @@ from sklearn.model_selection import train_test_split
 
 import bagmix
 
-if len(sys.argv) > 1:
+if len(sys.argv) not in (1, 3):
+    sys.exit("Give a corpus and its labels, or nothing")
+if len(sys.argv) == 3:
     corpus, label_file = sys.argv[1:]
     counts, labels = bagmix.read_corpus(corpus), Path(label_file).read_text("utf-8-sig").splitlines()
 else:

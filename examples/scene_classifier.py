@@ -15,6 +15,8 @@ import bagmix
 
 if len(sys.argv) > 1:
     images = sorted(Path(sys.argv[1]).glob("*/*.[jJ][pP]*[gG]"))
+    if not images:
+        sys.exit(f"{sys.argv[1]} holds no folders of JPEGs")
     labels = [image.parent.name for image in images]
 else:
     photographs = {"temple": load_sample_image("china.jpg"), "flower": load_sample_image("flower.jpg")}
