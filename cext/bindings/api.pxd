@@ -77,8 +77,7 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         void count_word(const float*, int, const int32_t*, const float*, const int32_t*, int, const float*,
                         double*) const
         double infer_softmax(const Topics&, const Document&, const Prior&, const Softmax&, int, bint, int, float*,
-                             float*,
-                             float*, float*) const
+                             float*, float*, float*) const
         double max_margin_pass(const double*, int, int, const int32_t*, const int32_t*, int, double, double*, double*,
                                double*) const
 

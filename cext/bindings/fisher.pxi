@@ -13,9 +13,8 @@ def fisher_vector(const double[::1] counts not None, const double[:, ::1] first 
 
 
 def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not None,
-                   const double[:, ::1] means not None,
-                   const double[::1] weights not None, const double[:, ::1] inverse_sigma not None, float length,
-                   float[:, ::1] out not None, int threads):
+                   const double[:, ::1] means not None, const double[::1] weights not None,
+                   const double[:, ::1] inverse_sigma not None, float length, float[:, ::1] out not None, int threads):
     """The E step, the statistics and the vector of each of many small bags, with a thread's scratch serving them all.
 
     Returns whether each was done, to the same bits as by the separate drivers. A bag is left to those if it is None,
@@ -53,11 +52,10 @@ def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not N
         memory = scratch + threadid() * each
         totals = <double*>(memory + each) - (m.components + 2 * size)
         if lengths[b] >= 0 and small_statistics(mixture.kernels, m, cutoff, starts[b], lengths[b], &means[0, 0],
-                                                capacity,
-                                                memory, totals):
+                                                capacity, memory, totals):
             mixture.kernels.fisher_vector(m.components, m.dims, totals, totals + m.components,
-                                          totals + m.components + size,
-                                          &weights[0], &inverse_sigma[0, 0], length, &out[b, 0], out.shape[1])
+                                          totals + m.components + size, &weights[0], &inverse_sigma[0, 0], length,
+                                          &out[b, 0], out.shape[1])
             done[b] = True
     return result.view(bool)
 

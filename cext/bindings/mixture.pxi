@@ -225,8 +225,8 @@ def accumulate(const float[:, ::1] rows not None, Posterior live not None, const
             for key in range(task * size, min((task + 1) * size, keys)):
                 if by_key.segments[s].start[key] < by_key.segments[s].start[key + 1]:
                     kernels.accumulate(&rows[by_key.edges[s], 0], dims, by_key.segments[s], key,
-                                       &anchors[key % live.components, 0], &counts[key], &first[key, 0], &second[key,
-                                                                                                                 0])
+                                       &anchors[key % live.components, 0], &counts[key], &first[key, 0],
+                                       &second[key, 0])
 
 
 def score_classes(const float[:, ::1] centred not None, Posterior live not None, const int32_t[::1] cell,

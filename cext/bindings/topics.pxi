@@ -131,16 +131,15 @@ def expected_counts(Documents documents not None, const float[:, ::1] rows not N
 
 
 def infer_softmax(Documents documents not None, const float[:, ::1] table not None, int n_topics,
-                  const float[::1] alpha not None, const float[:,
-                                                               ::1] zeta not None, const int32_t[::1] labels not None,
-                  float[:, ::1] phi not None, float[:, ::1] topic_counts not None, bint fresh, int sweeps,
-                  bint differentiate, int threads):
+                  const float[::1] alpha not None, const float[:, ::1] zeta not None,
+                  const int32_t[::1] labels not None, float[:, ::1] phi not None, float[:, ::1] topic_counts not None,
+                  bint fresh, int sweeps, bint differentiate, int threads):
     """Updates `phi` and `topic_counts`, and returns the bounds and, if asked, each document's gradient in zeta."""
     cdef Topics topics = checked_topics(documents, table, n_topics)
     cdef Py_ssize_t n = documents.size, classes = zeta.shape[0], place, d
     require(alpha.shape[0] == zeta.shape[1] == topics.padded and has_shape(phi, documents.entries, topics.padded)
-            and has_shape(topic_counts, n,
-                          topics.padded) and labels.shape[0] == n, "the arrays do not match the topics")
+            and has_shape(topic_counts, n, topics.padded) and labels.shape[0] == n,
+            "the arrays do not match the topics")
     require_indices(labels, classes, "labels")
     cdef Softmax softmax = Softmax(&zeta[0, 0], classes, padded(classes))
     cdef Prior prior = Prior(&alpha[0], kernels.log_beta(&alpha[0], n_topics))
@@ -156,14 +155,14 @@ def infer_softmax(Documents documents not None, const float[:, ::1] table not No
         d = documents.longest_first[place]
         bounds[d] = kernels.infer_softmax(topics, documents.at(d), prior, softmax, labels[d], fresh, sweeps,
                                           &phi[documents.start[d], 0], &topic_counts[d, 0],
-                                          &gradients[d, 0,
-                                                     0] if differentiate else <float*>NULL, scratch + threadid() * each)
+                                          &gradients[d, 0, 0] if differentiate else <float*>NULL,
+                                          scratch + threadid() * each)
     return results
 
 
 def max_margin_pass(const double[:, ::1] rows not None, const int32_t[::1] labels not None,
-                    const int32_t[::1] order not None,
-                    double C, double[:, ::1] multipliers not None, double[:, ::1] weights not None):
+                    const int32_t[::1] order not None, double C, double[:, ::1] multipliers not None,
+                    double[:, ::1] weights not None):
     """Updates `multipliers` [rows, classes] and `weights` [columns, classes]. Returns a score's largest change."""
     cdef Py_ssize_t n = rows.shape[0], classes = weights.shape[1]
     require(labels.shape[0] == order.shape[0] == multipliers.shape[0] == n and multipliers.shape[1] == classes
@@ -208,8 +207,8 @@ def shake(double[:, ::1] expected not None, double[:, ::1] previous not None, co
     require(previous.shape[0] == expected.shape[0] and previous.shape[1] == width
             and noise.shape[0] >= expected.shape[0] * width, "the arrays differ in shape")
     cdef double count, moved
-    for w in prange(expected.shape[0], nogil=True,
-                    num_threads=team(threads, noise.shape[0] // 65536), schedule="static"):
+    threads = team(threads, noise.shape[0] // 65536)
+    for w in prange(expected.shape[0], nogil=True, num_threads=threads, schedule="static"):
         for k in range(width):
             count = expected[w, k]
             moved = max(count + momentum * (count - previous[w, k]), 0.3 * count)

@@ -117,8 +117,8 @@ struct SiftScale {
                     UNROLLED for (int i = 0; i < count.value; i++)
                         sums[i] += tap * load<vpixel>(pixels + i * spacing * ORIENTATIONS);
                 }
-                UNROLLED for (int i = 0; i < count.value; i++) store(cells + (first + i) * spacing * ORIENTATIONS + o,
-                                                                     sums[i]);
+                UNROLLED for (int i = 0; i < count.value; i++)
+                    store(cells + (first + i) * spacing * ORIENTATIONS + o, sums[i]);
             });
     }
 

@@ -32,6 +32,6 @@ void fisher_vector(int components, int dims, const double* counts, const double*
         total += sum_of(sums);
     }
     const float scale = total > 0 ? float(length / __builtin_sqrt(total)) : 0;
-    for (size_t j = 0; j < size; j++) out[j] = __builtin_copysignf(__builtin_sqrtf(__builtin_fabsf(out[j])) * scale,
-                                                                   out[j]);
+    for (size_t j = 0; j < size; j++)
+        out[j] = __builtin_copysignf(__builtin_sqrtf(__builtin_fabsf(out[j])) * scale, out[j]);
 }

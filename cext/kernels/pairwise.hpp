@@ -20,8 +20,8 @@ INLINE void pairwise_tile(const float* left, size_t stride, int depth, const flo
         }
     }
     float tile[ROWS][VECTORS * LANES];
-    UNROLLED for (int i = 0; i < ROWS; i++) UNROLLED for (int v = 0; v < VECTORS; v++) store(tile[i] + v * LANES,
-                                                                                             sums[i][v]);
+    UNROLLED for (int i = 0; i < ROWS; i++)
+        UNROLLED for (int v = 0; v < VECTORS; v++) store(tile[i] + v * LANES, sums[i][v]);
     for (int i = 0; i < ROWS; i++)
         for (int j = 0; j < min(width, VECTORS * LANES); j++) out[i * out_stride + j] += tile[i][j];
 }

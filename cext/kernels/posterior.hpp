@@ -94,8 +94,8 @@ INLINE void for_each_reaching(const Mixture& m, const float* values, float bound
     for (int first = 0; first < m.components; first += 64) {
         uint64_t reaching = 0;
         const int count = min(64, m.components - first);
-        for (int k = 0; k < count; k += LANES) reaching |= uint64_t(lanes_not_below(load(values + first + k),
-                                                                                    bound)) << k;
+        for (int k = 0; k < count; k += LANES)
+            reaching |= uint64_t(lanes_not_below(load(values + first + k), bound)) << k;
         for (reaching &= ~uint64_t(0) >> (64 - count); reaching; reaching &= reaching - 1)
             visit(first + __builtin_ctzll(reaching));
     }
@@ -181,8 +181,7 @@ int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, 
 // SCORE_ROWS * (padded_components + 2 padded_dims) + 2 padded_dims floats.
 // Returns the first row that is not finite, or -1.
 int posterior(const Mixture& m, const float* rows, int n, float cutoff, double* log_likelihood, int32_t* best,
-              Pairs out,
-              float* scratch) {
+              Pairs out, float* scratch) {
     float* centred = scratch;
     float* scores = centred + size_t(SCORE_ROWS) * m.padded_dims;
     scratch = scores + size_t(SCORE_ROWS) * m.padded_components;
@@ -192,8 +191,8 @@ int posterior(const Mixture& m, const float* rows, int n, float cutoff, double* 
     for (int first = 0; first < n; first += SCORE_ROWS) {
         const int count = min(SCORE_ROWS, n - first);
         for (int i = 0; i < count; i++)
-            if (!centre_row(m, rows + size_t(first + i) * m.dims,
-                            centred + size_t(i) * m.padded_dims)) return first + i;
+            if (!centre_row(m, rows + size_t(first + i) * m.dims, centred + size_t(i) * m.padded_dims))
+                return first + i;
         fill(centred + size_t(count) * m.padded_dims, size_t(SCORE_ROWS - count) * m.padded_dims, 0.0f);
         const int done = screening ? screened_rows(m, centred, count, scores, scratch, writer) : 0;
         if (done < count) {

@@ -46,8 +46,8 @@ INLINE Coded encode(const float* values, int count, const float* dither, const f
         if (LEFT) correction += (to_float(q) - load(dither + j)) * load(other_dither + j);
         else correction += to_float(q) * load(other_dither + j);
     }
-    return {step, SLACK_PER_LENGTH * length * per_step - sum_of(correction), LEFT ? 0 : int(min(max(sum_of(sum), -1e7f),
-                                                                                                1e7f))};
+    return {step, SLACK_PER_LENGTH * length * per_step - sum_of(correction),
+            LEFT ? 0 : int(min(max(sum_of(sum), -1e7f), 1e7f))};
 }
 
 struct ScreenedRow {
@@ -64,8 +64,8 @@ INLINE ScreenedRow encode_row(const Mixture& m, const float* centred, Code* code
         store(features + d, z);
         store(features + m.padded_dims + d, (z * z - load(m.square_mean + d)) * load(m.square_scale + d));
     }
-    return {encode<true>(features, m.features, m.feature_dither, m.weight_dither,
-                         codes), sum_of(shared), splat(-INFINITE)};
+    return {encode<true>(features, m.features, m.feature_dither, m.weight_dither, codes), sum_of(shared),
+            splat(-INFINITE)};
 }
 
 template <int STRIPS>

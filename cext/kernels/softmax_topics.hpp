@@ -61,8 +61,8 @@ struct SoftmaxDocument {
             least[c] = INFINITE;
             for (int k = 0; k < topics.count; k++) least[c] = min(zeta[k], least[c]);
             for (size_t k = 0; k < width; k += LANES) {
-                const vfloat excess = expm1(min(max((load(zeta + k) - least[c]) * per_word, vfloat{}),
-                                                splat(MOST_EXPONENT)));
+                const vfloat excess =
+                    expm1(min(max((load(zeta + k) - least[c]) * per_word, vfloat{}), splat(MOST_EXPONENT)));
                 store(by_class + c * width + k, excess);
             }
             for (int k = 0; k < topics.count; k++) by_topic[k * classes + c] = by_class[c * width + k];
@@ -93,8 +93,8 @@ struct SoftmaxDocument {
             }
         }
         float top = -INFINITE, sum = 0;
-        for (int c = 0; c < softmax.classes; c++) top = max(shares[c] += least[c] * float(min(document.length, 1.0)),
-                                                            top);
+        for (int c = 0; c < softmax.classes; c++)
+            top = max(shares[c] += least[c] * float(min(document.length, 1.0)), top);
         for (int c = 0; c < softmax.classes; c++) sum += shares[c] = __builtin_expf(shares[c] - top);
         for (int c = 0; c < softmax.classes; c++) shares[c] /= sum;
         for (int k = 0; k < topics.count; k++) bound += double(tilt[k]) * topic_counts[k];
@@ -108,13 +108,13 @@ struct SoftmaxDocument {
         for (int j = 0; j < document.size; j++) {
             float* row = phi + j * width;
             if (labelled) {
-                for (size_t c = 0; c < classes; c += LANES) store(class_row + c,
-                                                                  load(shares + c) * load(shrink + j * classes + c));
+                for (size_t c = 0; c < classes; c += LANES)
+                    store(class_row + c, load(shares + c) * load(shrink + j * classes + c));
                 combine_rows(class_row, softmax.classes, by_class, int(width), topic_row);
             }
             vfloat highest = splat(-INFINITE), total{};
-            for (int k = 0; k < topics.count; k += LANES) highest = max(load(log_weights + k) - load(topic_row + k),
-                                                                        highest);
+            for (int k = 0; k < topics.count; k += LANES)
+                highest = max(load(log_weights + k) - load(topic_row + k), highest);
             const float top = max_of(highest);
             for (int k = 0; k < topics.count; k += LANES) {
                 store(row + k, load(beta(j) + k) * exp(load(log_weights + k) - load(topic_row + k) - top));
@@ -152,8 +152,8 @@ struct SoftmaxDocument {
 // `gradient` may be null.
 // `scratch` holds (size + 3) (padded topics + padded classes) + 2 padded topics * padded classes floats.
 double infer_softmax(const Topics& topics, const Document& document, const Prior& prior, const Softmax& softmax,
-                     int label,
-                     bool fresh, int sweeps, float* phi, float* topic_counts, float* gradient, float* scratch) {
+                     int label, bool fresh, int sweeps, float* phi, float* topic_counts, float* gradient,
+                     float* scratch) {
     const FlushDenormals flush;
     SoftmaxDocument state{topics, document, prior, softmax, label, phi, topic_counts, scratch};
     state.prepare();

@@ -40,8 +40,7 @@ INLINE void weigh_topics(const Topics& topics, const float* alpha, const float* 
 // For LANES words: returns n / Z, and adds beta n / Z to `sums`.
 template <class Vectors>
 INLINE vfloat visit_words(const Topics& topics, Vectors vectors, const int32_t* words, vfloat counts,
-                          const float* weights,
-                          float* sums) {
+                          const float* weights, float* sums) {
     const auto column = [&](int i, int v) { return load(topics.table + size_t(words[i]) * topics.padded + v * LANES); };
     vfloat products[LANES] = {};
     for_tiles<TOPIC_TILE>(vectors, [&](int first, auto size) {
@@ -98,8 +97,7 @@ double log_beta(const float* alpha, int count) {
 // Sweeps from `topic_counts` until none changes by more than the tolerance times the document's length.
 // Leaves e in `weights` and n / Z in `ratios`, and returns the bound. `scratch` holds two padded rows.
 double infer_topics(const Topics& topics, const Document& document, const Prior& prior, const float* tilt,
-                    Sweeps sweeps,
-                    float* topic_counts, float* weights, float* ratios, float* scratch) {
+                    Sweeps sweeps, float* topic_counts, float* weights, float* ratios, float* scratch) {
     const FlushDenormals flush;
     float *log_weights = scratch, *sums = scratch + topics.padded;
     const int vectors = topic_vectors(topics);
@@ -107,8 +105,9 @@ double infer_topics(const Topics& topics, const Document& document, const Prior&
         weigh_topics(topics, prior.alpha, topic_counts, tilt, sweeps.collapsed, log_weights, weights);
         // With few topics, a count known to the compiler keeps the sums in registers.
         if (vectors > 4) visit_document(topics, vectors, document, weights, sums, ratios);
-        else for_tiles<4>(vectors,
-                          [&](int, auto known) { visit_document(topics, known, document, weights, sums, ratios); });
+        else for_tiles<4>(vectors, [&](int, auto known) {
+            visit_document(topics, known, document, weights, sums, ratios);
+        });
         vfloat change{};
         for (int k = 0; k < topics.count; k += LANES) {
             const vfloat updated = load(weights + k) * load(sums + k);
@@ -122,8 +121,8 @@ double infer_topics(const Topics& topics, const Document& document, const Prior&
     double bound = dirichlet_terms(topics.count, prior, topic_counts);
     for (int k = 0; k < topics.count; k++) bound -= topic_counts[k] > 0 ? double(topic_counts[k]) * log_weights[k] : 0;
     for (int j = 0; j < document.size; j += LANES) {
-        const vfloat counts = load_first(document.counts + j, document.size - j), ratio = load_first(ratios + j,
-                                                                                                     document.size - j);
+        const vfloat counts = load_first(document.counts + j, document.size - j);
+        const vfloat ratio = load_first(ratios + j, document.size - j);
         bound += sum_of(ratio > 0.0f ? counts * log(counts / ratio) : vfloat{});
     }
     return bound;
