@@ -14,9 +14,10 @@ from bagmix.bag_lists import map_groups
 from bagmix.encoding.views import file_readers
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
 from bagmix.features.cache import file_digest
-from bagmix.io.corpus import is_corpus_file, read_labelled_corpus, read_lines
+from bagmix.io.corpus import is_corpus_file, read_labelled_corpus
 from bagmix.io.folders import find_files, labelled_files
 from bagmix.io.label_table import read_label_table
+from bagmix.io.text_lines import read_lines
 from bagmix.items import take
 from bagmix.runtime.cluster import active_client
 

@@ -8,22 +8,12 @@ from pathlib import Path
 from scipy import sparse
 
 from bagmix._errors import UnreadableFile
-from bagmix.io._corpus_checks import MAX_DOCUMENTS, MAX_WORDS, Lines
+from bagmix.io._corpus_checks import MAX_WORDS, Lines
 from bagmix.io._corpus_pairs import read_pairs
 from bagmix.io._corpus_tables import read_matrix_market, read_uci
-from bagmix.io.folders import _is_usable
-from bagmix.io.text_lines import numbered_lines, read_lines
+from bagmix.io.folders import is_usable
+from bagmix.io.text_lines import numbered_lines
 from bagmix.validation import check_choice, check_count
-
-__all__ = [
-    "FORMATS",
-    "MAX_DOCUMENTS",
-    "MAX_WORDS",
-    "is_corpus_file",
-    "read_corpus",
-    "read_labelled_corpus",
-    "read_lines",
-]
 
 FORMATS = ("ldac", "uci", "mm", "svmlight")
 _SUFFIXES = {".svm": "svmlight", ".svmlight": "svmlight", ".libsvm": "svmlight", ".ldac": "ldac", ".lda-c": "ldac"}
@@ -81,7 +71,7 @@ def read_labelled_corpus(
 
 def is_corpus_file(path: str | os.PathLike[str]) -> bool:
     """Whether this is a regular file that is neither a picture nor a descriptor file."""
-    return os.path.isfile(path) and not _is_usable(Path(path))
+    return os.path.isfile(path) and not is_usable(Path(path))
 
 
 def _head(lines: Lines) -> list[tuple[int, str]]:

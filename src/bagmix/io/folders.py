@@ -97,12 +97,12 @@ def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
         path = folder / name
         if path.is_dir():
             folders.append(path)
-        elif _is_usable(path):
+        elif is_usable(path):
             files.append(path)
     return folders, files
 
 
-def _is_usable(path: Path) -> bool:
+def is_usable(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in IMAGE_SUFFIXES or suffix in DESCRIPTOR_SUFFIXES:
         return path.is_file() or not path.exists()  # A broken link is kept, for reading to name it.
