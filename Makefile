@@ -4,7 +4,8 @@ VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 PIP := $(VENV)/bin/python -m pip install --quiet
 PYTEST := $(VENV)/bin/python -m pytest
-FROM_SOURCE := --no-build-isolation -Csetup-args=-Dwerror=$(or $(WERROR),false)
+WARNINGS := -Csetup-args=-Dwerror=$(or $(WERROR),false)
+FROM_SOURCE := --no-build-isolation $(WARNINGS)
 # Turns the editable install off, so that PYTHONPATH decides what is imported.
 NOT_EDITABLE := MESONPY_EDITABLE_SKIP=$(CURDIR)/build/dev
 # A second build, named after the target, and the setting that imports it.
@@ -30,9 +31,10 @@ docs: $(VENV)/has-docs
 	$(VENV)/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs site
 
 # The sdist of the last commit, and a wheel built from it that carries its OpenMP. Linux only.
+# The build folder lies as deep as build/dev, so that ccache sees the same commands.
 dist: $(VENV)/has-dist
 	rm -rf dist build/unrepaired
-	$(VENV)/bin/python -m build --outdir build/unrepaired -Csetup-args=-Dopenmp=enabled
+	$(VENV)/bin/python -m build --outdir build/unrepaired -Cbuild-dir=build/wheel $(WARNINGS) -Csetup-args=-Dopenmp=enabled
 	$(VENV)/bin/auditwheel repair --strip --wheel-dir dist build/unrepaired/*.whl
 	mv build/unrepaired/*.tar.gz dist
 
