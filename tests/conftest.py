@@ -37,3 +37,20 @@ def simd(request):
     kernels.use_instruction_set(request.param)
     yield request.param
     kernels.use_instruction_set(before)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return failed_if_required((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    return failed_if_required((yield))
+
+
+def failed_if_required(report):
+    """Where everything is meant to be present, `importorskip` must not pass a test over."""
+    if os.environ.get("BAGMIX_REQUIRE_ALL") and report.skipped and "could not import" in str(report.longrepr):
+        report.outcome = "failed"
+    return report

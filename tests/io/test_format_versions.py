@@ -1,28 +1,72 @@
 """Files of each format version must open for good. Never write one again: add one when the version rises."""
 
+import copy
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
 import bagmix
 from bagmix.io.model_file import FORMAT_VERSION
 
 FILES = Path(__file__).with_name("format_versions")
+each_version = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def agree(found, expected):
+    """Compares each row's differences between columns, since those decide the label and can be tiny beside a score."""
+    found, expected = (np.reshape(each, (len(each), -1)) for each in (found, expected))
+    differences = expected - expected.mean(axis=1, keepdims=True)
+    return np.allclose(found, expected, rtol=0, atol=0.02 * np.abs(expected).max()) and np.allclose(
+        found - found.mean(axis=1, keepdims=True), differences, rtol=0, atol=0.02 * np.abs(differences).max()
+    )
+
+
+def output(model, X):
+    method = next(name for name in ("decision_function", "transform", "score_samples") if hasattr(model, name))
+    return getattr(model, method)(X)
+
+
+@each_version
 def test_every_method_gives_what_it_gave_when_saved(version):
     """The file holds made-up pictures, and for each method a fitted pipeline and its output on them."""
     stored = bagmix.load(FILES / f"{version}.bagmix")
     assert len(stored["methods"]) >= 24
     for method, (model, expected) in stored["methods"].items():
-        output = model.decision_function if hasattr(model, "classes_") else model.transform
-        found = output(list(stored["images"]))
-        np.testing.assert_allclose(found, expected, atol=0.02 * np.abs(expected).max(), err_msg=method)
+        found = output(model, list(stored["images"]))
+        assert agree(found, expected), method
+        for order in permutations(range(3)) if hasattr(model, "classes_") else ():
+            # The comparison must see a swap of classes that changes a stored label by more than a near tie.
+            lead = expected.max(axis=1) - expected[np.arange(len(expected)), expected[:, order].argmax(axis=1)]
+            if lead.max() > 0.1 * np.ptp(expected, axis=1).max():
+                assert not agree(found[:, order], expected), method
 
 
 def test_best_gives_what_it_gave_when_saved():
     stored = bagmix.load(FILES / "1-best.bagmix")
     assert len(stored["model"][0].views_) == 3
-    np.testing.assert_allclose(stored["model"].decision_function(list(stored["images"])), stored["scores"], atol=0.02)
+    assert_allclose(stored["model"].decision_function(list(stored["images"])), stored["scores"], atol=0.02)
+
+
+@each_version
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_the_parts_open_whole_and_can_be_added_to(version, saved_again, tmp_path):
+    """The file holds estimators that no method uses, with their output before and after one more `partial_fit`."""
+    stored = bagmix.load(FILES / f"{version}-parts.bagmix")
+    if saved_again:
+        bagmix.save(stored, tmp_path / "again")
+        stored = bagmix.load(tmp_path / "again")
+    rows, mixture = stored["inputs"]["rows"], stored["cases"]["mixture"]["model"]
+    assert_allclose((stored["statistics"] + mixture.statistics(rows)).sums, 2 * mixture.statistics(rows).sums, 1e-4)
+    assert stored["annotated"].note == "mine" and isinstance(stored["annotated"].transform(rows), pd.DataFrame)
+    assert not hasattr(stored["unfitted"], "classes_")
+    assert len(stored["cases"]) >= 14
+    for name, case in stored["cases"].items():
+        model, X = case["model"], stored["inputs"][case["input"]]
+        assert_allclose(output(model, X), case["output"], rtol=1e-4, atol=1e-4, err_msg=name)
+        if case["output_after_more"] is not None:
+            model = copy.deepcopy(model).partial_fit(X[:6], stored["labels"][:6] + 1)
+            assert_allclose(output(model, X), case["output_after_more"], rtol=1e-3, atol=1e-3, err_msg=name)

@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -44,9 +46,9 @@ def test_the_objective_never_falls(model, counts):
         assert np.diff(objectives).min() >= -1e-6 * abs(objectives[-1])
 
 
-@pytest.mark.parametrize("online", [False, True])
-def test_planted_topics_and_alpha_are_recovered(online):
-    """Short documents would bias a variational alpha upwards."""
+@cache
+def recovered(online):
+    """Each planted topic's distance from its match, and that match's alpha. Short documents would bias it upwards."""
     counts = reference.draw(np.random.default_rng(1), BETA, ALPHA, 800, 500)
     model = LDA(4, 0.5, learn_alpha=True, random_state=0)
     if online:
@@ -56,13 +58,23 @@ def test_planted_topics_and_alpha_are_recovered(online):
         model.fit(counts)
     distances = abs(BETA[:, None] - model.components_).sum(axis=2) / 2
     planted, found = linear_sum_assignment(distances)
-    assert distances[planted, found].max() < 0.08
-    alpha = model.alpha_[found]
+    return distances[planted, found], model.alpha_[found]
+
+
+@pytest.mark.parametrize("online", [False, True])
+def test_planted_topics_and_the_common_ones_alphas_are_recovered(online):
+    distances, alpha = recovered(online)
+    assert distances.max() < 0.08
     assert (np.diff(alpha) > 0).all()
     assert_allclose(alpha[2:], ALPHA[2:], rtol=0.3)
-    if online and not np.allclose(alpha, ALPHA, rtol=0.3):
-        pytest.xfail("online EM overestimates the alphas of rare topics")
-    assert_allclose(alpha, ALPHA, rtol=0.3)
+
+
+OVERESTIMATED = pytest.mark.xfail(reason="online EM overestimates the alphas of rare topics", strict=True)
+
+
+@pytest.mark.parametrize("online", [False, pytest.param(True, marks=OVERESTIMATED)])
+def test_the_alphas_of_rare_topics_are_recovered(online):
+    assert_allclose(recovered(online)[1][:2], ALPHA[:2], rtol=0.3)
 
 
 def test_scores_follow_the_equations():
