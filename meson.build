@@ -12,7 +12,10 @@ subdir('cext')
 
 # Meson has no patterns for this.
 caches = ['__pycache__']
-foreach package : ['cli', 'encoding', 'features', 'io', 'mixture', 'plots', 'recipes', 'runtime', 'topics']
+foreach package : [
+  'cli', 'data', 'encoding', 'features', 'generative', 'io', 'mixture', 'plots', 'recipes', 'runtime', 'svm', 'topics',
+  'utils',
+]
   caches += package / '__pycache__'
 endforeach
 install_subdir('src/bagmix', install_dir: py.get_install_dir(), exclude_directories: caches)

@@ -30,12 +30,12 @@ endif
 py.extension_module(
   '_kernels',
   ['bindings/_kernels.pyx', 'kernels/dispatch.cpp'],
-  cython_args: ['--module-name', 'bagmix._kernels'],
+  cython_args: ['--module-name', 'bagmix.runtime._kernels'],
   cpp_args: driver_args,
   override_options: ['cython_language=cpp'],
   dependencies: openmp,
   link_with: builds,
   limited_api: '3.11',
   install: true,
-  subdir: 'bagmix',
+  subdir: 'bagmix/runtime',
 )

@@ -16,8 +16,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 import bagmix
-from bagmix import Bag, GaussianMixture, KMeans, _public
-from bagmix.bag_lists import takes_bags
+from bagmix import Bag, GaussianMixture, KMeans
+from bagmix.data.bag_lists import takes_bags
 from bagmix.runtime.machine import limited_threads
 
 WIDTH = 5
@@ -89,7 +89,12 @@ def with_rows(bag, rows):
 
 
 def test_every_public_estimator_of_bags_is_here():
-    public = {kind for kind in vars(_public).values() if isinstance(kind, type) and takes_bags(kind)}
+    public = {
+        kind
+        for name in bagmix.__all__
+        for kind in [getattr(bagmix, name)]
+        if isinstance(kind, type) and takes_bags(kind)
+    }
     assert public == {type(estimator) for estimator in ESTIMATORS.values()}
 
 

@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -44,3 +46,9 @@ def test_a_missing_extra_gives_the_command_that_installs_it(extra, use, monkeypa
     (file := tmp_path / "bag.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
     with pytest.raises(ImportError, match=rf'pip install "bagmix\[{extra}\]"'):
         use(file)
+
+
+def test_type_checkers_see_every_public_name():
+    stub = Path(bagmix.__file__).with_suffix(".pyi").read_text()
+    found = {name: module for module, name in re.findall(r"from (\S+) import (\w+) as", stub)}
+    assert found == {name: getattr(bagmix, name).__module__ for name in bagmix.__all__}

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 import bagmix
-from bagmix.evaluation import train_and_test
+from bagmix.cli.evaluation import train_and_test
 from bagmix.features.deep import run_network
 from bench.accuracy.splits import Split
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from bagmix._atomic import atomic_write
+from bagmix.utils.atomic import atomic_write
 from bench.datasets import DATA, ROOT
 from bench.pages import DOCS, processor, rewrite, table
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from bagmix._atomic import atomic_write
+from bagmix.utils.atomic import atomic_write
 from bench.accuracy.trials import Trial, measure
 
 Results = dict[Trial, Any]

@@ -10,9 +10,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 import bagmix
-from bagmix.bag_lists import map_bags, slots_for
-from bagmix.bags import LazyBag
-from bagmix.evaluation import Outcome, random_split, train_and_test
+from bagmix.cli.evaluation import Outcome, random_split, train_and_test
+from bagmix.data.bag_lists import map_bags, slots_for
+from bagmix.data.bags import LazyBag
 from bagmix.io.folders import labelled_files
 from bench.datasets import DATA
 

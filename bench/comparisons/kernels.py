@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 import bagmix
-from bagmix.pairwise import add_pairwise
 from bagmix.runtime.machine import kernels
+from bagmix.runtime.pairwise import add_pairwise
 from bench import datasets, quality
 from bench.comparisons.measuring import Row, interleaved
 from bench.peers import vlfeat

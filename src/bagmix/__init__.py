@@ -1,60 +1,58 @@
 """Gaussian mixtures, topic models and encoders for bags of descriptors.
 
 The names in `__all__` are the whole public interface. Each is imported on first use, so that the command line
-starts at once.
+starts at once. Type checkers read the same names from `__init__.pyi`.
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from bagmix._public import *  # noqa: F403
+_MODULES = {
+    "Bag": "data.bags",
+    "BagOfWords": "encoding.bag_of_words",
+    "FisherVector": "encoding.fisher",
+    "PredictiveHistogram": "encoding.predictive",
+    "Supervector": "encoding.supervector",
+    "TopicHistogram": "encoding.topic_histogram",
+    "ViewUnion": "encoding.views",
+    "VLAD": "encoding.vlad",
+    "ColorDCT": "features.dct",
+    "DeepPatches": "features.deep",
+    "DescriptorFiles": "features.descriptor_files",
+    "DescriptorPCA": "features.pca",
+    "DenseSIFT": "features.sift",
+    "AdaptedGMMClassifier": "generative.adapted",
+    "ClassLDA": "generative.class_lda",
+    "ClassSpecificLDA": "generative.class_specific",
+    "FlatClassifier": "generative.flat",
+    "TopicSupervisedLDA": "generative.flat",
+    "MedLDA": "generative.medlda",
+    "GMMClassifier": "generative.per_class",
+    "SupervisedLDA": "generative.supervised",
+    "read_corpus": "io.corpus",
+    "load": "io.model_file",
+    "save": "io.model_file",
+    "GaussianMixture": "mixture.gaussian",
+    "KMeans": "mixture.kmeans",
+    "MixtureStatistics": "mixture.statistics",
+    "plot_evidence": "plots.evidence",
+    "plot_class_accuracy": "plots.results",
+    "plot_confusion": "plots.results",
+    "plot_topic_map": "plots.topic_map",
+    "recipe": "recipes.table",
+    "info": "runtime.machine",
+    "HistogramSVM": "svm.histogram",
+    "TopicHistogramSVM": "svm.topic_histogram",
+    "LDA": "topics.lda",
+}
 
-__all__ = [  # noqa: F405
-    "LDA",
-    "VLAD",
-    "AdaptedGMMClassifier",
-    "Bag",
-    "BagOfWords",
-    "ClassLDA",
-    "ClassSpecificLDA",
-    "ColorDCT",
-    "DeepPatches",
-    "DenseSIFT",
-    "DescriptorFiles",
-    "DescriptorPCA",
-    "FisherVector",
-    "FlatClassifier",
-    "GMMClassifier",
-    "GaussianMixture",
-    "HistogramSVM",
-    "KMeans",
-    "MedLDA",
-    "MixtureStatistics",
-    "PredictiveHistogram",
-    "Supervector",
-    "SupervisedLDA",
-    "TopicHistogram",
-    "TopicHistogramSVM",
-    "TopicSupervisedLDA",
-    "ViewUnion",
-    "info",
-    "load",
-    "plot_class_accuracy",
-    "plot_confusion",
-    "plot_evidence",
-    "plot_topic_map",
-    "read_corpus",
-    "recipe",
-    "save",
-]
+__all__ = sorted(_MODULES)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name == "__version__":
         return import_module("importlib.metadata").version("bagmix")
-    if name in __all__:
-        return getattr(import_module("bagmix._public"), name)
+    if name in _MODULES:
+        return getattr(import_module(f"bagmix.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'bagmix' has no attribute {name!r}")
 
 

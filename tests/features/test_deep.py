@@ -78,7 +78,8 @@ def test_a_folder_with_no_model_is_named(folder, tmp_path):
 
 def test_nothing_else_imports_torch():
     script = """
-import sys, bagmix._public, bagmix.cli
+import sys, bagmix.cli
+from bagmix import *
 bagmix.DeepPatches().transform(["a.png"])
 assert not {"torch", "transformers"} & set(sys.modules)
 """

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bagmix import Bag, DescriptorFiles
-from bagmix._errors import UnreadableFile
+from bagmix.utils.errors import UnreadableFile
 
 ROWS = np.random.default_rng(0).integers(0, 100, (6, 4)).astype(np.float32)
 XY = np.arange(12).reshape(6, 2) * 256 + 40_000

@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
-from bagmix._errors import UnreadableFile
 from bagmix.features import images
 from bagmix.features.images import read_image
+from bagmix.utils.errors import UnreadableFile
 
 NOISE = np.random.default_rng(0).integers(0, 256, (37, 53, 4), dtype=np.uint8)
 RAMP = np.dstack(np.broadcast_arrays(np.arange(64) * 4, np.arange(48)[:, None] * 5, 90)).astype(np.uint8)

@@ -6,8 +6,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from bagmix import AdaptedGMMClassifier, Bag, DenseSIFT, DescriptorPCA
-from bagmix.bag_lists import sample_rows, training_slots
-from bagmix.bags import LazyBag
+from bagmix.data.bag_lists import sample_rows, training_slots
+from bagmix.data.bags import LazyBag
 from bagmix.runtime.machine import limited_threads
 
 

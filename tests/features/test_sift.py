@@ -6,7 +6,7 @@ from reference import sift as reference
 from sklearn.datasets import load_sample_image
 
 from bagmix import DenseSIFT
-from bagmix._errors import UnreadableFile
+from bagmix.utils.errors import UnreadableFile
 
 PHOTO = np.asarray(Image.fromarray(load_sample_image("china.jpg")[100:231, 150:333]).convert("L"))
 

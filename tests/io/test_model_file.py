@@ -17,9 +17,9 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MinMaxScaler, Normalizer, StandardScaler
 from sklearn.svm import LinearSVC
 
-from bagmix._storable import storable
 from bagmix.io import model_file
 from bagmix.io.model_file import load, load_value, save, save_value
+from bagmix.utils.storable import storable
 
 
 @storable

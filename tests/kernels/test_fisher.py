@@ -6,7 +6,7 @@ from reference import encoders as reference
 from sklearn.frozen import FrozenEstimator
 
 from bagmix import Bag, FisherVector, GaussianMixture
-from bagmix.bags import LazyBag
+from bagmix.data.bags import LazyBag
 from bagmix.runtime.machine import kernels, limited_threads
 
 

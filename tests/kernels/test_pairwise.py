@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from bagmix.pairwise import add_pairwise, inner_products, mirror_upper
+from bagmix.runtime.pairwise import add_pairwise, inner_products, mirror_upper
 
 
 def random_rows(n_rows, width):

@@ -7,9 +7,9 @@ from reference import topics as reference
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
+from bagmix.generative.medlda import solve_margin
 from bagmix.runtime.machine import kernels
 from bagmix.topics.inference import Topics, even_start, padded
-from bagmix.topics.max_margin import solve_margin
 
 
 class Problem:

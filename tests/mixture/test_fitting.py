@@ -164,7 +164,7 @@ def test_any_kind_of_array_gives_the_float32_result(Estimator, kind):
 @both_estimators
 @pytest.mark.parametrize("dtype", ["uint8", "float64"])
 def test_a_read_only_memory_map_is_read_block_by_block(Estimator, dtype, tmp_path, monkeypatch):
-    monkeypatch.setattr("bagmix.rows.BATCH_VALUES", 2**16)
+    monkeypatch.setattr("bagmix.data.blocks.BATCH_VALUES", 2**16)
     np.save(tmp_path / "rows.npy", np.tile(X.astype(dtype), (600, 16)))
     rows = np.load(tmp_path / "rows.npy", mmap_mode="r")
     tracemalloc.start()

@@ -13,8 +13,8 @@ from sklearn.base import clone
 
 import bagmix
 from bagmix.cli import main
+from bagmix.data.streams import DaskRows
 from bagmix.mixture.scorer import Scorer
-from bagmix.row_sources import DaskRows
 from bagmix.runtime.cluster import connected, delayed_calls
 from bagmix.runtime.machine import thread_count
 from bagmix.runtime.parallel import ordered_map

@@ -53,8 +53,8 @@ def record(monkeypatch, owner, name, calls, stop=lambda: False):
 @pytest.mark.parametrize("method", ["agmm-sp", "gmm", "fisher-svm", "css-lda", "lda", "slda", "medlda"])
 def test_a_run_stopped_after_every_write_repeats_no_pass(method, command, pictures, tmp_path, monkeypatch):
     # With the clock stopped, every pass is saved.
-    monkeypatch.setattr("bagmix.runtime.journal.SECONDS_BETWEEN_SAVES", 0)
-    monkeypatch.setattr("bagmix.runtime.journal.time", SimpleNamespace(monotonic=lambda: 0))
+    monkeypatch.setattr("bagmix.runtime.checkpoints.SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("bagmix.runtime.checkpoints.time", SimpleNamespace(monotonic=lambda: 0))
     keys, passes, stopping = [], [], False
     record(monkeypatch, Checkpoint, "write", keys, lambda: stopping)
     record(monkeypatch, Scorer, "gather", passes)

@@ -7,7 +7,6 @@ from typing import Any
 
 import typer
 
-from bagmix._errors import one_line
 from bagmix.cli.console import say
 from bagmix.cli.demo import demo
 from bagmix.cli.encode import encode
@@ -16,6 +15,7 @@ from bagmix.cli.info import info
 from bagmix.cli.predict import predict
 from bagmix.cli.topics import topics
 from bagmix.cli.train import train
+from bagmix.utils.errors import one_line
 
 app = typer.Typer(
     help="Classify and encode images, bags of vectors and corpora with Gaussian mixtures and topic models.",

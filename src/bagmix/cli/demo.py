@@ -11,10 +11,10 @@ def demo(threads: shared.Threads = None) -> None:
     import cv2
     from sklearn.datasets import load_digits
 
+    from bagmix.cli.examples import Examples
     from bagmix.cli.running import running
     from bagmix.cli.summary import show
     from bagmix.cli.trials import random_splits, run_trials
-    from bagmix.inputs import Examples
     from bagmix.recipes.table import recipe
 
     digits = load_digits()

@@ -7,17 +7,17 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
-from bagmix.bag_lists import takes_bags
+from bagmix.cli.examples import Examples, corpus_examples, usable
 from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped
+from bagmix.data.bag_lists import takes_bags
 from bagmix.encoding.views import file_readers
 from bagmix.features.descriptor_files import DescriptorFiles
-from bagmix.inputs import Examples, corpus_examples, usable
+from bagmix.generative.adapted import AdaptedGMMClassifier
+from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.io.corpus import is_corpus_file, read_corpus
 from bagmix.io.folders import find_files
 from bagmix.io.model_file import load
-from bagmix.mixture.adapted import AdaptedGMMClassifier
-from bagmix.topics.class_specific import ClassSpecificLDA
 
 
 def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:

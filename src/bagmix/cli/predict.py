@@ -22,9 +22,9 @@ def predict(
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Classify files, and print CSV: path,label,confidence."""
+    from bagmix.cli.evaluation import classify
     from bagmix.cli.models import inputs_for, load_pipeline
     from bagmix.cli.running import cache_folder, check_output, running
-    from bagmix.evaluation import classify
     from bagmix.io.csv_text import csv_row
     from bagmix.plots.evidence import check_has_evidence
     from bagmix.plots.pages import check_page, write_evidence

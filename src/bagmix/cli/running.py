@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bagmix._atomic import check_writable
-from bagmix._errors import UnreadableFile
 from bagmix.cli.console import progress_bars, say
+from bagmix.cli.examples import Examples
 from bagmix.features.cache import file_digest
-from bagmix.inputs import Examples
 from bagmix.io.checkpoint import Checkpoint, digest_of
 from bagmix.runtime.cluster import connected
 from bagmix.runtime.machine import limited_threads
+from bagmix.utils.atomic import check_writable
+from bagmix.utils.errors import UnreadableFile
 
 Skipped = list[UnreadableFile] | None
 

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from bagmix.cli.console import write
-from bagmix.evaluation import Outcome
+from bagmix.cli.evaluation import Outcome
 
 
 def summarise(method: str, outcomes: list[Outcome]) -> dict[str, Any]:

@@ -19,9 +19,9 @@ def topics(
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Draw a css-LDA model's topics, with the examples nearest to each."""
+    from bagmix.cli.examples import find_examples, usable
     from bagmix.cli.models import class_specific_model, load_pipeline
     from bagmix.cli.running import cache_folder, check_output, running
-    from bagmix.inputs import find_examples, usable
     from bagmix.plots.pages import check_page, write_topics
 
     pipeline = load_pipeline(model, cache_folder(cache))

@@ -36,14 +36,14 @@ def train(
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Train a model, and save it."""
+    from bagmix.cli.examples import find_examples, usable
     from bagmix.cli.models import extendable_pipeline
     from bagmix.cli.running import check_output, checkpoint_for, running
     from bagmix.cli.training import Plan, fit_in_steps, with_more_examples
     from bagmix.encoding.views import left_out_views
     from bagmix.features.cache import file_digest
-    from bagmix.inputs import find_examples, usable
     from bagmix.io.model_file import save
-    from bagmix.runtime.journal import kept_in
+    from bagmix.runtime.checkpoints import kept_in
 
     options = shared.recipe_options(context)
     plan = Plan.of(data, method, options, cache, vocabulary)

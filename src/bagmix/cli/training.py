@@ -8,14 +8,14 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from bagmix.cli.examples import Examples, features_for, find_examples, usable
 from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped, cache_folder
-from bagmix.inputs import Examples, features_for, find_examples, usable
 from bagmix.io.corpus import is_corpus_file
 from bagmix.io.text_lines import read_lines
 from bagmix.recipes.sizes import require_room
 from bagmix.recipes.table import DEFAULT_METHOD, checked_method, recipe
-from bagmix.runtime.journal import remembered
+from bagmix.runtime.checkpoints import remembered
 
 
 @dataclass

@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from bagmix.evaluation import Outcome, joined_groups, random_split, train_and_test
+from bagmix.cli.evaluation import Outcome, joined_groups, random_split, train_and_test
+from bagmix.cli.examples import Examples
 from bagmix.features.base import Features
-from bagmix.inputs import Examples
 from bagmix.runtime.progress import progress
 
 Sides = list[tuple[np.ndarray, np.ndarray]]

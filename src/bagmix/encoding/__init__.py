@@ -1,1 +1,1 @@
-"""From bags or counts to vectors, and the SVMs that classify those."""
+"""From bags or counts to vectors."""

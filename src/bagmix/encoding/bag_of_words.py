@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bagmix.bags import Bag
+from bagmix.data.bags import Bag
+from bagmix.data.pyramid import cell_count, check_levels, level_of
 from bagmix.encoding.assignment import ASSIGNMENTS, assigner
 from bagmix.encoding.base import BagEncoder
 from bagmix.encoding.normalising import NORMS, normalise
@@ -14,8 +15,7 @@ from bagmix.encoding.pooling import POOLINGS, pooled
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kmeans import KMeans
 from bagmix.mixture.scorer import Scorer
-from bagmix.pyramid import cell_count, check_levels, level_of
-from bagmix.validation import check_choice
+from bagmix.utils.validation import check_choice
 
 
 class BagOfWords(BagEncoder):

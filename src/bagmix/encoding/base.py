@@ -10,12 +10,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.bag_lists import Slot, bag_list, map_bags, slots_for, training_slots, whole_bag
-from bagmix.bags import Bag
-from bagmix.fitting import check_part, seeded
+from bagmix.data.bag_lists import Slot, bag_list, map_bags, slots_for, training_slots, whole_bag
+from bagmix.data.bags import Bag
 from bagmix.mixture.codebooks import fitted_on_bags
-from bagmix.runtime.journal import resumed
+from bagmix.runtime.checkpoints import resumed
 from bagmix.runtime.memory import require_memory
+from bagmix.utils.fitting import check_part, seeded
 
 
 class BagEncoder(TransformerMixin, BaseEstimator):

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from bagmix.bag_lists import Slot, whole_bag
-from bagmix.bags import Bag, LazyBag, unit_positions
+from bagmix.data.bag_lists import Slot, whole_bag
+from bagmix.data.bags import Bag, LazyBag, unit_positions
+from bagmix.data.blocks import Rows
+from bagmix.data.pyramid import all_levels, cell_count, cells_at, check_levels, level_of
 from bagmix.encoding.base import BagEncoder
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import no_statistics
-from bagmix.pyramid import all_levels, cell_count, cells_at, check_levels, level_of
-from bagmix.rows import Rows, as_float32
 from bagmix.runtime.machine import kernels, thread_count
+from bagmix.utils.arrays import as_float32
 
 _HELD_TOGETHER = 32  # bags for each thread
 _MOST_TERMS = 2**28  # in a small bag, so that Ctrl-C is seen soon

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bagmix.bags import Bag
+from bagmix.data.bags import Bag
+from bagmix.data.blocks import Rows
+from bagmix.data.pyramid import all_levels, cells_at
 from bagmix.mixture.scorer import Scorer
-from bagmix.pyramid import all_levels, cells_at
-from bagmix.rows import Rows
 
 POOLINGS = ("count", "average", "max")
 

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from bagmix.bag_lists import Slot, bag_list, map_groups, training_slots
-from bagmix.bags import Bag
+from bagmix.data.bag_lists import Slot, bag_list, map_groups, training_slots
+from bagmix.data.bags import Bag
+from bagmix.data.pyramid import cell_count, check_levels, rows_by_cell
 from bagmix.encoding.base import BagEncoder
 from bagmix.encoding.normalising import NORMS, normalise
 from bagmix.encoding.pooling import POOLINGS, pooled
-from bagmix.fitting import fresh_copy, seeded
-from bagmix.mixture.adapted import AdaptedGMMClassifier
-from bagmix.mixture.bayes import RowScorer, bag_scores
-from bagmix.mixture.per_class import GMMClassifier
+from bagmix.generative.adapted import AdaptedGMMClassifier
+from bagmix.generative.bayes import RowScorer, bag_scores
+from bagmix.generative.per_class import GMMClassifier
 from bagmix.mixture.scorer import Scorer
-from bagmix.pyramid import cell_count, check_levels, rows_by_cell
-from bagmix.validation import check_choice
+from bagmix.utils.fitting import fresh_copy, seeded
+from bagmix.utils.validation import check_choice
 
 _NEGLIGIBLE_POSTERIOR = 1e-8
 _HELD_VALUES = 2**23

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from bagmix.bags import Bag
+from bagmix.data.bags import Bag
+from bagmix.data.blocks import Rows
 from bagmix.encoding.base import BagEncoder
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
-from bagmix.rows import Rows
 
 
 class Supervector(BagEncoder):

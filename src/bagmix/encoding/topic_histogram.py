@@ -10,13 +10,13 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.fitting import check_part, fresh_copy, seeded, undone_on_failure, unwrapped
+from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.runtime.memory import require_memory
 from bagmix.topics.base import TakesCounts
-from bagmix.topics.class_specific import ClassSpecificLDA
 from bagmix.topics.corpus import check_counts
 from bagmix.topics.inference import Posterior, Topics, topics_of
 from bagmix.topics.lda import LDA
+from bagmix.utils.fitting import check_part, fresh_copy, seeded, undone_on_failure, unwrapped
 
 
 class TopicHistogram(TransformerMixin, TakesCounts):

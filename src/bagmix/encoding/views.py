@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.bag_lists import map_bags, slots_for
+from bagmix.data.bag_lists import map_bags, slots_for
+from bagmix.data.items import chunks, take
 from bagmix.encoding.base import BagEncoder
 from bagmix.features.base import Features, source_list
-from bagmix.items import chunks, take
 from bagmix.runtime.memory import require_memory
-from bagmix.validation import check_amount
+from bagmix.utils.validation import check_amount
 
 _PROBED_PICTURES = 200
 _FEWEST_ROWS = 1000

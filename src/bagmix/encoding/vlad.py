@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bagmix.bags import Bag
+from bagmix.data.bags import Bag
+from bagmix.data.blocks import Rows
 from bagmix.encoding.assignment import ASSIGNMENTS, assigner
 from bagmix.encoding.base import BagEncoder
 from bagmix.encoding.normalising import NORMS, normalise
@@ -14,8 +15,7 @@ from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kmeans import KMeans
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import no_statistics
-from bagmix.rows import Rows
-from bagmix.validation import check_choice
+from bagmix.utils.validation import check_choice
 
 
 class VLAD(BagEncoder):

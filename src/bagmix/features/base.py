@@ -14,11 +14,11 @@ from PIL import Image
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
-from bagmix._errors import UnreadableFile
-from bagmix.bags import Bag, LazyBag, name_of
+from bagmix.data.bags import Bag, LazyBag, name_of
 from bagmix.features.cache import cached_bag
 from bagmix.features.images import read_image
-from bagmix.validation import check_count
+from bagmix.utils.errors import UnreadableFile
+from bagmix.utils.validation import check_count
 
 DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
 

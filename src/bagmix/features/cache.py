@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from bagmix._atomic import atomic_write
-from bagmix._errors import UnreadableFile, one_line
-from bagmix.bags import Bag
+from bagmix.data.bags import Bag
+from bagmix.utils.atomic import atomic_write
+from bagmix.utils.errors import UnreadableFile, one_line
 
 
 def file_digest(path: str | os.PathLike[str]) -> str:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct
 
-from bagmix.bags import Bag
+from bagmix.data.bags import Bag
 from bagmix.features.base import Features, check_max_side, grid_positions, with_mirror_image
 from bagmix.features.images import read_image
-from bagmix.pairwise import inner_products
-from bagmix.validation import check_count
+from bagmix.runtime.pairwise import inner_products
+from bagmix.utils.validation import check_count
 
 _SIDE = 8
 _LUMA = np.array([0.299, 0.587, 0.114])

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from bagmix._errors import import_extra, one_line
-from bagmix.bags import Bag, LazyBag, name_of
+from bagmix.data.bags import Bag, LazyBag, name_of
 from bagmix.features.base import Features, grid_positions, source_list
 from bagmix.features.cache import file_digest
 from bagmix.features.images import read_image
 from bagmix.features.spill import Spill
+from bagmix.utils.errors import import_extra, one_line
 
 _LARGEST_SIDE = 2048  # well above what the networks take, so that a huge photograph is never held as floats
 _network_lock = threading.Lock()  # torch has threads of its own, so images go through one at a time

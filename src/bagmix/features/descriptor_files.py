@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from bagmix._errors import UnreadableFile, import_extra, one_line
-from bagmix.bag_lists import bag_list
-from bagmix.bags import Bag, name_of
+from bagmix.data.bag_lists import bag_list
+from bagmix.data.bags import Bag, name_of
+from bagmix.data.blocks import Rows
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
-from bagmix.rows import Rows
+from bagmix.utils.errors import UnreadableFile, import_extra, one_line
 
 _DESCRIPTOR_NAMES = ("features", "descriptors", "feats", "embeddings")
 _POSITION_NAMES = ("coords", "xy", "coordinates", "positions")

@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from bagmix._errors import UnreadableFile, one_line
 from bagmix.features.shrinking import narrowed, shrink
+from bagmix.utils.errors import UnreadableFile, one_line
 
 MAX_PIXELS = 250_000_000
 # A larger JPEG is reduced by its decoder, which is close to area averaging but not equal to it.

@@ -10,15 +10,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.bag_lists import Slot, bag_list, sample_rows, slots_for, training_slots
-from bagmix.bags import Bag, LazyBag, with_descriptors
-from bagmix.fitting import seeded
-from bagmix.pairwise import add_pairwise, mirror_upper
-from bagmix.row_sources import StreamRows, check_rows, is_file_array, is_stream
-from bagmix.rows import Rows
+from bagmix.data.bag_lists import Slot, bag_list, sample_rows, slots_for, training_slots
+from bagmix.data.bags import Bag, LazyBag, with_descriptors
+from bagmix.data.blocks import Rows
+from bagmix.data.streams import StreamRows, check_rows, is_file_array, is_stream
 from bagmix.runtime.cluster import is_dask_array
 from bagmix.runtime.machine import one_blas_thread
-from bagmix.validation import check_count
+from bagmix.runtime.pairwise import add_pairwise, mirror_upper
+from bagmix.utils.fitting import seeded
+from bagmix.utils.validation import check_count
 
 
 class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]

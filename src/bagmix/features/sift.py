@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from bagmix.bags import Bag
+from bagmix.data.bags import Bag
 from bagmix.features.base import Features, check_max_side, grid_positions, with_mirror_image
 from bagmix.features.images import read_image
 from bagmix.runtime.machine import kernels
-from bagmix.validation import check_count
+from bagmix.utils.validation import check_count
 
 
 class DenseSIFT(Features):

@@ -8,7 +8,7 @@ import weakref
 from functools import lru_cache
 from typing import Any
 
-from bagmix.bags import Bag
+from bagmix.data.bags import Bag
 from bagmix.features.cache import read_bag, write_bag
 
 

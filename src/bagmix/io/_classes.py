@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from bagmix._storable import STORABLE
+from bagmix.utils.storable import STORABLE
 
 _SKLEARN_MODULES = {
     "Pipeline": "sklearn.pipeline",

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
-from bagmix._atomic import atomic_write
 from bagmix.io.model_file import load_value, save_value
+from bagmix.utils.atomic import atomic_write
 
 _MARKER = "run.json"
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from scipy import sparse
 
-from bagmix._errors import UnreadableFile
 from bagmix.io._corpus_checks import MAX_WORDS, Lines
 from bagmix.io._corpus_pairs import read_pairs
 from bagmix.io._corpus_tables import read_matrix_market, read_uci
 from bagmix.io.folders import is_usable
 from bagmix.io.text_lines import numbered_lines
-from bagmix.validation import check_choice, check_count
+from bagmix.utils.errors import UnreadableFile
+from bagmix.utils.validation import check_choice, check_count
 
 FORMATS = ("ldac", "uci", "mm", "svmlight")
 _SUFFIXES = {".svm": "svmlight", ".svmlight": "svmlight", ".libsvm": "svmlight", ".ldac": "ldac", ".lda-c": "ldac"}

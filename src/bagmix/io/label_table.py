@@ -10,9 +10,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from bagmix._errors import UnreadableFile
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.io.folders import IMAGE_SUFFIXES
+from bagmix.utils.errors import UnreadableFile
 
 Rows = list[tuple[int, list[str]]]  # line numbers and cells
 

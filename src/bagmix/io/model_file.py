@@ -10,9 +10,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from bagmix._atomic import atomic_write
-from bagmix._errors import UnreadableFile, one_line
 from bagmix.io._tree import TOO_DEEP, Decoder, Encoder, plain_dtype
+from bagmix.utils.atomic import atomic_write
+from bagmix.utils.errors import UnreadableFile, one_line
 
 FORMAT_NAME = "bagmix-model"
 FORMAT_VERSION = 1

@@ -5,7 +5,7 @@ import os
 import zlib
 from collections.abc import Generator
 
-from bagmix._errors import UnreadableFile, one_line
+from bagmix.utils.errors import UnreadableFile, one_line
 
 
 def numbered_lines(path: str | os.PathLike[str]) -> Generator[tuple[int, str]]:

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bagmix._atomic import atomic_write
+from bagmix.data.items import chunks
 from bagmix.io.csv_text import csv_row
-from bagmix.items import chunks
+from bagmix.utils.atomic import atomic_write
 
 _CHUNK_VALUES = 2**24
 

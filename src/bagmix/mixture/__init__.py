@@ -1,1 +1,1 @@
-"""K-means, Gaussian mixtures, their adaptation, and the Bayes classifiers."""
+"""K-means, Gaussian mixtures, and their adaptation."""

@@ -9,19 +9,19 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.bags import Bag
-from bagmix.fitting import seeded, undone_on_failure
+from bagmix.data.bags import Bag
+from bagmix.data.blocks import Rows
+from bagmix.data.streams import check_rows
 from bagmix.mixture.em import expectation_maximisation
 from bagmix.mixture.online import EarlyRows, online_em
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.scorer import Scorer, scorer_of
 from bagmix.mixture.seeding import sample_size, seed, with_variances
-from bagmix.row_sources import check_rows
-from bagmix.rows import Rows
+from bagmix.runtime.checkpoints import remembered
 from bagmix.runtime.cluster import is_dask_array
-from bagmix.runtime.journal import remembered
 from bagmix.runtime.memory import require_memory
-from bagmix.validation import check_amount, check_count
+from bagmix.utils.fitting import seeded, undone_on_failure
+from bagmix.utils.validation import check_amount, check_count
 
 _BYTES_PER_MEAN = 120  # parameters, statistics, temporaries and packed forms
 _ROWS_A_GIVEN_COMPONENT = 16

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.bag_lists import Slot, sample_rows, whole_bag
-from bagmix.bags import Bag
-from bagmix.fitting import fresh_copy
-from bagmix.runtime.journal import remembered
-from bagmix.validation import check_count
+from bagmix.data.bag_lists import Slot, sample_rows, whole_bag
+from bagmix.data.bags import Bag
+from bagmix.runtime.checkpoints import remembered
+from bagmix.utils.fitting import fresh_copy
+from bagmix.utils.validation import check_count
 
 
 def fitted_on_bags(

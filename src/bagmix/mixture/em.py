@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from bagmix._storable import storable
+from bagmix.data.blocks import Rows
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.updates import maximise
-from bagmix.rows import Rows
-from bagmix.runtime.journal import LoopState
+from bagmix.runtime.checkpoints import LoopState
 from bagmix.runtime.progress import progress
+from bagmix.utils.storable import storable
 
 
 @storable

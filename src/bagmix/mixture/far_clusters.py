@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from bagmix.data.blocks import Rows
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
-from bagmix.rows import Rows
 
 _FAR = 8  # times the mean squared distance
 _MOST_ROWS = 128

@@ -8,14 +8,14 @@ from sklearn import mixture as sklearn_mixture
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.fitting import seeded, warn_unconverged
+from bagmix.data.blocks import Rows
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
-from bagmix.rows import Rows
-from bagmix.validation import check_amount, check_count
+from bagmix.utils.fitting import seeded, warn_unconverged
+from bagmix.utils.validation import check_amount, check_count
 
 
 class GaussianMixture(DensityMixin, MixtureEstimator):

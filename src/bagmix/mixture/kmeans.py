@@ -7,11 +7,11 @@ from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from bagmix.fitting import warn_unconverged
+from bagmix.data.blocks import Rows
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
-from bagmix.rows import Rows
+from bagmix.utils.fitting import warn_unconverged
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, MixtureEstimator):

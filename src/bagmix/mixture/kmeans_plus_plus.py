@@ -4,8 +4,8 @@ import heapq
 
 import numpy as np
 
-from bagmix.pairwise import add_pairwise
-from bagmix.rows import Rows
+from bagmix.data.blocks import Rows
+from bagmix.runtime.pairwise import add_pairwise
 
 _CANDIDATES_PER_CENTRE = 4
 _MOST_DISTANCES = 2**22

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bagmix.data.blocks import Rows
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.seeding import step_size
 from bagmix.mixture.updates import maximise
-from bagmix.rows import Rows
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bagmix._storable import storable
+from bagmix.utils.storable import storable
 
 
 @storable

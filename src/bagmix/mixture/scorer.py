@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from bagmix.data.blocks import BATCH_VALUES, Batch, Rows
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.statistics import MixtureStatistics, no_statistics
-from bagmix.rows import BATCH_VALUES, Batch, Rows
 from bagmix.runtime.derived import derived
 from bagmix.runtime.machine import kernels, thread_count
 

@@ -7,14 +7,14 @@ way is covered here, and the passes that follow are few.
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from bagmix.bag_lists import SAMPLE_BYTES
+from bagmix.data.bag_lists import SAMPLE_BYTES
+from bagmix.data.blocks import Rows
 from bagmix.mixture.far_clusters import with_far_clusters
 from bagmix.mixture.kmeans_plus_plus import spread_centres
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.mixture.updates import maximise, variance_floors
-from bagmix.rows import Rows
 from bagmix.runtime.progress import progress
 
 _KEPT_MASS = 0.8  # of the steps before, at each online step

@@ -6,7 +6,7 @@ import numpy as np
 
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.statistics import MixtureStatistics
-from bagmix.validation import check_amount, check_count
+from bagmix.utils.validation import check_amount, check_count
 
 _LOWEST_FLOOR = 1e-12  # float32 rows resolve nothing finer
 _TINY = 1e-200

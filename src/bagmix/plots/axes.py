@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bagmix._errors import import_extra
+from bagmix.utils.errors import import_extra
 
 
 def axes_or_new(ax: Any, size: tuple[float, float]) -> Any:

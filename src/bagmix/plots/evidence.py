@@ -8,11 +8,11 @@ from scipy.special import logsumexp
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.bags import unit_positions
+from bagmix.data.bags import unit_positions
 from bagmix.features.dct import ColorDCT
 from bagmix.features.images import read_image
 from bagmix.features.sift import DenseSIFT
-from bagmix.mixture.bayes import BagBayesClassifier
+from bagmix.generative.bayes import BagBayesClassifier
 from bagmix.plots.axes import axes_or_new, literal
 
 EVIDENCE_SIZE = (6.4, 5)

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from bagmix._atomic import atomic_write, check_writable
-from bagmix._errors import import_extra
+from bagmix.data.items import take
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.features.images import read_image
-from bagmix.items import take
+from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.plots.axes import offscreen_axes
 from bagmix.plots.evidence import EVIDENCE_SIZE, plot_evidence
 from bagmix.plots.results import accuracy_size, confusion_size, plot_class_accuracy, plot_confusion
 from bagmix.plots.topic_map import TOPIC_MAP_SIZE, class_topics, plot_topic_map
 from bagmix.runtime.progress import progress
-from bagmix.topics.class_specific import ClassSpecificLDA
 from bagmix.topics.corpus import as_counts
 from bagmix.topics.divergence import divergences, flat_model
+from bagmix.utils.atomic import atomic_write, check_writable
+from bagmix.utils.errors import import_extra
 
 _MISTAKES = 36
 _NEAREST = 2

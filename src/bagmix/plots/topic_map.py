@@ -7,9 +7,9 @@ from scipy import sparse
 from sklearn.manifold import smacof
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.plots.axes import axes_or_new, literal
 from bagmix.runtime.machine import one_blas_thread
-from bagmix.topics.class_specific import ClassSpecificLDA
 from bagmix.topics.corpus import check_counts
 from bagmix.topics.divergence import divergences, flat_model
 from bagmix.topics.inference import proportions

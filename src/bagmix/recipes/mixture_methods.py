@@ -4,12 +4,12 @@ from bagmix.encoding.bag_of_words import BagOfWords
 from bagmix.encoding.fisher import FisherVector
 from bagmix.encoding.predictive import PredictiveHistogram
 from bagmix.encoding.supervector import Supervector
-from bagmix.encoding.svm import HistogramSVM
 from bagmix.encoding.vlad import VLAD
-from bagmix.mixture.adapted import AdaptedGMMClassifier
+from bagmix.generative.adapted import AdaptedGMMClassifier
+from bagmix.generative.per_class import GMMClassifier
 from bagmix.mixture.kmeans import KMeans
-from bagmix.mixture.per_class import GMMClassifier
 from bagmix.recipes.settings import Settings, Steps
+from bagmix.svm.histogram import HistogramSVM
 
 
 def svm(settings: Settings, usual_kernel: str) -> Steps:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bagmix.bag_lists import slots_for
+from bagmix.data.bag_lists import slots_for
 from bagmix.features.dct import ColorDCT
 from bagmix.features.deep import DeepPatches
 from bagmix.features.descriptor_files import DescriptorFiles

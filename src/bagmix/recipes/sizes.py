@@ -7,23 +7,23 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from bagmix.data.items import size_of
+from bagmix.data.pyramid import cell_count
 from bagmix.encoding.bag_of_words import BagOfWords
 from bagmix.encoding.base import BagEncoder
 from bagmix.encoding.fisher import FisherVector
 from bagmix.encoding.predictive import PredictiveHistogram
 from bagmix.encoding.supervector import Supervector
 from bagmix.encoding.topic_histogram import TopicHistogram
-from bagmix.encoding.topic_svm import TopicHistogramSVM
 from bagmix.encoding.views import ViewUnion
 from bagmix.encoding.vlad import VLAD
 from bagmix.features.base import Features
 from bagmix.features.pca import DescriptorPCA
-from bagmix.items import size_of
-from bagmix.mixture.adapted import AdaptedGMMClassifier
-from bagmix.mixture.per_class import GMMClassifier
-from bagmix.pyramid import cell_count
+from bagmix.generative.adapted import AdaptedGMMClassifier
+from bagmix.generative.class_specific import ClassSpecificLDA
+from bagmix.generative.per_class import GMMClassifier
 from bagmix.runtime.memory import require_memory
-from bagmix.topics.class_specific import ClassSpecificLDA
+from bagmix.svm.topic_histogram import TopicHistogramSVM
 
 
 def require_room(pipeline: Pipeline, items: Any, n_classes: int) -> None:

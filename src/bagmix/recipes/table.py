@@ -6,14 +6,14 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from bagmix.data.pyramid import check_levels
 from bagmix.encoding.pooling import POOLINGS
-from bagmix.encoding.vectors import KERNELS
-from bagmix.pyramid import check_levels
 from bagmix.recipes import mixture_methods as mixtures
 from bagmix.recipes import topic_methods as topics
 from bagmix.recipes.best import best
 from bagmix.recipes.settings import Settings, Steps
-from bagmix.validation import check_amount, check_choice, check_count
+from bagmix.svm.vectors import KERNELS
+from bagmix.utils.validation import check_amount, check_choice, check_count
 
 DEFAULT_METHOD = "agmm-sp"
 _SHARED_OPTIONS = ("features", "components", "max_side", "cache", "seed", "data")

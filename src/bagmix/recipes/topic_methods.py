@@ -3,17 +3,17 @@
 from typing import Any
 
 from bagmix.encoding.bag_of_words import BagOfWords
-from bagmix.encoding.svm import HistogramSVM
 from bagmix.encoding.topic_histogram import TopicHistogram
-from bagmix.encoding.topic_svm import TopicHistogramSVM
+from bagmix.generative.class_lda import ClassLDA
+from bagmix.generative.class_specific import ClassSpecificLDA
+from bagmix.generative.flat import FlatClassifier, TopicSupervisedLDA
+from bagmix.generative.medlda import MedLDA
+from bagmix.generative.supervised import SupervisedLDA
 from bagmix.mixture.kmeans import KMeans
 from bagmix.recipes.settings import Settings, Steps
-from bagmix.topics.class_lda import ClassLDA
-from bagmix.topics.class_specific import ClassSpecificLDA
-from bagmix.topics.flat import FlatClassifier, TopicSupervisedLDA
+from bagmix.svm.histogram import HistogramSVM
+from bagmix.svm.topic_histogram import TopicHistogramSVM
 from bagmix.topics.lda import LDA
-from bagmix.topics.max_margin import MedLDA
-from bagmix.topics.supervised import SupervisedLDA
 
 
 def _on_counts(settings: Settings, classifier: Any = None, encoder: Any = None) -> Steps:

@@ -1,1 +1,1 @@
-"""How work runs: the instruction set, threads, memory and progress."""
+"""How work runs: the kernels, threads, memory, progress, clusters and checkpoints."""

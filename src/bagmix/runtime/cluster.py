@@ -10,8 +10,8 @@ from functools import reduce
 from operator import add
 from typing import Any
 
-from bagmix._errors import import_extra, one_line
 from bagmix.runtime.machine import limited_threads
+from bagmix.utils.errors import import_extra, one_line
 
 _FAN_IN = 8
 _SECONDS_TO_CONNECT = 10

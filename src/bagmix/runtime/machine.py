@@ -12,7 +12,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-import bagmix._kernels as kernels
+import bagmix.runtime._kernels as kernels
 
 __all__ = ["info", "kernels", "limited_threads", "one_blas_thread", "thread_count", "whole_vectors"]
 

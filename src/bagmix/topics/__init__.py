@@ -1,1 +1,1 @@
-"""LDA, and the classifiers of word counts that are built on it."""
+"""LDA, and the variational EM that every topic model shares."""

@@ -2,25 +2,22 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from bagmix.calibration import sharpened
-from bagmix.classifiers import ProbabilisticClassifier, ScoringClassifier
-from bagmix.fitting import undone_on_failure, warn_unconverged
-from bagmix.labels import encode_labels
-from bagmix.runtime.journal import remembered
+from bagmix.runtime.checkpoints import remembered
 from bagmix.runtime.memory import require_memory
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Fit, Model, variational_em
 from bagmix.topics.inference import Posterior, Sweeps, Topics, checked_alpha, infer_all, topics_of
 from bagmix.topics.seeding import seed_topics
-from bagmix.topics.sources import counts_from, per_document, total_over
-from bagmix.validation import check_amount, check_count
+from bagmix.topics.sources import total_over
+from bagmix.utils.fitting import warn_unconverged
+from bagmix.utils.validation import check_amount, check_count
 
 _BYTES_PER_PROBABILITY = 56  # the table, the counts, the seeding's copies, and the result
 
@@ -73,41 +70,6 @@ class TopicModel(TakesCounts):
             return infer_all(sets[number], counts, checked_alpha(alpha, sets[number].count), sweeps)
 
         return posterior
-
-
-class CountScorer(ScoringClassifier, TakesCounts):
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fits the model to counts, a row a document, and their labels."""
-        with undone_on_failure(self):
-            counts = counts_from(self, X, reset=True)
-            classes, codes = encode_labels(y, counts.shape[0], "documents")
-            self._fit(counts, codes.astype(np.int32), len(classes))
-            self.classes_ = classes
-            if isinstance(self, ProbabilisticClassifier):
-                self._calibrate(counts, codes)
-        return self
-
-    def _scores(self, X: Any) -> np.ndarray:
-        return per_document(counts_from(self, X, reset=False), self._score_counts)
-
-    def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
-        raise NotImplementedError
-
-    def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
-        raise NotImplementedError
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = True  # on scikit-learn's blobs, which are not counts
-        return tags
-
-
-class CountClassifier(CountScorer, ProbabilisticClassifier):
-    def _scores_per_row(self, X: Any, sharpness: float = 1.0) -> np.ndarray:
-        return per_document(counts_from(self, X, reset=False), partial(self._score_per_word, sharpness))
-
-    def _score_per_word(self, sharpness: float, counts: sparse.csr_array) -> np.ndarray:
-        return sharpened(self._score_counts(counts), counts.sum(axis=1, dtype=np.float64), sharpness)
 
 
 def class_word_probabilities(counts: sparse.csr_array, codes: np.ndarray, smoothing: float) -> np.ndarray:

@@ -11,11 +11,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import validate_data
 
-from bagmix.rows import as_float32
 from bagmix.runtime.machine import kernels
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.parallel import stop_if_abandoned
-from bagmix.validation import check_sparse, without_torch
+from bagmix.utils.arrays import as_float32, check_sparse, without_torch
 
 Total = TypeVar("Total")
 

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bagmix.runtime.journal import LoopState
+from bagmix.runtime.checkpoints import LoopState
 from bagmix.runtime.machine import kernels, thread_count
 from bagmix.runtime.progress import progress
 from bagmix.topics.corpus import Batch, Corpus, Step

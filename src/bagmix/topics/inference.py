@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bagmix._storable import storable
 from bagmix.runtime.derived import derived
 from bagmix.runtime.machine import kernels, thread_count, whole_vectors
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.topics.corpus import batches_of
-from bagmix.validation import check_amount, check_count
+from bagmix.utils.storable import storable
+from bagmix.utils.validation import check_amount, check_count
 
 LEAST_PROBABILITY = 1e-25  # so that a word that no topic has still gets a finite score
 _SWEEPS_A_CALL = 100

@@ -10,14 +10,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.fitting import seeded, undone_on_failure
 from bagmix.topics.base import TopicModel
 from bagmix.topics.corpus import Corpus, check_counts
 from bagmix.topics.dirichlet import fit_alpha
 from bagmix.topics.em import DirichletModel, Expectation, Fit
 from bagmix.topics.inference import Sweeps, Topics, checked_alpha, padded, proportions, topics_of
 from bagmix.topics.sources import corpus_of, counts_from, per_document
-from bagmix.validation import check_choice, check_count
+from bagmix.utils.fitting import seeded, undone_on_failure
+from bagmix.utils.validation import check_choice, check_count
 
 _ONLINE_DOCUMENTS = 128
 _ONLINE_SWEEPS = Sweeps(30, 1e-3)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bagmix.bags import Bag
-from bagmix.row_sources import blocks_of, changed_stream, check_shape, is_stream
+from bagmix.data.bags import Bag
+from bagmix.data.streams import blocks_of, changed_stream, check_shape, is_stream
 from bagmix.runtime.cluster import delayed_calls, is_dask_array, row_blocks, tree_sum
 from bagmix.topics.corpus import Batch, Corpus, Step, Total, as_counts, batches_of, check_counts
-from bagmix.validation import without_torch
+from bagmix.utils.arrays import without_torch
 
 Work = Callable[[sparse.csr_array, int], Total]  # takes a block, and the number of its first document
 

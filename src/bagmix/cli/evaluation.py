@@ -1,0 +1,87 @@
+"""Training and testing a pipeline on one or several splits."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from sklearn.pipeline import Pipeline
+
+from bagmix.data.items import chunks, take
+
+_CHUNK = 2048
+
+
+def classify(model: Any, items: Any) -> Iterator[tuple[Any, float]]:
+    """Each item's label and confidence, which is NaN if the model gives no probabilities."""
+    for chunk in chunks(items, _CHUNK):
+        if hasattr(model, "predict_proba"):
+            probabilities = model.predict_proba(chunk)
+            yield from zip(
+                model.classes_[probabilities.argmax(axis=1)].tolist(),
+                probabilities.max(axis=1).tolist(),
+                strict=True,
+            )
+        else:
+            yield from ((label, np.nan) for label in model.predict(chunk).tolist())
+
+
+@dataclass
+class Outcome:
+    tested: np.ndarray  # places in the list of all examples
+    truth: np.ndarray
+    predicted: np.ndarray
+    confidence: np.ndarray
+
+    def class_accuracy(self) -> dict[Any, float]:
+        return {
+            label: float(np.mean(self.predicted[self.truth == label] == label))
+            for label in np.unique(self.truth).tolist()
+        }
+
+    def mean_class_accuracy(self) -> float:
+        return float(np.mean(list(self.class_accuracy().values())))
+
+    def calibration_error(self, bins: int = 15) -> float:
+        """The mean gap between confidence and accuracy, over equal bins of confidence."""
+        places = np.minimum(np.nan_to_num(self.confidence) * bins, bins - 1).astype(int)
+        return float(np.abs(np.bincount(places, self.confidence - (self.predicted == self.truth))).sum() / len(places))
+
+
+def train_and_test(pipeline: Pipeline, items: Any, labels: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
+    pipeline.fit(take(items, train), labels[train])
+    predicted, confidence = zip(*classify(pipeline, take(items, test)), strict=True)
+    return Outcome(test, labels[test], np.array(predicted), np.array(confidence))
+
+
+def joined_groups(first: Sequence[Any], second: Sequence[Any]) -> np.ndarray:
+    """A number for each example, shared by all that are linked through either grouping."""
+    one, other = (np.unique(np.asarray(grouping), return_inverse=True)[1] for grouping in (first, second))
+    links = sparse.coo_array((np.ones(len(one)), (one, other + len(one))), (2 * len(one), 2 * len(one)))
+    return connected_components(links, directed=False)[1][one]
+
+
+def random_split(
+    labels: np.ndarray, groups: Sequence[Any] | None, train_size: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Training and test places. `train_size` is a share of each class if under 1, and else a number from each.
+
+    A group is never divided. Groups join the training side in random order while that brings their classes nearer
+    to their quotas, and every class keeps at least one training example.
+    """
+    codes = np.unique(labels, return_inverse=True)[1]
+    sizes = np.bincount(codes)
+    wanted = np.clip(np.round(sizes * train_size) if train_size < 1 else train_size, 1, np.maximum(sizes - 1, 1))
+    owners = np.arange(len(codes)) if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
+    members = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
+    have, in_training = np.zeros(len(sizes)), np.zeros(len(codes), bool)
+    for group in rng.permutation(len(members)):
+        brings = np.bincount(codes[members[group]], minlength=len(sizes))
+        if brings[have == 0].any() or ((have + brings - wanted) ** 2).sum() < ((have - wanted) ** 2).sum():
+            have += brings
+            in_training[members[group]] = True
+    if in_training.all():
+        raise ValueError("nothing is left to test on: a class needs at least two examples, in different groups")
+    return np.flatnonzero(in_training), np.flatnonzero(~in_training)

@@ -1,0 +1,198 @@
+"""The examples that a command is given, found and checked before any long work starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bagmix.data.bag_lists import map_groups
+from bagmix.data.items import take
+from bagmix.encoding.views import file_readers
+from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
+from bagmix.features.cache import file_digest
+from bagmix.io.corpus import is_corpus_file, read_labelled_corpus
+from bagmix.io.folders import find_files, labelled_files
+from bagmix.io.label_table import read_label_table
+from bagmix.io.text_lines import read_lines
+from bagmix.runtime.cluster import active_client
+from bagmix.utils.errors import UnreadableFile
+
+
+@dataclass
+class Examples:
+    items: Any  # files or images, or the counts of a corpus
+    names: list[str]
+    labels: np.ndarray | None = None
+    groups: list[str] | None = None
+    declares_words: bool = False  # whether a corpus's header gives the size of its vocabulary
+
+    @classmethod
+    def of_files(
+        cls, files: list[Path], labels: list[str] | None = None, groups: list[str] | None = None
+    ) -> "Examples":
+        # Workers have a current folder of their own.
+        items = files if active_client.get() is None else [file.absolute() for file in files]
+        return cls(items, list(map(str, files)), None if labels is None else np.array(labels), groups)
+
+    @property
+    def is_corpus(self) -> bool:
+        return sparse.issparse(self.items)
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.labels is None else len(np.unique(self.labels))
+
+    def subset(self, numbers: Any) -> "Examples":
+        labels = None if self.labels is None else self.labels[numbers]
+        return Examples(
+            take(self.items, numbers), take(self.names, numbers), labels, self.groups and take(self.groups, numbers)
+        )
+
+    def followed_by(self, other: "Examples") -> "Examples":
+        assert self.labels is not None and other.labels is not None
+        if self.is_corpus != other.is_corpus:
+            raise ValueError(f"{other.names[0]}: a corpus cannot go together with pictures or descriptor files")
+        if self.is_corpus:
+            if self.declares_words or other.declares_words:
+                path, n_words = other.names[0].rpartition(":")[0], self.items.shape[1]
+                _check_vocabulary(path, other.items, other.declares_words, n_words, "the training corpus")
+            width = max(self.items.shape[1], other.items.shape[1])
+            parts = [
+                sparse.csr_matrix((m.data, m.indices, m.indptr), (m.shape[0], width)) for m in (self.items, other.items)
+            ]
+        items = sparse.vstack(parts, format="csr") if self.is_corpus else self.items + other.items
+        groups = self.groups + other.groups if self.groups and other.groups else None
+        return Examples(items, self.names + other.names, np.concatenate([self.labels, other.labels]), groups)
+
+    def digests(self) -> list[str]:
+        """Of each file's contents."""
+        return list(map_groups(_digests, self.items, "Reading the files", most=64))
+
+
+def _digests(files: Sequence[Path]) -> list[str]:
+    return list(map(file_digest, files))
+
+
+def find_examples(
+    data: Path,
+    labels: Path | None,
+    *,
+    labelled: bool,
+    n_words: int | None = None,
+    one_class_will_do: bool = False,
+) -> Examples:
+    """A corpus, a folder and a table of its labels, or a folder by itself."""
+    if is_corpus_file(data):
+        return corpus_examples([data], n_words, labels, labelled, whose="the --vocabulary file")
+    if data.is_file() and (labelled or labels is not None):
+        raise UnreadableFile(data, "this is a single picture or descriptor file; give a folder of them")
+    if labels is not None:
+        return Examples.of_files(*read_label_table(labels, data))
+    if labelled:
+        return Examples.of_files(*labelled_files(data, one_will_do=one_class_will_do))
+    return Examples.of_files(find_files([data]))
+
+
+def corpus_examples(
+    paths: Sequence[Path],
+    n_words: int | None,
+    label_file: Path | None = None,
+    labelled: bool = False,
+    whose: str = "the model",
+) -> Examples:
+    """A document is named by its file and its number there, from 1. `whose` is where `n_words` comes from."""
+    parts, names, labels, declared = [], [], None, False
+    for path in paths:
+        if path.exists() and not is_corpus_file(path):
+            raise UnreadableFile(
+                path, "this model takes a corpus of word counts, and not pictures, descriptors or folders"
+            )
+        counts, labels, declared = read_labelled_corpus(path)
+        if n_words is not None:
+            _check_vocabulary(path, counts, declared, n_words, whose)
+            counts.resize(counts.shape[0], n_words)
+        if not counts.shape[0]:
+            raise UnreadableFile(path, "this corpus has no documents")
+        parts.append(counts)
+        names += [f"{path}:{number + 1}" for number in range(counts.shape[0])]
+    if label_file is not None:
+        labels = read_lines(label_file)
+        if len(labels) != len(names):
+            raise UnreadableFile(
+                label_file, f"it has {len(labels):,} labels, but {paths[0]} has {len(names):,} documents"
+            )
+    if labelled and labels is None:
+        raise UnreadableFile(
+            paths[0], "this corpus has no labels; give a file of them, one a line, with --labels or --test-labels"
+        )
+    return Examples(
+        sparse.vstack(parts, format="csr"), names, np.array(labels) if labelled else None, declares_words=declared
+    )
+
+
+def _check_vocabulary(path: Path | str, counts: Any, declared: bool, n_words: int, whose: str) -> None:
+    remedy = "give the corpus's full list of words with --vocabulary when training"
+    if declared and counts.shape[1] != n_words:
+        cause = f"it declares {counts.shape[1]:,} words, but {whose} has {n_words:,}"
+        raise UnreadableFile(path, f"{cause}; if they number their words alike, {remedy}")
+    if counts.nnz and counts.indices[place := (counts.indices >= n_words).argmax()] >= n_words:
+        document = np.searchsorted(counts.indptr, place, side="right")
+        cause = f"document {document} has the word id {counts.indices[place]}, but {whose} has {n_words:,} words"
+        raise UnreadableFile(path, f"{cause}, numbered from 0; {remedy}")
+
+
+def features_for(examples: Examples, asked: str | None) -> str:
+    """The kind of the files decides, unless the user has."""
+    if examples.is_corpus != (asked == "counts") and asked is not None:
+        raise ValueError(f"{examples.names[0]}: the features {asked} do not apply to this kind of input")
+    if examples.is_corpus:
+        return "counts"
+    own = [Path(name).suffix.lower() in DESCRIPTOR_SUFFIXES for name in examples.names]
+    if all(own) and asked not in (None, "descriptors"):
+        raise ValueError(f"{examples.names[0]} holds descriptors already, so the features {asked} do not apply")
+    if asked is None and any(own) and not all(own):
+        raise ValueError(
+            f"there are both pictures ({examples.names[own.index(False)]}) and descriptor files "
+            f"({examples.names[own.index(True)]}); choose one kind with --features sift or --features descriptors"
+        )
+    return asked or ("descriptors" if all(own) else "sift")
+
+
+def usable(
+    examples: Examples, first_step: Any, skipped: list[UnreadableFile] | None, named: Sequence[Path | str] = ()
+) -> Examples:
+    """Reads every file once. A bad one is an error, or else goes to `skipped`.
+
+    Files of the other kind (pictures or descriptors) are passed over, unless they were `named` outright or are all.
+    """
+    if examples.is_corpus or not file_readers(first_step):
+        return examples
+    reader = file_readers(first_step)[0]
+    asked_for = set(map(str, named))
+    kept = [number for number, name in enumerate(examples.names) if name in asked_for or reader._reads(name)]
+    examples = examples.subset(kept) if kept else examples
+    faults = []
+    for fault in map_groups(partial(_faults, reader), examples.items, "Checking the files", most=32):
+        if fault is not None and skipped is None:
+            raise fault
+        faults.append(fault)
+    if skipped is not None:
+        skipped += [fault for fault in faults if fault is not None]
+    if all(faults):
+        raise ValueError("none of the files can be used")
+    return examples.subset([number for number, fault in enumerate(faults) if fault is None])
+
+
+def _faults(reader: Features, sources: Sequence[Any]) -> list[UnreadableFile | None]:
+    faults: list[UnreadableFile | None] = []
+    for source in sources:
+        try:
+            reader._check(source)
+            faults.append(None)
+        except UnreadableFile as fault:
+            faults.append(fault)
+    return faults

@@ -1,0 +1,1 @@
+"""What users give: bags, blocks of rows and counts, labels, and the spatial pyramid."""

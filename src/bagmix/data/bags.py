@@ -1,0 +1,122 @@
+"""Bags of descriptors, held or computed on demand."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bagmix.utils.arrays import without_torch
+
+
+class Bag:
+    """The descriptors of one image, slide or utterance.
+
+    Parameters
+    ----------
+    descriptors : array of shape (n_rows, n_features)
+    xy : array of shape (n_rows, 2), optional
+        Each descriptor's position in pixels. Pyramids need it.
+    image_size : (width, height), optional
+        The frame of the positions. By default it is their bounding box.
+    """
+
+    name: str | None = None
+
+    def __init__(self, descriptors: Any, xy: Any = None, image_size: tuple[float, float] | None = None) -> None:
+        self._descriptors = _numbers(descriptors, "descriptors")
+        if self._descriptors.shape == (0,):
+            self._descriptors = self._descriptors.reshape(0, 0)
+        if self._descriptors.ndim != 2 or (len(self) > 0 and self._descriptors.shape[1] == 0):
+            raise ValueError(f"descriptors must be a 2-D array with columns, not of shape {self._descriptors.shape}")
+        self._xy = None if xy is None else _positions(xy, len(self))
+        if image_size is not None and (
+            np.shape(image_size) != (2,) or not all(0 < side < np.inf for side in image_size)
+        ):
+            raise ValueError(f"image_size must be a positive (width, height), not {image_size!r}")
+        self._image_size = None if image_size is None else (image_size[0], image_size[1])
+
+    def load(self) -> "Bag":
+        """The bag with its descriptors in memory. A lazy bag computes them anew at each call."""
+        return self
+
+    @property
+    def descriptors(self) -> np.ndarray:
+        """The rows. To read several attributes of a lazy bag, `load` it first."""
+        return self.load()._descriptors
+
+    @property
+    def xy(self) -> np.ndarray | None:
+        """The rows' positions in pixels, if they have any."""
+        return self.load()._xy
+
+    @property
+    def image_size(self) -> tuple[float, float] | None:
+        """The width and height of the positions' frame."""
+        bag = self.load()
+        if bag._image_size is None and bag._xy is not None and len(bag):
+            width, height = np.ptp(bag._xy.astype(np.float64), axis=0)
+            return float(width), float(height)
+        return bag._image_size
+
+    def __len__(self) -> int:
+        return len(self.descriptors)
+
+    def __repr__(self) -> str:
+        return f"<Bag of {len(self)} x {self._descriptors.shape[1]}{'' if self._xy is None else ', with positions'}>"
+
+
+class LazyBag(Bag):
+    """A bag that is `compute(*arguments)`, and keeps nothing."""
+
+    def __init__(self, name: str | None, compute: Callable[..., Bag], *arguments: Any) -> None:
+        self.name, self._compute, self._arguments = name, compute, arguments
+
+    def load(self) -> Bag:
+        return self._compute(*self._arguments)
+
+    def __repr__(self) -> str:
+        return f"<lazy Bag of {self.name or 'an array'}>"
+
+
+def name_of(source: Any) -> str | None:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def with_descriptors(bag: Bag, descriptors: np.ndarray) -> Bag:
+    """Other descriptors at a loaded bag's positions."""
+    return Bag(descriptors, bag._xy, bag._image_size)
+
+
+def unit_positions(bag: Bag) -> np.ndarray:
+    """A loaded bag's positions as shares of its frame, from 0 to 1."""
+    if bag._xy is None or not len(bag):
+        return np.zeros((len(bag), 2))
+    xy = bag._xy.astype(np.float64)
+    if bag._image_size is None:
+        xy -= xy.min(axis=0)
+    extent = np.array(bag.image_size, np.float64)
+    return np.clip(xy / np.where(extent > 0, extent, 1), 0, 1)
+
+
+def _numbers(values: Any, what: str) -> np.ndarray:
+    if sparse.issparse(values):
+        raise ValueError(f"{what} must be a dense array, not a sparse matrix")
+    array = np.asarray(without_torch(values))
+    if array.dtype == object:
+        array = array.astype(np.float64)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{what} must be real numbers, not {array.dtype}")
+    return array
+
+
+def _positions(values: Any, n_rows: int) -> np.ndarray:
+    xy = _numbers(values, "xy")
+    if xy.size == n_rows == 0:
+        return xy.reshape(0, 2)
+    if xy.shape != (n_rows, 2):
+        raise ValueError(f"xy has shape {xy.shape}, but {n_rows} descriptors need ({n_rows}, 2)")
+    if not np.isfinite(xy).all():
+        raise ValueError(f"xy holds NaN or infinity in row {np.isfinite(xy).all(axis=1).argmin()}")
+    return xy

@@ -1,0 +1,1 @@
+"""The Bayes classifiers, on mixtures and on topics, and the calibration of their probabilities."""

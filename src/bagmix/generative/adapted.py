@@ -1,0 +1,237 @@
+"""The classifier whose class models are adapted from one background mixture."""
+
+import copy
+from functools import partial
+from operator import is_
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from bagmix.data.bag_lists import slots_for, training_slots
+from bagmix.data.items import take
+from bagmix.data.labels import encode_labels
+from bagmix.data.pyramid import cell_count, check_levels
+from bagmix.generative.adapted_models import Adaptation, AdaptedModels, FullScorer, ShortlistScorer
+from bagmix.generative.base import log_prior
+from bagmix.generative.bayes import BagBayesClassifier, RowScorer
+from bagmix.generative.cell_statistics import CellStatistics
+from bagmix.generative.gathering import in_finest_cells, statistics_by_class, under_own_models
+from bagmix.mixture.codebooks import fitted_on_bags
+from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.mixture.scorer import Scorer
+from bagmix.mixture.statistics import no_statistics
+from bagmix.mixture.updates import check_adaptation
+from bagmix.runtime.derived import derived
+from bagmix.runtime.machine import whole_vectors
+from bagmix.runtime.memory import require_memory
+from bagmix.utils.fitting import check_part, seeded, undone_on_failure, unwrapped
+from bagmix.utils.validation import check_amount, check_count
+
+
+class AdaptedGMMClassifier(BagBayesClassifier):
+    """Classifies bags by Bayes' rule, with each class's mixture MAP-adapted from a background (AGMM and AGMM-SP).
+
+    Parameters
+    ----------
+    n_components : int
+        Of the background, unless one is given.
+    levels : int
+        Of the spatial pyramid, each cell of which has its own models. 3 is AGMM-SP. Above 1, bags need positions.
+    background : GaussianMixture, optional
+        A clone is fitted to a sample of all the rows. Wrap a fitted one in `FrozenEstimator` to use it as it is.
+    relevance, weight_prior, parameters, n_steps
+        As for `GaussianMixture.adapt`.
+    shortlist : float
+        A row is scored on the components that lie within this many nats of its best under the background.
+        A bag whose two best classes come out close is scored again with 2.5 times as many nats, and on
+        every component for the rows that some class explains badly.
+    exact : bool
+        Score every component instead, and fit the background at its exact setting.
+    class_prior : "uniform", "empirical" or array of shape (n_classes,)
+    variance_floor : float
+        Of the background, unless one is given.
+    max_rows : int
+        The most rows to fit the background on, drawn evenly from the bags. Adaptation uses every row.
+    random_state : int, optional
+    calibrate : bool
+        Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
+        changes no label.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    background_ : GaussianMixture
+    class_count_ : array of shape (n_classes,)
+        The training bags of each class.
+    """
+
+    _statistics: list[CellStatistics]
+    _levels: int
+    _iterated: bool
+    background_: GaussianMixture
+    class_count_: np.ndarray
+
+    def __init__(
+        self,
+        n_components: int = 1024,
+        levels: int = 1,
+        background: Any = None,
+        *,
+        relevance: float = 16,
+        weight_prior: float = 1000,
+        parameters: str = "wmv",
+        n_steps: int = 1,
+        shortlist: float = 8,
+        exact: bool = False,
+        class_prior: Any = "uniform",
+        variance_floor: float = 0.01,
+        max_rows: int = 450_000,
+        random_state: Any = None,
+        calibrate: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.levels = levels
+        self.background = background
+        self.relevance = relevance
+        self.weight_prior = weight_prior
+        self.parameters = parameters
+        self.n_steps = n_steps
+        self.shortlist = shortlist
+        self.exact = exact
+        self.class_prior = class_prior
+        self.variance_floor = variance_floor
+        self.max_rows = max_rows
+        self.random_state = random_state
+        self.calibrate = calibrate
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fits the background, and gathers each class's statistics under it."""
+        return self._fit(X, y, fewest_classes=2)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Adds bags, of known classes or new ones, as if they had all been adapted to at once.
+
+        The first call fits the background unless it is frozen, and later ones keep it. `classes` is not needed.
+        """
+        if self.n_steps != 1 or getattr(self, "_iterated", False):
+            raise ValueError("partial_fit needs n_steps=1, since later steps would need all the earlier bags again")
+        if not hasattr(self, "classes_"):
+            return self._fit(X, y, fewest_classes=1)
+        slots = slots_for(X, self.n_features_in_, self._levels > 1)
+        added, codes = encode_labels(y, len(slots), "bags", fewest_classes=1)
+        if isinstance(added.tolist()[0], str) != isinstance(self.classes_.tolist()[0], str):
+            raise ValueError(
+                f"the new labels, such as {added.tolist()[0]!r}, are not of the kind of {self.classes_.tolist()[0]!r}"
+            )
+        labels = np.union1d(self.classes_, added)
+        old_places, new_places = np.searchsorted(labels, self.classes_), np.searchsorted(labels, added)
+        counts = np.bincount(new_places[codes], minlength=len(labels))
+        counts[old_places] += self.class_count_
+        prior, scorer = log_prior(self.class_prior, counts), self._background_scorer(self.background_)
+        self._require_memory(len(labels), *scorer.model.means.shape)
+
+        statistics = dict(zip(old_places.tolist(), self._statistics, strict=True))
+        gathered = statistics_by_class(partial(in_finest_cells, scorer, self._levels), slots, codes)
+        for place, new in zip(new_places.tolist(), gathered, strict=True):
+            if place in statistics:
+                new = CellStatistics.of(
+                    new.add_to(statistics[place].add_to(no_statistics(scorer.model, 4 ** (self._levels - 1))))
+                )
+            statistics[place] = new
+        self.classes_, self.class_count_, self.class_log_prior_ = labels, counts, prior
+        self._statistics = [statistics[place] for place in range(len(labels))]
+        return self
+
+    def _fit(self, X: Any, y: Any, fewest_classes: int) -> Self:
+        check_levels(self.levels)
+        check_adaptation(self.relevance, self.weight_prior, self.parameters, self.n_steps)
+        check_amount("shortlist", self.shortlist)
+        template = self.background
+        if template is None:
+            template = GaussianMixture(self.n_components, variance_floor=self.variance_floor, exact=self.exact)
+        check_part("background", template, GaussianMixture)
+        slots, width = training_slots(X, needs_positions=self.levels > 1)
+        classes, codes = encode_labels(y, len(slots), "bags", fewest_classes)
+        prior = log_prior(self.class_prior, np.bincount(codes))
+        self._require_memory(len(classes), unwrapped(template).n_components, width)
+
+        background = fitted_on_bags("background", template, slots, self.max_rows, seeded(self.random_state))
+        slots = slots_for([slot.item for slot in slots], background.n_features_in_, self.levels > 1)
+        scorer = self._background_scorer(background)
+        statistics = statistics_by_class(partial(in_finest_cells, scorer, self.levels), slots, codes)
+        for step in range(1, self.n_steps):
+            models = AdaptedModels(scorer, statistics, self._adaptation(background, self.levels, iterated=step > 1))
+            statistics = statistics_by_class(partial(under_own_models, models), slots, codes)
+
+        with undone_on_failure(self):
+            self.classes_, self.class_count_, self.class_log_prior_ = classes, np.bincount(codes), prior
+            self.background_, self.n_features_in_ = background, background.n_features_in_
+            self._statistics, self._levels, self._iterated = statistics, self.levels, self.n_steps > 1
+            self._calibrate([slot.item for slot in slots], codes)
+        return self
+
+    def _without(self, items: Any, codes: np.ndarray, held: np.ndarray) -> "AdaptedGMMClassifier":
+        """Statistics subtract as well as add, so only the held bags are read. The background has seen no labels."""
+        if self._iterated:
+            rest = np.setdiff1d(np.arange(len(codes)), held)
+            other = clone(self).set_params(calibrate=False, background=FrozenEstimator(self.background_))
+            return other.fit(take(items, rest), codes[rest])
+        other, scorer = copy.copy(self), self._background_scorer(self.background_)
+        slots = slots_for(take(items, held), self.n_features_in_, self._levels > 1)
+        taken = statistics_by_class(partial(in_finest_cells, scorer, self._levels), slots, codes[held])
+        other._statistics = list(self._statistics)
+        for code in np.unique(codes[held]):
+            other._statistics[code] = self._statistics[code].without(taken.pop(0))
+        return other
+
+    def class_mixture(self, label: Any, cell: int = 0) -> GaussianMixture:
+        """One class's adapted mixture. Cell 0 is the whole image; the finer levels follow, row by row."""
+        models = self._models()
+        check_count("cell", cell, 0, cell_count(models.levels) - 1)
+        if label not in self.classes_.tolist():
+            raise ValueError(f"{label!r} is not one of the classes")
+        return self.background_._like_this(models.model(self.classes_.tolist().index(label), cell))
+
+    def _require_memory(self, n_classes: int, n_components: int, width: int) -> None:
+        check_count("n_components", n_components)
+        # The table that scoring reads, the statistics that are kept, and those being gathered.
+        copies = cell_count(self.levels) * whole_vectors(n_classes) + 4 ** (self.levels - 1) * (n_classes + 8)
+        what = f"{n_classes} classes of {n_components:,} components on {width} columns, with levels={self.levels},"
+        require_memory(8 * copies * n_components * width, what)
+
+    def _background_scorer(self, background: GaussianMixture) -> Scorer:
+        scorer = background._scorer()
+        return Scorer(scorer.model, exact=True) if self.exact and not scorer.exact else scorer
+
+    def _adaptation(self, background: GaussianMixture, levels: int, iterated: bool) -> Adaptation:
+        check_adaptation(self.relevance, self.weight_prior, self.parameters, self.n_steps)
+        return Adaptation(
+            levels, self.relevance, self.weight_prior, self.parameters, background.variance_floor, iterated
+        )
+
+    def _models(self) -> AdaptedModels:
+        check_is_fitted(self)
+        scorer = self._background_scorer(self.background_)
+        adaptation = self._adaptation(self.background_, self._levels, self._iterated)
+        return derived(
+            self,
+            lambda: AdaptedModels(scorer, list(self._statistics), adaptation),
+            lambda models: (
+                (models.adaptation, models.background.exact, models.n_classes)
+                == (adaptation, scorer.exact, len(self._statistics))
+                and models.background.model is scorer.model
+                and all(map(is_, models.statistics, self._statistics))
+            ),
+        )
+
+    def _row_scorer(self) -> RowScorer:
+        models = self._models()
+        if self.exact:
+            return FullScorer(models)
+        check_amount("shortlist", self.shortlist)
+        self._require_memory(models.n_classes, *models.background.model.means.shape)
+        _ = models.table  # built now, on all threads, and not by the first worker to need it
+        return ShortlistScorer(models, self.shortlist)

@@ -1,0 +1,54 @@
+"""One class's statistics in each cell of a pyramid, from which all its adapted models follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bagmix.mixture.parameters import Parameters
+from bagmix.mixture.statistics import MixtureStatistics, no_statistics
+from bagmix.utils.storable import storable
+
+
+@storable
+@dataclass(frozen=True, eq=False)
+class CellStatistics:
+    """Only the components that a cell uses are kept. Float32 is enough for sums about the background's means."""
+
+    keys: np.ndarray  # cell * n_components + component, rising
+    counts: np.ndarray
+    centred_sums: np.ndarray
+    centred_squares: np.ndarray
+
+    @classmethod
+    def of(cls, dense: MixtureStatistics) -> "CellStatistics":
+        keys = np.flatnonzero(dense.counts)
+        sums, squares = dense.centred_sums[keys], dense.centred_squares[keys]
+        if squares.max(initial=0) < np.finfo(np.float32).max:
+            sums, squares = sums.astype(np.float32), squares.astype(np.float32)
+        return cls(keys, dense.counts[keys], sums, squares)
+
+    def add_to(self, dense: MixtureStatistics, first_cell: int = 0) -> MixtureStatistics:
+        """Adds as many cells as `dense` has room for."""
+        first_key = first_cell * len(dense._model.means)
+        span = slice(*np.searchsorted(self.keys, [first_key, first_key + len(dense.counts)]))
+        places = self.keys[span] - first_key
+        dense.counts[places] += self.counts[span]
+        dense.centred_sums[places] += self.centred_sums[span]
+        dense.centred_squares[places] += self.centred_squares[span]
+        return dense
+
+    def without(self, part: "CellStatistics") -> "CellStatistics":
+        """`part` comes from some of the same rows. A component left with only rounding error is dropped."""
+        places = np.searchsorted(self.keys, part.keys)
+        counts, sums, squares = self.counts.copy(), self.centred_sums.copy(), self.centred_squares.copy()
+        counts[places] -= part.counts
+        sums[places] -= part.centred_sums
+        squares[places] -= part.centred_squares
+        left = counts > 1e-4 * self.counts
+        return CellStatistics(self.keys[left], counts[left], sums[left], np.maximum(squares[left], 0))
+
+    def over(self, cells: list[int], background: Parameters) -> MixtureStatistics:
+        total = no_statistics(background)
+        for cell in cells:
+            self.add_to(total, cell)
+        return total

@@ -1,0 +1,88 @@
+"""cLDA: shared topics, and a Dirichlet prior for each class."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bagmix.generative.base import log_prior
+from bagmix.generative.counts import CountClassifier
+from bagmix.topics.base import TOPIC_SOURCES, TopicModel, starting_topics
+from bagmix.topics.em import DirichletModel
+from bagmix.topics.sources import corpus_of
+from bagmix.utils.fitting import seeded
+from bagmix.utils.validation import check_amount, check_choice
+
+
+class ClassLDA(CountClassifier, TopicModel):
+    """cLDA (equations 3 and 4). A document takes the class under whose alpha its bound is highest.
+
+    Parameters
+    ----------
+    n_topics : int
+        Not used when the topics are the classes.
+    topics : "joint", "unsupervised" or "classes"
+        Learned with the alphas, learned without the labels (equation 7), or the flat model's (ts-cLDA).
+    concentration : float, optional
+        Fix the sum of each class's alpha, and learn only its proportions. The sum of highest likelihood is small,
+        and with few topics it leaves the classes' bounds too alike.
+    class_prior : "uniform", "empirical" or array of shape (n_classes,)
+    smoothing, max_iter, tol, max_sweeps, sweep_tol, random_state
+        As for `LDA`.
+    calibrate : bool
+        Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
+        changes no label.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    components_ : array of shape (n_topics, n_words)
+    alpha_ : array of shape (n_classes, n_topics)
+    objectives_, n_iter_, converged_
+        As for `LDA`.
+    """
+
+    def __init__(
+        self,
+        n_topics: int = 30,
+        topics: str = "joint",
+        *,
+        concentration: float | None = None,
+        class_prior: Any = "uniform",
+        smoothing: float = 0.01,
+        max_iter: int = 100,
+        tol: float = 1e-4,
+        max_sweeps: int = 100,
+        sweep_tol: float = 1e-4,
+        random_state: Any = None,
+        calibrate: bool = False,
+    ) -> None:
+        self.n_topics = n_topics
+        self.topics = topics
+        self.concentration = concentration
+        self.class_prior = class_prior
+        self.smoothing = smoothing
+        self.max_iter = max_iter
+        self.tol = tol
+        self.max_sweeps = max_sweeps
+        self.sweep_tol = sweep_tol
+        self.random_state = random_state
+        self.calibrate = calibrate
+
+    def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
+        check_choice("topics", self.topics, TOPIC_SOURCES)
+        if self.concentration is not None:
+            check_amount("concentration", self.concentration, positive=True)
+        n_topics = n_classes if self.topics == "classes" else self.n_topics
+        self._check_fitting(n_topics, counts.shape[1])
+        self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
+        corpus = corpus_of(counts, n_topics)
+        start = starting_topics(self, corpus, codes, seeded(self.random_state), alpha=1.0)
+        total, learn = (n_topics, "asymmetric") if self.concentration is None else (self.concentration, "proportions")
+        model = DirichletModel(np.full(n_topics, total / n_topics), np.bincount(codes), learn, codes)
+        self._adopt(self._em(corpus, start, model, learn_topics=self.topics == "joint"))
+        self.alpha_ = model.alpha
+
+    def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
+        posterior = self._inference()
+        return np.column_stack([posterior(counts, alpha).bounds for alpha in self.alpha_]) + self.class_log_prior_

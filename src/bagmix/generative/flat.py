@@ -1,0 +1,81 @@
+"""The flat model, and the topic-supervised LDA whose topics are its classes."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bagmix.generative.base import log_prior
+from bagmix.generative.counts import CountClassifier
+from bagmix.topics.base import class_word_probabilities
+from bagmix.topics.inference import LEAST_PROBABILITY, Sweeps, checked_alpha, checked_components, infer_all, topics_of
+
+
+class FlatClassifier(CountClassifier):
+    """One distribution over the words for each class (equation 2): multinomial naive Bayes.
+
+    Parameters
+    ----------
+    smoothing : float
+        Added to each class's count of each word.
+    class_prior : "uniform", "empirical" or array of shape (n_classes,)
+    calibrate : bool
+        Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
+        changes no label.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    components_ : array of shape (n_classes, n_words)
+    """
+
+    def __init__(self, *, smoothing: float = 0.01, class_prior: Any = "uniform", calibrate: bool = False) -> None:
+        self.smoothing = smoothing
+        self.class_prior = class_prior
+        self.calibrate = calibrate
+
+    def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
+        self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
+        self.components_ = class_word_probabilities(counts, codes, self.smoothing)
+
+    def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
+        logs = np.log(np.maximum(checked_components(self.components_), LEAST_PROBABILITY))
+        return counts @ logs.T + self.class_log_prior_
+
+
+class TopicSupervisedLDA(CountClassifier):
+    """ts-LDA: each class's flat model is a topic, and a document takes the class of its largest gamma.
+
+    Its probabilities are the document's topic proportions.
+
+    Parameters
+    ----------
+    alpha : float or array of shape (n_classes,)
+    smoothing : float
+        As for `FlatClassifier`.
+    max_sweeps, sweep_tol
+        As for `LDA`.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    components_ : array of shape (n_classes, n_words)
+    """
+
+    def __init__(
+        self, alpha: Any = 1.0, *, smoothing: float = 0.01, max_sweeps: int = 1000, sweep_tol: float = 1e-6
+    ) -> None:
+        self.alpha = alpha
+        self.smoothing = smoothing
+        self.max_sweeps = max_sweeps
+        self.sweep_tol = sweep_tol
+
+    def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
+        self.alpha_ = checked_alpha(self.alpha, n_classes)
+        Sweeps.of(self)
+        self.components_ = class_word_probabilities(counts, codes, self.smoothing)
+
+    def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
+        alpha = checked_alpha(self.alpha_, len(self.classes_))
+        gamma = alpha + infer_all(topics_of(self)[0], counts, alpha, Sweeps.of(self)).topic_counts
+        return np.log(gamma / gamma.sum(axis=1, keepdims=True))

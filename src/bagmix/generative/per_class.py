@@ -1,0 +1,135 @@
+"""The classifier with a separate mixture for each class."""
+
+import copy
+from collections.abc import Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from bagmix.data.bag_lists import Slot, sample_rows, training_slots
+from bagmix.data.blocks import Rows
+from bagmix.data.items import take
+from bagmix.data.labels import encode_labels
+from bagmix.generative.base import log_prior
+from bagmix.generative.bayes import BagBayesClassifier, RowScores
+from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.mixture.scorer import Scorer
+from bagmix.runtime.checkpoints import remembered
+from bagmix.runtime.memory import require_memory
+from bagmix.runtime.progress import progress
+from bagmix.utils.fitting import draw_seed, seeded, undone_on_failure
+from bagmix.utils.validation import check_count
+
+
+class GMMClassifier(BagBayesClassifier):
+    """Classifies bags by Bayes' rule, with a mixture fitted to each class's rows (equations 1 to 11).
+
+    Parameters
+    ----------
+    n_components : int
+        For each class.
+    class_prior : "uniform", "empirical" or array of shape (n_classes,)
+    variance_floor, exact
+        As for `GaussianMixture`.
+    max_rows : int
+        The most rows to fit one class's mixture on, drawn evenly from its bags.
+    random_state : int, optional
+    calibrate : bool
+        Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
+        changes no label.
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    mixtures_ : list of GaussianMixture
+    """
+
+    def __init__(
+        self,
+        n_components: int = 64,
+        *,
+        class_prior: Any = "uniform",
+        variance_floor: float = 0.01,
+        exact: bool = False,
+        max_rows: int = 300_000,
+        random_state: Any = None,
+        calibrate: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.class_prior = class_prior
+        self.variance_floor = variance_floor
+        self.exact = exact
+        self.max_rows = max_rows
+        self.random_state = random_state
+        self.calibrate = calibrate
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fits each class's mixture to its bags."""
+        check_count("n_components", self.n_components)
+        check_count("max_rows", self.max_rows)
+        slots, width = training_slots(X)
+        classes, codes = encode_labels(y, len(slots), "bags")
+        prior = log_prior(self.class_prior, np.bincount(codes))
+        require_memory(
+            52 * len(classes) * self.n_components * width,
+            f"{len(classes)} mixtures of {self.n_components:,} components",
+        )
+        rng = seeded(self.random_state)
+        mixtures = []
+        with progress("Fitting the classes", len(classes)) as advance:
+            for code, label in enumerate(classes.tolist()):
+                members = [slots[number] for number in np.flatnonzero(codes == code)]
+                mixtures.append(remembered(partial(self._fit_class, label, members, rng), rng))
+                advance(1)
+        with undone_on_failure(self):
+            self.classes_, self.class_log_prior_ = classes, prior
+            self.n_features_in_, self.mixtures_ = width, mixtures
+            self._calibrate(slots, codes)
+        return self
+
+    def _held_out_scores(self, items: Any, codes: np.ndarray, held: np.ndarray) -> np.ndarray:
+        other, rng = copy.copy(self), np.random.default_rng(0)
+        other.mixtures_ = list(self.mixtures_)
+        for code in np.unique(codes[held]):
+            rows = sample_rows(take(items, np.setdiff1d(np.flatnonzero(codes == code), held)), self.max_rows, rng)
+            if len(rows):  # fewer bags may not support as many components
+                other.mixtures_[code] = (
+                    clone(self.mixtures_[code]).set_params(n_components=min(self.n_components, len(rows))).fit(rows)
+                )
+        return other._scores_per_row([slot.item for slot in take(items, held)])
+
+    def _fit_class(self, label: Any, slots: list[Slot], rng: np.random.Generator) -> GaussianMixture:
+        rows = sample_rows(slots, self.max_rows, rng)
+        if len(rows) < self.n_components:
+            raise ValueError(f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}")
+        return GaussianMixture(
+            self.n_components, variance_floor=self.variance_floor, exact=self.exact, random_state=draw_seed(rng)
+        ).fit(rows)
+
+    def _row_scorer(self) -> "_EachMixture":
+        scorers = [mixture._scorer() for mixture in self.mixtures_]
+        return _EachMixture([each if each.exact == self.exact else Scorer(each.model, self.exact) for each in scorers])
+
+
+class _EachMixture:
+    levels = 1
+
+    def __init__(self, scorers: list[Scorer]) -> None:
+        self.scorers, self.n_classes = scorers, len(scorers)
+        self.n_components = scorers[0].n_components
+
+    def scorer(self, code: int, cell: int) -> Scorer:
+        return self.scorers[code]
+
+    def more_careful(self) -> None:
+        return None
+
+    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> RowScores:
+        scores = np.empty((len(values), self.n_classes))
+        for code, scorer in enumerate(self.scorers):
+            for first, last in pairwise(edges):
+                scores[first:last, code] = scorer.log_likelihoods(Rows(values[first:last]))
+        return RowScores(scores, scores)

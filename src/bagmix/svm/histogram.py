@@ -1,0 +1,180 @@
+"""Support vector machines for histograms and other encodings."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from bagmix.data.labels import encode_labels
+from bagmix.generative.base import ScoringClassifier
+from bagmix.generative.calibration import fit_sharpness
+from bagmix.runtime.memory import require_memory
+from bagmix.runtime.pairwise import add_pairwise, inner_products
+from bagmix.svm.solvers import C_GRID, cross_validate, for_all_classes, solve_dual, solve_primal
+from bagmix.svm.vectors import (
+    KERNELS,
+    MatrixVectors,
+    Vectors,
+    gram_matrix,
+    intersection_knots,
+    intersections,
+    linear_blocks,
+)
+from bagmix.utils.arrays import check_sparse, without_torch
+from bagmix.utils.fitting import seeded, undone_on_failure
+from bagmix.utils.validation import check_amount, check_choice, check_count
+
+_TUNING_ROWS = 3000
+_SCORED_TOGETHER = 2048
+
+
+class VectorSVM(ScoringClassifier):
+    """One SVM a class, against the rest, over any source of vectors."""
+
+    kernel: str
+    C: float | None
+    calibrate: bool
+    max_gram_rows: int
+    random_state: Any
+
+    @available_if(lambda self: self.calibrate)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """A softmax of the scores, as sharp as cross-validation bore out. It needs `calibrate`."""
+        check_is_fitted(self, "sharpness_")
+        return softmax(self.sharpness_ * self._scores(X), axis=1)
+
+    def _check_parameters(self) -> None:
+        check_choice("kernel", self.kernel, KERNELS)
+        check_count("max_gram_rows", self.max_gram_rows, lowest=2)
+        if self.C is not None:
+            check_amount("C", self.C, positive=True)
+
+    def _fit_vectors(self, vectors: Vectors, classes: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> None:
+        minimum, whole = self.kernel == "intersection", len(codes) <= self.max_gram_rows
+        tuning = np.arange(len(codes)) if whole else _even_subset(codes, min(_TUNING_ROWS, self.max_gram_rows), rng)
+        require_memory(12 * len(tuning) ** 2, f"the Gram matrix of {len(tuning):,} rows")
+        sample = vectors if whole else vectors.take(tuning)
+        gram = gram_matrix(sample, minimum)
+        spread = _spread(gram)
+        self.C_ = self.C
+        if self.C is None or self.calibrate:
+            grid = [C / spread for C in C_GRID] if self.C is None else [self.C]
+            self.C_, scores, truth = cross_validate(gram, codes[tuning], len(classes), grid, rng)
+            self.sharpness_ = fit_sharpness(scores, truth)
+            if self.calibrate and len(classes) * (scores.argmax(axis=1) == truth).sum() < len(truth):
+                warnings.warn(
+                    "the SVM did worse than chance in cross-validation, so its confidence means little; "
+                    "more examples or fewer components may help",
+                    stacklevel=3,
+                )
+        assert self.C_ is not None
+
+        self.coef_ = self.dual_coef_ = self._support = self._knots = None
+        if not whole:
+            self._knots = intersection_knots(sample) if minimum else None
+            self.coef_, self.intercept_ = solve_primal(vectors, sample, self._knots, codes, self.C_, spread, rng)
+        else:
+            multipliers, self.intercept_ = solve_dual(gram, codes, len(classes), self.C_)
+            if minimum:
+                used = np.flatnonzero(multipliers.any(axis=0))
+                self.dual_coef_, self._support = multipliers[:, used], vectors.take(used)
+            else:
+                self.coef_ = np.hstack([inner_products(multipliers, block.T) for block in vectors.blocks()])
+        self.classes_ = classes
+
+    def _score_vectors(self, vectors: Vectors) -> np.ndarray:
+        margins = np.tile(np.asarray(self.intercept_, np.float64), (vectors.shape[0], 1))
+        for first in range(0, len(margins), _SCORED_TOGETHER):
+            span = slice(first, first + _SCORED_TOGETHER)
+            if self._support is not None and self.dual_coef_ is not None:
+                add_pairwise(margins[span], intersections(vectors.take(span), self._support), self.dual_coef_)
+            elif self.coef_ is not None:
+                column = 0
+                for block in linear_blocks(vectors.take(span), self._knots):
+                    add_pairwise(margins[span], block, self.coef_[:, column : column + block.shape[1]])
+                    column += block.shape[1]
+        return for_all_classes(margins)
+
+
+class HistogramSVM(VectorSVM):
+    """One-against-the-rest SVMs on dense or sparse rows.
+
+    Parameters
+    ----------
+    kernel : "linear", "hellinger" or "intersection"
+        Hellinger's is the linear kernel on signed square roots. The intersection refuses negative values.
+    C : float, optional
+        By default it is chosen by three-fold cross-validation on the training rows, from 0.1 to 1000 over their
+        mean squared distance from their mean.
+    normalize : bool
+        Scale each row to unit length for the linear kernel, and to unit sum for the others.
+    calibrate : bool
+        Offer `predict_proba`, calibrated on the cross-validation's held-out scores. It changes no label.
+    max_gram_rows : int
+        With more rows than this, no Gram matrix of them all is made: C is chosen on a subset, and a linear solver
+        takes over. The intersection kernel is then approximated by eight features a column.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    classes_ : array of shape (n_classes,)
+    C_ : float
+    coef_, intercept_ : arrays with a row for each class, or one row for two classes
+        On the normalised rows. The exact intersection kernel has `dual_coef_` instead of `coef_`.
+    """
+
+    def __init__(
+        self,
+        kernel: str = "linear",
+        C: float | None = None,
+        *,
+        normalize: bool = True,
+        calibrate: bool = False,
+        max_gram_rows: int = 10_000,
+        random_state: Any = 0,
+    ) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.normalize = normalize
+        self.calibrate = calibrate
+        self.max_gram_rows = max_gram_rows
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Chooses C, and trains an SVM for each class."""
+        self._check_parameters()
+        with undone_on_failure(self):
+            vectors = self._vectors(X, reset=True)
+            self._fit_vectors(vectors, *encode_labels(y, vectors.shape[0], "rows"), seeded(self.random_state))
+        return self
+
+    def _scores(self, X: Any) -> np.ndarray:
+        return self._score_vectors(self._vectors(X, reset=False))
+
+    def _vectors(self, X: Any, reset: bool) -> MatrixVectors:
+        matrix = validate_data(
+            self, check_sparse(without_torch(X)), reset=reset, accept_sparse="csr", ensure_all_finite=False
+        )
+        return MatrixVectors.normalised(matrix, self.kernel, self.normalize)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = self.kernel == "intersection"
+        tags.classifier_tags.poor_score = self.normalize  # two columns keep only their direction
+        return tags
+
+
+def _spread(gram: np.ndarray) -> float:
+    """The rows' mean squared distance from their mean. What they share goes into the intercept, so it sets no scale."""
+    size = float(gram.diagonal().mean())
+    return max(size - float(gram.mean()), 1e-4 * size) or 1.0  # float32 products resolve little that is finer
+
+
+def _even_subset(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    each = max(3, size // (codes.max() + 1))
+    return np.sort(np.concatenate([rng.permutation(np.flatnonzero(codes == code))[:each] for code in np.unique(codes)]))

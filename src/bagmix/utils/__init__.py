@@ -1,0 +1,1 @@
+"""Parameter checks, errors, atomic files, and the fields of model files."""

@@ -1,0 +1,147 @@
+import numpy as np
+import pytest
+from reference import encoders as reference
+from scipy import sparse
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import bagmix
+from bagmix import HistogramSVM
+from bagmix.generative.calibration import fit_sharpness
+from bagmix.runtime.machine import limited_threads
+from bagmix.svm import solvers, vectors
+
+KERNELS = ["linear", "hellinger", "intersection"]
+each_kernel = pytest.mark.parametrize("kernel", KERNELS)
+
+
+def histograms(count, n_classes=3, width=37, length=100, separation=0.3, seed=0):
+    """Counts that vary in ways that have nothing to do with the class, as real ones do."""
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(n_classes, size=count)
+    nuisance = 0.3 * rng.normal(size=(count, 3)) @ rng.normal(size=(3, width))
+    logits = 0.7 * rng.normal(size=width) + separation * rng.normal(size=(n_classes, width))[labels] + nuisance
+    return rng.multinomial(length, reference.softmax(logits)), labels
+
+
+@each_kernel
+@pytest.mark.parametrize(("n_classes", "normalize", "C"), [(2, True, 10), (3, True, 10), (3, False, 0.001)])
+def test_margins_are_those_of_svc(monkeypatch, kernel, n_classes, normalize, C):
+    monkeypatch.setattr(vectors, "BLOCK_COLUMNS", 16)
+    X, y = histograms(90, n_classes)
+    gram = reference.kernel_matrix(X, X[:60], kernel, normalize)
+    expected = [
+        SVC(C=C, kernel="precomputed").fit(gram[:60], y[:60] == label).decision_function(gram[60:])
+        for label in range(n_classes == 2, n_classes)
+    ]
+    model = HistogramSVM(kernel, C, normalize=normalize).fit(X[:60], y[:60])
+    np.testing.assert_allclose(model.decision_function(X[60:]), np.squeeze(np.transpose(expected)), atol=5e-3)
+
+
+@each_kernel
+def test_the_chosen_c_suits_rows_that_are_nearly_parallel(kernel):
+    X, y = histograms(800, 2, length=3000, separation=0.04)
+    X = X + 1000
+    best = max(HistogramSVM(kernel, C).fit(X[:300], y[:300]).score(X[300:], y[300:]) for C in 10.0 ** np.arange(6))
+    assert best > 0.7
+    assert HistogramSVM(kernel).fit(X[:300], y[:300]).score(X[300:], y[300:]) > best - 0.04
+
+
+def test_the_chosen_c_follows_the_scale_of_the_rows():
+    X, y = histograms(90)
+    small, large = (HistogramSVM(normalize=False).fit(X * scale, y) for scale in (1 / 64, 1))
+    assert pytest.approx(large.C_ * 64**2) == small.C_
+
+
+@each_kernel
+@pytest.mark.parametrize(("n_classes", "length", "separation"), [(4, 100, 0.25), (2, 3000, 0.04)])
+def test_the_linear_time_routes_come_close_to_the_gram_matrix(monkeypatch, kernel, n_classes, length, separation):
+    X, y = histograms(2900, n_classes, length=length, separation=separation)
+
+    def accuracy(**options):
+        return HistogramSVM(kernel, **options).fit(X[:900], y[:900]).score(X[900:], y[900:])
+
+    exact = accuracy()
+    assert 0.6 < exact < 0.97
+    assert accuracy(max_gram_rows=300) > exact - 0.025
+    monkeypatch.setattr(solvers, "_LIBLINEAR_VALUES", 0)
+    monkeypatch.setattr(solvers, "_CHUNK_VALUES", 2**16)
+    monkeypatch.delattr(solvers, "LinearSVC")
+    assert accuracy(max_gram_rows=300) > exact - 0.025
+
+
+def test_stochastic_descent_settles_when_classes_are_many_and_close(monkeypatch):
+    X, y = histograms(1800, 10, width=500, length=300, separation=0.17)
+    exact = HistogramSVM(C=1).fit(X[:600], y[:600]).score(X[600:], y[600:])
+    monkeypatch.setattr(solvers, "_LIBLINEAR_VALUES", 0)
+    assert exact > 0.3
+    assert HistogramSVM(C=1, max_gram_rows=100).fit(X[:600], y[:600]).score(X[600:], y[600:]) > exact - 0.025
+
+
+@each_kernel
+@pytest.mark.parametrize("max_gram_rows", [30, 1000])
+def test_one_result_from_any_container_thread_count_or_batch(tmp_path, kernel, max_gram_rows):
+    X, y = histograms(60, length=30)
+    model = HistogramSVM(kernel, max_gram_rows=max_gram_rows).fit(X, y)
+    expected = model.decision_function(X)
+    np.testing.assert_array_equal(model.decision_function(X[7:8]), expected[7:8])
+    for threads, container in [(1, sparse.csr_array), (2, sparse.coo_matrix), (7, np.asfortranarray)]:
+        with limited_threads(threads):
+            bagmix.save(model.fit(container(X), y), tmp_path / "model")
+            np.testing.assert_array_equal(bagmix.load(tmp_path / "model").decision_function(container(X)), expected)
+
+
+def test_probabilities_are_calibrated_and_change_no_label():
+    X, y = histograms(1300)
+    model = HistogramSVM("hellinger", calibrate=True).fit(X[:300], y[:300])
+    probabilities = model.predict_proba(X[300:])
+    plain = HistogramSVM("hellinger").fit(X[:300], y[:300])
+    np.testing.assert_array_equal(probabilities.argmax(axis=1), plain.predict(X[300:]))
+    assert probabilities.max(axis=1).mean() == pytest.approx(model.score(X[300:], y[300:]), abs=0.05)
+    assert not hasattr(plain, "predict_proba")
+
+
+def test_sharpness_recovers_a_known_temperature():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(3000, 3))
+    codes = (2 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    assert fit_sharpness(scores, codes) == pytest.approx(2, rel=0.1)
+
+
+@each_kernel
+@pytest.mark.parametrize("X", [np.eye(3), np.ones((3, 3)), np.zeros((3, 3))])
+def test_one_example_a_class(kernel, X):
+    model = HistogramSVM(kernel, calibrate=True).fit(X, ["a", "b", "c"])
+    np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
+    assert len(set(model.predict(X))) == len(np.unique(X, axis=0))
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("value", [-1, np.nan, np.inf])
+def test_a_bad_row_is_named(container, value):
+    X = np.ones((6, 3))
+    X[4, 1] = value
+    with pytest.raises(ValueError, match="row 4"):
+        HistogramSVM("intersection").fit(container(X), [0, 1] * 3)
+
+
+@each_kernel
+def test_a_refused_refit_leaves_the_last_one_working(kernel):
+    X, y = histograms(30)
+    model = HistogramSVM(kernel, C=1).fit(X, y)
+    before = model.decision_function(X)
+    with pytest.raises(ValueError, match="row 0"):
+        model.fit(X[:, 1:] * np.nan, y)
+    np.testing.assert_array_equal(model.decision_function(X), before)
+
+
+@parametrize_with_checks([HistogramSVM(kernel, calibrate=kernel == "hellinger") for kernel in KERNELS])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_cross_validation_below_chance_is_warned_of():
+    labels = np.arange(12) % 2
+    opposed = np.eye(12) - (labels[:, None] == labels) / 6  # each class's rows sum to zero
+    with pytest.warns(UserWarning, match="worse than chance"):
+        HistogramSVM(calibrate=True).fit(opposed, labels)
