@@ -1,6 +1,9 @@
 """Files of each format version must open for good. Never write one again: add one when the version rises."""
 
 import copy
+import json
+import re
+import zipfile
 from itertools import permutations
 from pathlib import Path
 
@@ -70,3 +73,44 @@ def test_the_parts_open_whole_and_can_be_added_to(version, saved_again, tmp_path
         if case["output_after_more"] is not None:
             model = copy.deepcopy(model).partial_fit(X[:6], stored["labels"][:6] + 1)
             assert_allclose(output(model, X), case["output_after_more"], rtol=1e-3, atol=1e-3, err_msg=name)
+
+
+def manifest_of(path):
+    with zipfile.ZipFile(path) as archive:
+        return archive.read("model.json").decode()
+
+
+@pytest.mark.parametrize("name", ["1", "1-best", "1-parts"])
+def test_todays_files_hold_no_private_name(name, tmp_path):
+    stored = bagmix.load(FILES / f"{name}.bagmix")
+    stored.pop("annotated", None)
+    bagmix.save(stored, tmp_path / "again")
+    found = []
+    json.loads(manifest_of(tmp_path / "again"), object_hook=lambda node: found.append(node) or node)
+    estimators = [node for node in found if "class" in node]
+    assert len(estimators) > 10 and not any(each["extra"] for each in estimators)
+    assert not [key for node in found for key in node if key.startswith("_")]
+
+
+@pytest.mark.parametrize(
+    ("version", "field", "value", "named"),
+    [
+        (1, "sharpness_", -1, "sharpness_"),
+        (1, "_levels", 3, "_levels"),
+        (1, "_levels", '"x"', "_levels"),
+        (1, "n_features_in_", 7, "features"),
+        (1, "C_", "null", "C_"),
+        (2, "inverse_temperature", -1, "inverse_temperature"),
+        (2, "statistics_for_all_levels", 3, "statistics_for_all_levels"),
+        (2, "documents_seen", 0, "documents_seen"),
+    ],
+)
+def test_an_edited_field_is_named(version, field, value, named, tmp_path):
+    source = FILES / f"{version}-parts.bagmix"
+    text, n_edits = re.subn(rf'"{field}":[\d.a-z]+', f'"{field}":{value}', manifest_of(source))
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(tmp_path / "edited", "w") as new:
+        for member in old.namelist():
+            new.writestr(member, text if member == "model.json" else old.read(member))
+    assert n_edits
+    with pytest.raises(ValueError, match=f"field .*{named}"):
+        bagmix.load(tmp_path / "edited")

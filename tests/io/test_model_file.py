@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -17,18 +16,9 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import MinMaxScaler, Normalizer, StandardScaler
 from sklearn.svm import LinearSVC
 
+import bagmix
 from bagmix.io import model_file
-from bagmix.io.model_file import load, load_value, save, save_value
-from bagmix.utils.storable import storable
-
-
-@storable
-class Toy(BaseEstimator):
-    _not_saved = ("cache",)
-
-    def __init__(self, part, size=3):
-        self.part = part
-        self.size = size
+from bagmix.io.model_file import load, save, save_value
 
 
 @pytest.fixture
@@ -38,7 +28,7 @@ def path(tmp_path):
 
 def round_trip(value, path):
     save_value(value, path)
-    return load_value(path)
+    return load(path)
 
 
 def npy(array):
@@ -53,6 +43,10 @@ def craft(path, tree, *members, compression=zipfile.ZIP_STORED, text=None, **fie
         for number, member in enumerate(members):
             archive.writestr(f"{number}.npy", member if isinstance(member, bytes) else npy(member))
     return path
+
+
+def estimator(name, **sections):
+    return {"estimator": {"class": name, "parameters": {}, "fitted": {}, "extra": {}} | sections}
 
 
 def assert_refused(path, cause):
@@ -93,14 +87,14 @@ def test_random_state_goes_on(path):
 
 
 def test_sharing_and_unsaved_attributes(path):
-    inner = Toy(np.ones(2))
-    inner.cache = print
-    first, second, array = round_trip([Toy(inner), inner, inner.part], path)
-    assert first.part is second and second.part is array and second.cache is None
+    inner = bagmix.KMeans(1, init=np.ones((1, 2))).fit(np.eye(2))
+    first, second, array, sift = round_trip([bagmix.VLAD(inner), inner, inner.init, bagmix.DenseSIFT(cache="a")], path)
+    assert first.codebook is second and second.init is array and second.labels_ is None and sift.cache is None
 
 
-def test_later_parameters_take_their_defaults(path):
-    assert load(craft(path, {"object": ["Toy", {"part": 1}]})).get_params() == {"part": 1, "size": 3}
+@pytest.mark.parametrize("tree", [{"object": ["KMeans", {"tol": 1}]}, estimator("KMeans", parameters={"tol": 1})])
+def test_later_parameters_take_their_defaults(path, tree):
+    assert load(craft(path, tree)).get_params() == bagmix.KMeans(tol=1).get_params()
 
 
 @pytest.mark.parametrize("classifier", [LinearSVC(random_state=0), LogisticRegression()])
@@ -123,7 +117,7 @@ def test_arrays_are_streamed(path):
     try:
         save_value(array, path)
         saving = tracemalloc.get_traced_memory()[1]
-        load_value(path)
+        load(path)
         loading = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -133,12 +127,12 @@ def test_arrays_are_streamed(path):
 def test_refused_save_leaves_the_older_file(path, monkeypatch):
     save(1, path)
     monkeypatch.setattr(model_file, "MAX_ARRAYS", 1)
-    loop = Toy(None)
-    loop.part = loop
+    loop = bagmix.VLAD(None)
+    loop.codebook = loop
     for value, cause in [
         (make_pipeline(MinMaxScaler()), "MinMaxScaler"),
         (CountVectorizer(tokenizer=len), "function len"),
-        (type("Toy", (), {})(), "class .*Toy"),
+        (type("KMeans", (), {})(), "class .*KMeans"),
         (np.ma.masked_array([1]), "MaskedArray"),
         (np.zeros(1, "i4,i4"), "dtype"),
         (loop, "hold themselves"),
@@ -157,16 +151,23 @@ HUGE = npy(np.zeros(1)).replace(b"(1,), }" + b" " * 12, b"(1000000000000,), }")
     ("tree", "members", "options", "cause"),
     [
         (1, [], {"format": "other"}, "not a bagmix model"),
-        (1, [], {"format_version": 2}, "newer format 2"),
+        (1, [], {"format_version": 3}, "newer format 3"),
         (1, [], {"compression": zipfile.ZIP_DEFLATED}, "compressed"),
         (1, [], {"text": "[" * 100_000}, "nested"),
         (json.loads("[" * 70 + "]" * 70), [], {}, "nested"),
         ({"object": ["os.system", {}]}, [], {}, "unknown class 'os.system'"),
         ({"object": ["load", {}]}, [], {}, "unknown class"),
-        ({"object": ["Toy", {"get_params": 1}]}, [], {}, "shadow"),
-        ({"object": ["Pipeline", {"predict": 1}]}, [], {}, "shadow"),
-        ({"object": ["Toy", {"__class__": 1}]}, [], {}, "shadow"),
-        ({"object": ["FrozenEstimator", {}]}, [], {}, "lacks its parameter"),
+        ({"object": ["KMeans", {"get_params": 1}]}, [], {}, "shadow"),
+        ({"object": ["Pipeline", {"steps": [], "predict": 1}]}, [], {}, "shadow"),
+        ({"object": ["KMeans", {"__class__": 1}]}, [], {}, "shadow"),
+        ({"object": ["FrozenEstimator", {}]}, [], {}, "parameter estimator is missing"),
+        ({"object": ["KMeans", {}]}, [], {"format_version": 2}, "malformed entry 'object'"),
+        (estimator("KMeans", parameters={"later": 1}), [], {}, "'later' is unknown"),
+        (estimator("KMeans", fitted={"later": 1}), [], {}, "'later' is unknown"),
+        (estimator("KMeans", fitted={"n_features_in": 1}), [], {}, "cluster_centers (cluster_centers_) is missing"),
+        (estimator("KMeans", extra={"cluster_centers_": 1}), [], {}, "shadow"),
+        (estimator("KMeans", extra={"_fields": 1}), [], {}, "shadow"),
+        (estimator("Pipeline", parameters={"steps": []}, fitted={"fit": 1}), [], {}, "not a fitted attribute"),
         ({"ref": 0}, [], {}, "malformed"),
         ({"scalar": ["|O8", "00" * 8]}, [], {}, "dtype"),
         ({"array": 0}, [HUGE], {}, "claims an array of 8,000,000,000,000 bytes"),
@@ -199,3 +200,15 @@ def test_damaged_files(path):
     ]:
         path.write_bytes(content)
         assert_refused(path, cause)
+
+
+def test_a_bag_is_saved(path):
+    bag = round_trip(bagmix.Bag(np.eye(2), [[0, 1], [2, 3]], (4, 5)), path)
+    assert (bag.descriptors.tolist(), bag.xy.tolist(), bag.image_size) == ([[1, 0], [0, 1]], [[0, 1], [2, 3]], (4, 5))
+
+
+def test_a_model_that_could_not_be_loaded_is_not_saved(path):
+    mixture = bagmix.GaussianMixture.from_parameters([1], [[0]], [[1]])
+    mixture.means_ = np.zeros((2, 1))
+    with pytest.raises(ValueError, match="in GaussianMixture, the field means"):
+        save(mixture, path)

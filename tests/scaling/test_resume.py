@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 from bagmix import DenseSIFT
 from bagmix.io.checkpoint import Checkpoint
 from bagmix.mixture.scorer import Scorer
+from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed, checkpoints_in
 from bagmix.topics.corpus import Corpus
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -50,7 +51,7 @@ def record(monkeypatch, owner, name, calls, stop=lambda: False):
     monkeypatch.setattr(owner, name, recorded)
 
 
-@pytest.mark.parametrize("method", ["agmm-sp", "gmm", "fisher-svm", "css-lda", "lda", "slda", "medlda"])
+@pytest.mark.parametrize("method", ["agmm-sp", "gmm", "fisher-svm", "best", "css-lda", "lda", "slda", "medlda"])
 def test_a_run_stopped_after_every_write_repeats_no_pass(method, command, pictures, tmp_path, monkeypatch):
     # With the clock stopped, every pass is saved.
     monkeypatch.setattr("bagmix.runtime.checkpoints.SECONDS_BETWEEN_SAVES", 0)
@@ -67,7 +68,7 @@ def test_a_run_stopped_after_every_write_repeats_no_pass(method, command, pictur
         with pytest.raises(Stopped):
             command(*train, "-o", tmp_path / "resumed", "--resume")
     command(*train, "-o", tmp_path / "resumed", "--resume")
-    assert n_keys > 3
+    assert n_keys > 3 and all(key.startswith(("fit-", "transform-")) for key in keys)
     assert keys[n_keys:] == keys[:n_keys]
     assert len(passes) == 2 * n_passes
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "unbroken").read_bytes()
@@ -78,7 +79,7 @@ def test_a_killed_run_goes_on(command, pictures, tmp_path):
     train = ["train", pictures, "--components", "4", "-o"]
     killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_THIRD_WRITE, *train, tmp_path / "resumed"])
     assert killed.returncode == -signal.SIGKILL
-    assert list((tmp_path / "resumed.checkpoint").glob("run.1*")) and not (tmp_path / "resumed").exists()
+    assert list((tmp_path / "resumed.checkpoint").glob("fit-*")) and not (tmp_path / "resumed").exists()
     command(*train, tmp_path / "resumed", "--resume")
     command(*train, tmp_path / "unbroken")
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "unbroken").read_bytes()
@@ -100,7 +101,7 @@ def test_a_checkpoint_of_other_data_or_options_is_refused(change, command, pictu
     named = "data" if change in ("picture", "label") else change
     with pytest.raises(ValueError, match=rf"other data or options \(changed: {named}\)"):
         command(*train)
-    assert list((tmp_path / "model.checkpoint").glob("run.1*"))
+    assert list((tmp_path / "model.checkpoint").glob("fit-*"))
 
 
 @pytest.mark.parametrize("torn_bytes", [0, 5])
@@ -119,3 +120,12 @@ def test_encode_goes_on_after_its_last_whole_row(torn_bytes, command, pictures, 
     assert described[stop_at:] == [paths[0], *paths[6 if torn_bytes else 7 :]]  # the first gives a row's length
     assert_array_equal(np.load(tmp_path / "resumed.npy"), np.load(tmp_path / "unbroken.npy"))
     assert (tmp_path / "resumed.paths.csv").read_bytes() == (tmp_path / "unbroken.paths.csv").read_bytes()
+
+
+def test_a_key_used_twice_is_an_error_and_not_the_other_works_result(tmp_path):
+    with Checkpoint(tmp_path / "out", {}, resume=False) as store, checkpoints_in(store):
+        assert checkpointed("sum", lambda: 1) == 1
+        with checkpoint_scope("other"):
+            assert checkpointed("sum", lambda: 2) == 2
+        with pytest.raises(RuntimeError, match="sum is used twice"):
+            checkpointed("sum", lambda: 3)

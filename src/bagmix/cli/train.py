@@ -43,7 +43,7 @@ def train(
     from bagmix.encoding.views import left_out_views
     from bagmix.features.cache import file_digest
     from bagmix.io.model_file import save
-    from bagmix.runtime.checkpoints import kept_in
+    from bagmix.runtime.checkpoints import checkpoints_in
 
     options = shared.recipe_options(context)
     plan = Plan.of(data, method, options, cache, vocabulary)
@@ -60,7 +60,7 @@ def train(
             pipeline = extendable_pipeline(add_to, plan.cache, {**options, "method": method, "seed": None})
             examples = usable(find_examples(data, labels, labelled=True, one_class_will_do=True), pipeline[0], skipped)
             fit, identity = with_more_examples, {"model": file_digest(add_to)}
-        with checkpoint_for(output, examples, [data], identity, resume) as checkpoint, kept_in(checkpoint):
+        with checkpoint_for(output, examples, [data], identity, resume) as checkpoint, checkpoints_in(checkpoint):
             model = fit(pipeline, examples)
             save(model, output)
         for view in left_out_views(model[0]):

@@ -15,7 +15,7 @@ from bagmix.io.corpus import is_corpus_file
 from bagmix.io.text_lines import read_lines
 from bagmix.recipes.sizes import require_room
 from bagmix.recipes.table import DEFAULT_METHOD, checked_method, recipe
-from bagmix.runtime.checkpoints import remembered
+from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 
 
 @dataclass
@@ -83,8 +83,9 @@ def fit_in_steps(pipeline: Pipeline, examples: Examples) -> Pipeline:
     steps: list[tuple[str, Any]] = []
     for name, step in pipeline.steps:
         if steps:
-            items = steps[-1][1].transform(items)
-        fitted = step if name == "features" else remembered(partial(step.fit, items, examples.labels))
+            with checkpoint_scope(f"transform-{steps[-1][0]}"):
+                items = steps[-1][1].transform(items)
+        fitted = step if name == "features" else checkpointed(f"fit-{name}", partial(step.fit, items, examples.labels))
         steps.append((name, fitted))
     return Pipeline(steps)
 

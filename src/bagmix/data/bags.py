@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
+from bagmix.utils import fields
 from bagmix.utils.arrays import without_torch
 
 
@@ -23,6 +24,11 @@ class Bag:
     """
 
     name: str | None = None
+    _fields: ClassVar = {
+        "descriptors": fields.Field().at("_descriptors"),
+        "xy": fields.Field().at("_xy").optional(),
+        "image_size": fields.Field().at("_image_size").optional(),
+    }
 
     def __init__(self, descriptors: Any, xy: Any = None, image_size: tuple[float, float] | None = None) -> None:
         self._descriptors = _numbers(descriptors, "descriptors")
@@ -65,6 +71,9 @@ class Bag:
 
     def __repr__(self) -> str:
         return f"<Bag of {len(self)} x {self._descriptors.shape[1]}{'' if self._xy is None else ', with positions'}>"
+
+    def _check_fields(self) -> None:
+        vars(self).update(vars(Bag(self._descriptors, vars(self).get("_xy"), vars(self).get("_image_size"))))
 
 
 class LazyBag(Bag):

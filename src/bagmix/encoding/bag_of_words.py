@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bagmix.encoding.pooling import POOLINGS, pooled
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kmeans import KMeans
 from bagmix.mixture.scorer import Scorer
+from bagmix.utils import fields
 from bagmix.utils.validation import check_choice
 
 
@@ -49,6 +50,7 @@ class BagOfWords(BagEncoder):
     """
 
     _part, _kinds = "codebook", (KMeans, GaussianMixture)
+    _fields: ClassVar = {"codebook": fields.estimator(*_kinds)}
 
     def __init__(
         self,

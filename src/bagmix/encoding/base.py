@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -13,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 from bagmix.data.bag_lists import Slot, bag_list, map_bags, slots_for, training_slots, whole_bag
 from bagmix.data.bags import Bag
 from bagmix.mixture.codebooks import fitted_on_bags
-from bagmix.runtime.checkpoints import resumed
+from bagmix.runtime.checkpoints import checkpointed_series
 from bagmix.runtime.memory import require_memory
+from bagmix.utils import fields
 from bagmix.utils.fitting import check_part, seeded
 
 
@@ -26,6 +27,7 @@ class BagEncoder(TransformerMixin, BaseEstimator):
     _kinds: tuple[type, ...]
     max_rows: int
     random_state: Any
+    _fields: ClassVar = fields.INPUT_COLUMNS
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fits a clone of the wrapped model to the bags, unless it is frozen."""
@@ -59,7 +61,9 @@ class BagEncoder(TransformerMixin, BaseEstimator):
             vectors = self._vectors(slots[first * size :])
             return (list(islice(vectors, size)) for _ in starts[first:])
 
-        for row, vector in zip(left, chain.from_iterable(resumed(len(starts), from_part)), strict=True):
+        for row, vector in zip(
+            left, chain.from_iterable(checkpointed_series("vectors", len(starts), from_part)), strict=True
+        ):
             result[row] = vector
         return result
 

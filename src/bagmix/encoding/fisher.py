@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import no_statistics
 from bagmix.runtime.machine import kernels, thread_count
+from bagmix.utils import fields
 from bagmix.utils.arrays import as_float32
 
 _HELD_TOGETHER = 32  # bags for each thread
@@ -49,6 +50,7 @@ class FisherVector(BagEncoder):
     """
 
     _part, _kinds = "mixture", (GaussianMixture,)
+    _fields: ClassVar = {"mixture": fields.estimator(*_kinds)}
 
     def __init__(
         self,

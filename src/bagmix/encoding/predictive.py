@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
@@ -18,6 +18,7 @@ from bagmix.generative.adapted import AdaptedGMMClassifier
 from bagmix.generative.bayes import RowScorer, bag_scores
 from bagmix.generative.per_class import GMMClassifier
 from bagmix.mixture.scorer import Scorer
+from bagmix.utils import fields
 from bagmix.utils.fitting import fresh_copy, seeded
 from bagmix.utils.validation import check_choice
 
@@ -48,6 +49,7 @@ class PredictiveHistogram(BagEncoder):
     """
 
     _part, _kinds = "classifier", (AdaptedGMMClassifier, GMMClassifier)
+    _fields: ClassVar = {"classifier": fields.estimator(*_kinds)}
 
     def __init__(
         self,

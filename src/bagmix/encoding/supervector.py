@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from bagmix.encoding.base import BagEncoder
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
+from bagmix.utils import fields
 
 
 class Supervector(BagEncoder):
@@ -40,6 +41,7 @@ class Supervector(BagEncoder):
     """
 
     _part, _kinds = "mixture", (GaussianMixture,)
+    _fields: ClassVar = {"mixture": fields.estimator(*_kinds)}
 
     def __init__(
         self,

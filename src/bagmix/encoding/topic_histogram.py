@@ -1,7 +1,7 @@
 """LDA-vec and css-LDA-vec: a document's expected count of each word under each topic (equations 12 and 13)."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,10 @@ from bagmix.topics.base import TakesCounts
 from bagmix.topics.corpus import check_counts
 from bagmix.topics.inference import Posterior, Topics, topics_of
 from bagmix.topics.lda import LDA
+from bagmix.utils import fields
 from bagmix.utils.fitting import check_part, fresh_copy, seeded, undone_on_failure, unwrapped
+
+FITTED_TOPIC_MODEL = {"model": fields.estimator(LDA, ClassSpecificLDA, columns="features")}
 
 
 class TopicHistogram(TransformerMixin, TakesCounts):
@@ -35,6 +38,8 @@ class TopicHistogram(TransformerMixin, TakesCounts):
     ----------
     model_ : LDA or ClassSpecificLDA
     """
+
+    _fields: ClassVar = {**fields.INPUT_COLUMNS, **FITTED_TOPIC_MODEL}
 
     def __init__(self, model: Any, *, random_state: Any = None) -> None:
         self.model = model

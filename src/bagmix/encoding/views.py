@@ -1,7 +1,8 @@
 """Several views of each picture, as one vector."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin, clone
@@ -12,7 +13,9 @@ from bagmix.data.bag_lists import map_bags, slots_for
 from bagmix.data.items import chunks, take
 from bagmix.encoding.base import BagEncoder
 from bagmix.features.base import Features, source_list
+from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 from bagmix.runtime.memory import require_memory
+from bagmix.utils import fields
 from bagmix.utils.validation import check_amount
 
 _PROBED_PICTURES = 200
@@ -40,6 +43,8 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         Those that were kept.
     """
 
+    _fields: ClassVar = {"views": fields.list_of(fields.Field(), "views")}
+
     def __init__(self, views: Sequence[tuple[str, Pipeline]], weights: Mapping[str, float] | None = None) -> None:
         self.views = views
         self.weights = weights
@@ -49,7 +54,9 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         self._check_parameters()
         sources = source_list(X)
         kept = [self.views[0], *(pair for pair in self.views[1:] if _has_enough_rows(pair[1][0], sources))]
-        self.views_ = [(name, clone(view).fit(sources, y)) for name, view in kept]
+        self.views_ = [
+            (name, checkpointed(f"view-{name}", partial(clone(view).fit, sources, y))) for name, view in kept
+        ]
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
@@ -68,7 +75,8 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         for (name, view), columns in zip(self.views_, np.hsplit(result, ends[:-1]), strict=True):
             weight, first = np.float32((self.weights or {}).get(name, 1)), 0
             for bags in chunks(view[:-1].transform(sources), _ENCODED_TOGETHER):
-                np.multiply(view[-1].transform(bags), weight, out=columns[first : first + len(bags)])
+                with checkpoint_scope(f"view-{name}-from-{first}"):
+                    np.multiply(view[-1].transform(bags), weight, out=columns[first : first + len(bags)])
                 first += len(bags)
         return result
 
@@ -103,6 +111,9 @@ class ViewUnion(TransformerMixin, BaseEstimator):
             if name not in names:
                 raise ValueError(f"there is a weight for {name!r}, but the views are {names}")
             check_amount(f"the weight of {name}", weight)
+
+    def _check_fields(self) -> None:
+        fields.require(all(map(_is_named_view, self.views_)), "the field views must be a list of (name, Pipeline)")
 
 
 def file_readers(step: Any) -> list[Features]:

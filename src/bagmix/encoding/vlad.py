@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kmeans import KMeans
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import no_statistics
+from bagmix.utils import fields
 from bagmix.utils.validation import check_choice
 
 
@@ -42,6 +43,7 @@ class VLAD(BagEncoder):
     """
 
     _part, _kinds = "codebook", (KMeans, GaussianMixture)
+    _fields: ClassVar = {"codebook": fields.estimator(*_kinds)}
 
     def __init__(
         self,

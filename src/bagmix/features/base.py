@@ -27,7 +27,6 @@ class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # 
     """Turns each file or image into a lazy bag. There is nothing to fit."""
 
     cache: str | os.PathLike[str] | None = None
-    _not_saved = ("cache",)
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Checks the parameters, and learns nothing."""

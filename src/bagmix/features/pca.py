@@ -4,7 +4,7 @@ import copy
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -17,6 +17,7 @@ from bagmix.data.streams import StreamRows, check_rows, is_file_array, is_stream
 from bagmix.runtime.cluster import is_dask_array
 from bagmix.runtime.machine import one_blas_thread
 from bagmix.runtime.pairwise import add_pairwise, mirror_upper
+from bagmix.utils import fields
 from bagmix.utils.fitting import seeded
 from bagmix.utils.validation import check_count
 
@@ -44,6 +45,13 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     """
 
     _takes_bags = True
+    _fields: ClassVar = {
+        **fields.INPUT_COLUMNS,
+        "mean": fields.floats("projected columns"),
+        "components": fields.floats("components", "projected columns"),
+        "explained_variance": fields.array("components", lowest=0),
+        "explained_variance_ratio": fields.array("components"),
+    }
 
     def __init__(
         self, n_components: int, passthrough: int = 0, *, max_rows: int | None = 100_000, random_state: Any = None
@@ -101,6 +109,9 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         if not isinstance(X, list | tuple | Iterator) and is_stream(X):
             return StreamRows(X, None), rng  # to make a list of it might read it all into memory
         return Rows(sample_rows(training_slots(X)[0], self.max_rows, rng)), rng
+
+    def _check_fields(self) -> None:
+        fields.require(len(self.mean_) <= self.n_features_in_, "n_features_in does not suit the mean's length")
 
 
 @dataclass

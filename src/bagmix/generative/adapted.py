@@ -3,7 +3,7 @@
 import copy
 from functools import partial
 from operator import is_
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from bagmix.data.bag_lists import slots_for, training_slots
 from bagmix.data.items import take
 from bagmix.data.labels import encode_labels
-from bagmix.data.pyramid import cell_count, check_levels
+from bagmix.data.pyramid import MAX_LEVELS, cell_count, check_levels
 from bagmix.generative.adapted_models import Adaptation, AdaptedModels, FullScorer, ShortlistScorer
 from bagmix.generative.base import log_prior
 from bagmix.generative.bayes import BagBayesClassifier, RowScorer
@@ -24,9 +24,11 @@ from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import no_statistics
 from bagmix.mixture.updates import check_adaptation
+from bagmix.runtime.checkpoints import checkpoint_scope
 from bagmix.runtime.derived import derived
 from bagmix.runtime.machine import whole_vectors
 from bagmix.runtime.memory import require_memory
+from bagmix.utils import fields
 from bagmix.utils.fitting import check_part, seeded, undone_on_failure, unwrapped
 from bagmix.utils.validation import check_amount, check_count
 
@@ -70,9 +72,16 @@ class AdaptedGMMClassifier(BagBayesClassifier):
 
     _statistics: list[CellStatistics]
     _levels: int
-    _iterated: bool
+    _for_all_levels: bool
     background_: GaussianMixture
     class_count_: np.ndarray
+    _fields: ClassVar = {
+        "background": fields.estimator(GaussianMixture, columns="features"),
+        "class_count": fields.array("classes", lowest=1, kinds="i"),
+        "class_statistics": fields.list_of(fields.record(CellStatistics), "classes").at("_statistics"),
+        "levels": fields.count(1, MAX_LEVELS).at("_levels"),
+        "statistics_for_all_levels": fields.flag().at("_for_all_levels"),
+    }
 
     def __init__(
         self,
@@ -116,7 +125,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
 
         The first call fits the background unless it is frozen, and later ones keep it. `classes` is not needed.
         """
-        if self.n_steps != 1 or getattr(self, "_iterated", False):
+        if self.n_steps != 1 or getattr(self, "_for_all_levels", False):
             raise ValueError("partial_fit needs n_steps=1, since later steps would need all the earlier bags again")
         if not hasattr(self, "classes_"):
             return self._fit(X, y, fewest_classes=1)
@@ -164,18 +173,19 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         statistics = statistics_by_class(partial(in_finest_cells, scorer, self.levels), slots, codes)
         for step in range(1, self.n_steps):
             models = AdaptedModels(scorer, statistics, self._adaptation(background, self.levels, iterated=step > 1))
-            statistics = statistics_by_class(partial(under_own_models, models), slots, codes)
+            with checkpoint_scope(f"step-{step}"):
+                statistics = statistics_by_class(partial(under_own_models, models), slots, codes)
 
         with undone_on_failure(self):
             self.classes_, self.class_count_, self.class_log_prior_ = classes, np.bincount(codes), prior
             self.background_, self.n_features_in_ = background, background.n_features_in_
-            self._statistics, self._levels, self._iterated = statistics, self.levels, self.n_steps > 1
+            self._statistics, self._levels, self._for_all_levels = statistics, self.levels, self.n_steps > 1
             self._calibrate([slot.item for slot in slots], codes)
         return self
 
     def _without(self, items: Any, codes: np.ndarray, held: np.ndarray) -> "AdaptedGMMClassifier":
         """Statistics subtract as well as add, so only the held bags are read. The background has seen no labels."""
-        if self._iterated:
+        if self._for_all_levels:
             rest = np.setdiff1d(np.arange(len(codes)), held)
             other = clone(self).set_params(calibrate=False, background=FrozenEstimator(self.background_))
             return other.fit(take(items, rest), codes[rest])
@@ -215,7 +225,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
     def _models(self) -> AdaptedModels:
         check_is_fitted(self)
         scorer = self._background_scorer(self.background_)
-        adaptation = self._adaptation(self.background_, self._levels, self._iterated)
+        adaptation = self._adaptation(self.background_, self._levels, self._for_all_levels)
         return derived(
             self,
             lambda: AdaptedModels(scorer, list(self._statistics), adaptation),
@@ -235,3 +245,18 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self._require_memory(models.n_classes, *models.background.model.means.shape)
         _ = models.table  # built now, on all threads, and not by the first worker to need it
         return ShortlistScorer(models, self.shortlist)
+
+    def _check_fields(self) -> None:
+        widths = {each.centred_sums.shape[1] for each in self._statistics}
+        fields.require(widths == {self.n_features_in_}, "class_statistics and the background differ in width")
+        last_cell = max(each.keys.max(initial=0) for each in self._statistics) // len(self.background_.means_)
+
+        def holds_the_statistics(levels: int) -> bool:
+            return last_cell < (cell_count(levels) if self._for_all_levels else 4 ** (levels - 1))
+
+        # The parameter may have been set anew since the fit. A smaller one is believed only if the statistics agree.
+        smaller = self.levels in range(1, self._levels) and holds_the_statistics(self.levels)
+        fields.require(
+            holds_the_statistics(self._levels) and not smaller,
+            f"the field levels (_levels) is {self._levels}, but class_statistics are of another pyramid",
+        )

@@ -2,7 +2,7 @@
 
 import warnings
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import log_softmax
@@ -12,12 +12,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.items import take
 from bagmix.generative.calibration import held_out_sharpness
-from bagmix.runtime.checkpoints import kept_in
+from bagmix.runtime.checkpoints import checkpoints_in
+from bagmix.utils import fields
 from bagmix.utils.validation import check_choice
+
+INVERSE_TEMPERATURE = {"inverse_temperature": fields.number(above=0).at("sharpness_").optional()}
+CLASS_PRIOR = {"class_log_prior": fields.array("classes", highest=0)}
 
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator):
     classes_: np.ndarray
+    _fields: ClassVar = {**fields.INPUT_COLUMNS, "classes": fields.labels("classes")}
 
     def predict(self, X: Any) -> np.ndarray:
         """The class of highest score, as one of the user's own labels."""
@@ -43,6 +48,7 @@ class ProbabilisticClassifier(ScoringClassifier):
     calibrate: bool = False
     sharpness_: float | None = None
     _calibration_folds, _enough_held_out = 3, 50
+    _fields: ClassVar = INVERSE_TEMPERATURE
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`."""
@@ -65,7 +71,7 @@ class ProbabilisticClassifier(ScoringClassifier):
         """After a fit to `items`, learns how sure it should be from copies that have not seen some of them."""
         self.sharpness_ = None
         if self.calibrate and len(self.classes_) > 1:
-            with kept_in(None), warnings.catch_warnings():
+            with checkpoints_in(None), warnings.catch_warnings():
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 scores = partial(self._held_out_scores, items, codes)
                 self.sharpness_ = held_out_sharpness(scores, codes, self._calibration_folds, self._enough_held_out)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from bagmix.data.bag_lists import Slot, map_groups, slots_for
 from bagmix.data.blocks import Rows
 from bagmix.data.pyramid import cell_count, cells_at
-from bagmix.generative.base import ProbabilisticClassifier
+from bagmix.generative.base import CLASS_PRIOR, ProbabilisticClassifier
 from bagmix.generative.calibration import sharpened
 from bagmix.mixture.scorer import Scorer
 
@@ -101,6 +101,7 @@ class BagBayesClassifier(ProbabilisticClassifier):
     _takes_bags = True
     n_features_in_: int
     class_log_prior_: np.ndarray
+    _fields: ClassVar = CLASS_PRIOR
 
     def row_log_likelihoods(self, bag: Any) -> np.ndarray:
         """Each of one bag's rows under each class, as the mean over the pyramid's levels."""

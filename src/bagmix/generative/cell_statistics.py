@@ -1,15 +1,15 @@
 """One class's statistics in each cell of a pyramid, from which all its adapted models follow."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.statistics import MixtureStatistics, no_statistics
-from bagmix.utils.storable import storable
+from bagmix.utils import fields
 
 
-@storable
 @dataclass(frozen=True, eq=False)
 class CellStatistics:
     """Only the components that a cell uses are kept. Float32 is enough for sums about the background's means."""
@@ -18,6 +18,12 @@ class CellStatistics:
     counts: np.ndarray
     centred_sums: np.ndarray
     centred_squares: np.ndarray
+    _fields: ClassVar = {
+        "keys": fields.array("keys", lowest=0, kinds="i", empty=True).at("keys"),
+        "counts": fields.array("keys", lowest=0, kinds="f", empty=True).at("counts"),
+        "centred_sums": fields.array("keys", "features", kinds="f", empty=True).at("centred_sums"),
+        "centred_squares": fields.array("keys", "features", kinds="f", empty=True).at("centred_squares"),
+    }
 
     @classmethod
     def of(cls, dense: MixtureStatistics) -> "CellStatistics":
@@ -52,3 +58,6 @@ class CellStatistics:
         for cell in cells:
             self.add_to(total, cell)
         return total
+
+    def _check_fields(self) -> None:
+        fields.require((np.diff(self.keys) > 0).all(), "the keys must rise")

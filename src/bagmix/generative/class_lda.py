@@ -1,15 +1,16 @@
 """cLDA: shared topics, and a Dirichlet prior for each class."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from bagmix.generative.base import log_prior
+from bagmix.generative.base import CLASS_PRIOR, log_prior
 from bagmix.generative.counts import CountClassifier
-from bagmix.topics.base import TOPIC_SOURCES, TopicModel, starting_topics
+from bagmix.topics.base import EM_HISTORY, TOPIC_SOURCES, TOPICS, TopicModel, starting_topics
 from bagmix.topics.em import DirichletModel
 from bagmix.topics.sources import corpus_of
+from bagmix.utils import fields
 from bagmix.utils.fitting import seeded
 from bagmix.utils.validation import check_amount, check_choice
 
@@ -41,6 +42,13 @@ class ClassLDA(CountClassifier, TopicModel):
     objectives_, n_iter_, converged_
         As for `LDA`.
     """
+
+    _fields: ClassVar = {
+        **TOPICS,
+        **EM_HISTORY,
+        **CLASS_PRIOR,
+        "alpha": fields.array("classes", "topics", lowest=1e-300),
+    }
 
     def __init__(
         self,

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 
-from bagmix.generative.base import log_prior
+from bagmix.generative.base import CLASS_PRIOR, log_prior
 from bagmix.generative.counts import CountClassifier
-from bagmix.runtime.checkpoints import resumed
+from bagmix.runtime.checkpoints import checkpointed_series
 from bagmix.runtime.parallel import ordered_map
-from bagmix.topics.base import TopicModel
+from bagmix.topics.base import TOPICS, TopicModel
 from bagmix.topics.inference import Sweeps, checked_alpha, infer, short_batches, topics_of
 from bagmix.topics.sources import BlockCounts, corpus_of
+from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, warn_unconverged
 
 
@@ -46,6 +47,13 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
 
     # It has so many parameters that a copy fitted to two thirds of the examples is clearly worse, and too unsure.
     _calibration_folds, _enough_held_out = 10, 450
+    _fields: ClassVar = {
+        **TOPICS,
+        **fields.CONVERGENCE,
+        **CLASS_PRIOR,
+        "components": fields.probabilities("classes", "topics", "features"),
+        "objectives": fields.list_of(fields.Field(), "classes").optional(),
+    }
 
     def __init__(
         self,
@@ -85,7 +93,7 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
                 return map(work, jobs[first:])
             return ordered_map(work, jobs[first:], "Fitting the classes' topics")
 
-        fits = resumed(n_classes, from_class)
+        fits = checkpointed_series("class", n_classes, from_class)
         components, objectives, converged = zip(*fits, strict=True)
         self.components_, self.objectives_ = np.array(components), list(objectives)  # type: ignore[assignment]
         self.n_iter_, self.converged_ = max(map(len, objectives)), all(converged)

@@ -1,14 +1,15 @@
 """The flat model, and the topic-supervised LDA whose topics are its classes."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from bagmix.generative.base import log_prior
+from bagmix.generative.base import CLASS_PRIOR, log_prior
 from bagmix.generative.counts import CountClassifier
 from bagmix.topics.base import class_word_probabilities
 from bagmix.topics.inference import LEAST_PROBABILITY, Sweeps, checked_alpha, checked_components, infer_all, topics_of
+from bagmix.utils import fields
 
 
 class FlatClassifier(CountClassifier):
@@ -28,6 +29,8 @@ class FlatClassifier(CountClassifier):
     classes_ : array of shape (n_classes,)
     components_ : array of shape (n_classes, n_words)
     """
+
+    _fields: ClassVar = {**CLASS_PRIOR, "components": fields.probabilities("classes", "features")}
 
     def __init__(self, *, smoothing: float = 0.01, class_prior: Any = "uniform", calibrate: bool = False) -> None:
         self.smoothing = smoothing
@@ -61,6 +64,11 @@ class TopicSupervisedLDA(CountClassifier):
     classes_ : array of shape (n_classes,)
     components_ : array of shape (n_classes, n_words)
     """
+
+    _fields: ClassVar = {
+        "components": fields.probabilities("classes", "features"),
+        "alpha": fields.array("classes", lowest=1e-300),
+    }
 
     def __init__(
         self, alpha: Any = 1.0, *, smoothing: float = 0.01, max_sweeps: int = 1000, sweep_tol: float = 1e-6

@@ -14,8 +14,9 @@ from bagmix.generative.adapted_models import AdaptedModels
 from bagmix.generative.cell_statistics import CellStatistics
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import MixtureStatistics, no_statistics
-from bagmix.runtime.checkpoints import resumed
+from bagmix.runtime.checkpoints import checkpointed_series
 from bagmix.runtime.parallel import ordered_map
+from bagmix.utils import fields
 
 _BAGS_A_JOB = 50
 
@@ -36,7 +37,7 @@ def statistics_by_class(
         results = ordered_map(gather, jobs, "Adapting the classes", [len(members) for _, members in jobs])
         return (CellStatistics.of(reduce(add, islice(results, len(each)))) for each in classes[first:])
 
-    return list(resumed(len(classes), from_class))
+    return list(checkpointed_series("class", len(classes), from_class, fields.record(CellStatistics)))
 
 
 def in_finest_cells(background: Scorer, levels: int, job: Job) -> MixtureStatistics:

@@ -1,17 +1,18 @@
 """MedLDA: topics learned together with a multi-class SVM."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from bagmix.generative.counts import CountScorer
 from bagmix.runtime.machine import kernels
-from bagmix.topics.base import TopicModel
+from bagmix.topics.base import EM_HISTORY, TOPICS, TopicModel
 from bagmix.topics.corpus import Step
 from bagmix.topics.em import Model, Totals, one_pass
 from bagmix.topics.inference import Topics, checked_alpha, padded, proportions
 from bagmix.topics.sources import corpus_of
+from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded
 from bagmix.utils.validation import check_amount
 
@@ -38,6 +39,8 @@ class MedLDA(CountScorer, TopicModel):
     n_iter_, converged_
         As for `LDA`.
     """
+
+    _fields: ClassVar = {**TOPICS, **EM_HISTORY, "coef": fields.array("classes", "topics")}
 
     def __init__(
         self,

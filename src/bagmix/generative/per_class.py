@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -17,9 +17,10 @@ from bagmix.generative.base import log_prior
 from bagmix.generative.bayes import BagBayesClassifier, RowScores
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.scorer import Scorer
-from bagmix.runtime.checkpoints import remembered
+from bagmix.runtime.checkpoints import checkpointed
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.progress import progress
+from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded, undone_on_failure
 from bagmix.utils.validation import check_count
 
@@ -46,6 +47,8 @@ class GMMClassifier(BagBayesClassifier):
     classes_ : array of shape (n_classes,)
     mixtures_ : list of GaussianMixture
     """
+
+    _fields: ClassVar = {"mixtures": fields.list_of(fields.estimator(GaussianMixture, columns="features"), "classes")}
 
     def __init__(
         self,
@@ -82,7 +85,7 @@ class GMMClassifier(BagBayesClassifier):
         with progress("Fitting the classes", len(classes)) as advance:
             for code, label in enumerate(classes.tolist()):
                 members = [slots[number] for number in np.flatnonzero(codes == code)]
-                mixtures.append(remembered(partial(self._fit_class, label, members, rng), rng))
+                mixtures.append(checkpointed(f"class-{code}", partial(self._fit_class, label, members, rng), rng))
                 advance(1)
         with undone_on_failure(self):
             self.classes_, self.class_log_prior_ = classes, prior

@@ -1,7 +1,7 @@
 """sLDA: a softmax over each document's mean topic assignment."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import optimize, sparse
@@ -10,11 +10,12 @@ from scipy.special import log_softmax
 from bagmix.generative.counts import CountClassifier
 from bagmix.runtime.machine import kernels, one_blas_thread, thread_count
 from bagmix.runtime.memory import require_memory
-from bagmix.topics.base import TOPIC_SOURCES, TopicModel, starting_topics
+from bagmix.topics.base import EM_HISTORY, TOPIC_SOURCES, TOPICS, TopicModel, starting_topics
 from bagmix.topics.corpus import Batch, Corpus
 from bagmix.topics.em import FIRST_SWEEPS, Model, Totals
 from bagmix.topics.inference import Topics, checked_alpha, infer, packed_alpha, padded, proportions
 from bagmix.topics.sources import corpus_of
+from bagmix.utils import fields
 from bagmix.utils.fitting import seeded
 from bagmix.utils.validation import check_amount, check_choice
 
@@ -47,6 +48,8 @@ class SupervisedLDA(CountClassifier, TopicModel):
     objectives_, n_iter_, converged_
         As for `LDA`.
     """
+
+    _fields: ClassVar = {**TOPICS, **EM_HISTORY, "coef": fields.array("classes", "topics")}
 
     def __init__(
         self,

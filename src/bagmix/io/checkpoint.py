@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
-from bagmix.io.model_file import load_value, save_value
+from bagmix.io.model_file import load, save_value
 from bagmix.utils.atomic import atomic_write
 
 _MARKER = "run.json"
@@ -63,7 +63,7 @@ class Checkpoint:
         return (self.folder / key).exists()
 
     def read(self, key: str) -> Any:
-        return load_value(self.folder / key)
+        return load(self.folder / key)
 
     def write(self, key: str, value: Any) -> None:
         save_value(value, self.folder / key)

@@ -10,12 +10,12 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
-from bagmix.io._tree import TOO_DEEP, Decoder, Encoder, plain_dtype
+from bagmix.io.model_tree import TOO_DEEP, Decoder, Encoder, plain_dtype
 from bagmix.utils.atomic import atomic_write
 from bagmix.utils.errors import UnreadableFile, one_line
 
 FORMAT_NAME = "bagmix-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_JSON_BYTES = 128 << 20
 MAX_ARRAY_BYTES = 64 << 30
 MAX_ARRAYS = 100_000
@@ -45,13 +45,8 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 
 def save_value(value: object, path: str | os.PathLike[str]) -> None:
-    """Like `save`, for any tree of storable values, without waiting for the disk."""
+    """Like `save`, for a checkpoint, which need not wait for the disk."""
     _write(value, path, sync=False)
-
-
-def load_value(path: str | os.PathLike[str]) -> Any:
-    """Read what `save_value` wrote."""
-    return load(path)
 
 
 class _Refusal(ValueError):
@@ -79,7 +74,7 @@ def _write(value: object, path: str | os.PathLike[str], *, sync: bool) -> None:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
-def _read(file: BinaryIO) -> Any:
+def _read(file: BinaryIO) -> object:
     try:
         archive = zipfile.ZipFile(file)
     except zipfile.BadZipFile:
@@ -98,7 +93,7 @@ def _read(file: BinaryIO) -> Any:
         if json_bytes + array_bytes > file.seek(0, os.SEEK_END):
             raise _Refusal(f"claims {json_bytes + array_bytes:,} bytes, more than the file holds")
         with archive.open(_MANIFEST) as member:
-            tree = _tree_in(json.loads(member.read(json_bytes)))
+            version, tree = _contents(json.loads(member.read(json_bytes)))
 
         def read_array(number: int) -> np.ndarray:
             # Each is read once at most, so the arrays take no more memory than the file's size.
@@ -106,17 +101,17 @@ def _read(file: BinaryIO) -> Any:
                 raise ValueError(f"array {number} is missing or used twice")
             return _read_array(archive, unread.pop(f"{number}.npy"))
 
-        return Decoder(read_array).decode(tree)
+        return Decoder(read_array, version).decode(tree)
 
 
-def _tree_in(manifest: Any) -> Any:
+def _contents(manifest: object) -> tuple[int, object]:
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT_NAME:
         raise _Refusal(_NOT_A_MODEL)
     match manifest:
         case {"format_version": int(version)} if version > FORMAT_VERSION:
             raise _Refusal(f"has the newer format {version}, and this bagmix reads {FORMAT_VERSION}; upgrade it")
         case {"format_version": int(version), "model": tree} if version >= 1:
-            return tree
+            return version, tree
     raise ValueError(f"{_MANIFEST} lacks a format version or a model")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -17,9 +17,10 @@ from bagmix.mixture.online import EarlyRows, online_em
 from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.scorer import Scorer, scorer_of
 from bagmix.mixture.seeding import sample_size, seed, with_variances
-from bagmix.runtime.checkpoints import remembered
+from bagmix.runtime.checkpoints import checkpointed
 from bagmix.runtime.cluster import is_dask_array
 from bagmix.runtime.memory import require_memory
+from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
 from bagmix.utils.validation import check_amount, check_count
 
@@ -34,9 +35,14 @@ class MixtureEstimator(BaseEstimator):
     exact: bool
     random_state: Any
     n_features_in_: int
-    _seen: float | None
+    _weight_seen: float | None
     _early: EarlyRows | None = None
-    _not_saved: tuple[str, ...] = ("_early",)
+    _not_saved = ("_early",)
+    _fields: ClassVar = {
+        **fields.INPUT_COLUMNS,
+        **fields.CONVERGENCE,
+        "weight_seen": fields.number(above=0).at("_weight_seen").optional(),
+    }
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's nearest centre, or most probable component."""
@@ -55,19 +61,20 @@ class MixtureEstimator(BaseEstimator):
         rng = seeded(self.random_state)
         fits = (
             expectation_maximisation(
-                remembered(partial(self._start, rows, rng), rng),
+                checkpointed(f"start-{attempt}", partial(self._start, rows, rng), rng, fields.record(Parameters)),
                 rows,
+                name=f"em-{attempt}",
                 floor=self._floor() or 0,
                 exact=self.exact,
                 max_iter=self.max_iter,
                 tol=tol,
             )
-            for _ in range(self.n_init if self._given_start()[1] is None else 1)
+            for attempt in range(self.n_init if self._given_start()[1] is None else 1)
         )
         best = max(fits, key=lambda fit: fit.score)
         self._adopt(best.model)
         self.n_iter_, self.converged_ = best.n_iter, best.converged
-        self._seen, self._early = best.mass, None
+        self._weight_seen, self._early = best.mass, None
         return best.score
 
     def _fit_batch(self, rows: Rows) -> None:
@@ -84,11 +91,14 @@ class MixtureEstimator(BaseEstimator):
             model = self._scorer().model
         else:
             model = self._start(rows, seeded(self.random_state), afresh=seeds)
-            self._seen = rows.mass() if seeds else None
+            self._weight_seen = rows.mass() if seeds else None
             self.n_iter_, self.converged_ = 0, False
         # Given parameters count as a few rows each, or a small first batch would wipe them out.
-        seen = getattr(self, "_seen", None) or _ROWS_A_GIVEN_COMPONENT * len(model.means) * rows.mass() / rows.n_rows
-        model, self._seen = online_em(model, seen, rows, floor=self._floor() or 0, exact=self.exact)
+        seen = (
+            getattr(self, "_weight_seen", None)
+            or _ROWS_A_GIVEN_COMPONENT * len(model.means) * rows.mass() / rows.n_rows
+        )
+        model, self._weight_seen = online_em(model, seen, rows, floor=self._floor() or 0, exact=self.exact)
         self._adopt(model)
 
     def _batch_rows(self, X: Any, sample_weight: Any) -> AbstractContextManager[Rows]:

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import Slot, sample_rows, whole_bag
 from bagmix.data.bags import Bag
-from bagmix.runtime.checkpoints import remembered
+from bagmix.runtime.checkpoints import checkpointed
 from bagmix.utils.fitting import fresh_copy
 from bagmix.utils.validation import check_count
 
@@ -29,4 +29,4 @@ def fitted_on_bags(
     check_count("max_rows", max_rows)
     copy = fresh_copy(name, model, rng)
     copy._require_memory(slots[0].width)
-    return remembered(lambda: copy.fit(sample_rows(slots, max_rows, rng, rows_of)), rng)
+    return checkpointed(name, lambda: copy.fit(sample_rows(slots, max_rows, rng, rows_of)), rng)

@@ -2,17 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from bagmix.data.blocks import Rows
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.updates import maximise
-from bagmix.runtime.checkpoints import LoopState
+from bagmix.runtime.checkpoints import LoopCheckpoint
 from bagmix.runtime.progress import progress
-from bagmix.utils.storable import storable
 
 
-@storable
 @dataclass
 class Fit:
     model: Parameters
@@ -23,11 +22,13 @@ class Fit:
 
 
 def expectation_maximisation(
-    model: Parameters, rows: Rows, *, floor: float, exact: bool, max_iter: int, tol: float
+    model: Parameters, rows: Rows, *, name: str, floor: float, exact: bool, max_iter: int, tol: float
 ) -> Fit:
     """Passes over the rows until one gains under `tol`: in mean log-likelihood, or as a share of k-means' inertia."""
-    saved = LoopState()
-    fit = saved.restore() or Fit(model, -math.inf, 0.0, 0, False)
+    saved: LoopCheckpoint[Any] = LoopCheckpoint(name)
+    fit = Fit(model, -math.inf, 0.0, 0, False)
+    if state := saved.restore():
+        fit = Fit(**state | {"model": Parameters(**state["model"])})
     is_mixture = model.variances is not None
     with progress("Fitting the mixture" if is_mixture else "Fitting k-means") as advance:
         while fit.n_iter < max_iter and not fit.converged:
@@ -37,6 +38,6 @@ def expectation_maximisation(
             change = abs(score - fit.score)
             converged = change < tol if is_mixture else change <= tol * abs(score)
             fit = Fit(maximise(statistics, floor), score, mass, fit.n_iter + 1, converged)
-            saved.offer(lambda: fit)  # noqa: B023
+            saved.save_if_due(lambda: vars(fit) | {"model": vars(fit.model)})  # noqa: B023
             advance(1)
     return fit

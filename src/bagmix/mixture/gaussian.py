@@ -1,7 +1,7 @@
 """The Gaussian mixture with diagonal covariances."""
 
 import math
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn import mixture as sklearn_mixture
@@ -14,6 +14,7 @@ from bagmix.mixture.parameters import Parameters, checked_parameters
 from bagmix.mixture.scorer import Scorer
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
+from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, warn_unconverged
 from bagmix.utils.validation import check_amount, check_count
 
@@ -50,6 +51,13 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
     lower_bound_ : float
         The mean log-likelihood of the training rows in the last pass.
     """
+
+    _fields: ClassVar = {
+        "weights": fields.probabilities("components"),
+        "means": fields.array("components", "features"),
+        "variances": fields.array("components", "features", lowest=0),
+        "lower_bound": fields.number().optional(),
+    }
 
     def __init__(
         self,
@@ -236,6 +244,9 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
     def _adopt(self, model: Parameters) -> None:
         assert model.variances is not None
         self.weights_, self.means_, self.variances_ = model.weights, model.means, model.variances
+
+    def _check_fields(self) -> None:
+        checked_parameters(self.weights_, self.means_, self.variances_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "means_")

@@ -1,6 +1,6 @@
 """K-means, as the mixture whose rows each belong to one component."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -11,6 +11,7 @@ from bagmix.data.blocks import Rows
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.parameters import Parameters
 from bagmix.mixture.scorer import Scorer
+from bagmix.utils import fields
 from bagmix.utils.fitting import warn_unconverged
 
 
@@ -45,7 +46,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
     """
 
     labels_: np.ndarray | None
-    _not_saved = ("labels_", "_early")
+    _fields: ClassVar = {
+        "cluster_centers": fields.array(
+            "components", "features", lowest=-fields.FLOAT32_MAX, highest=fields.FLOAT32_MAX
+        ),
+        "inertia": fields.number(0).optional(),
+        "variance": fields.number(0).optional(),
+        "labels": fields.omitted(),
+    }
 
     def __init__(
         self,

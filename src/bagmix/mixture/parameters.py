@@ -1,14 +1,13 @@
 """The parameters of a mixture, apart from any estimator."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from bagmix.utils.storable import storable
+from bagmix.utils import fields
 
 
-@storable
 @dataclass(eq=False)
 class Parameters:
     """Float64 weights, means and variances. K-means is the mixture with no variances, and its weights go unused."""
@@ -16,6 +15,11 @@ class Parameters:
     weights: np.ndarray
     means: np.ndarray
     variances: np.ndarray | None
+    _fields: ClassVar = {
+        "weights": fields.probabilities("components").at("weights"),
+        "means": fields.floats("components", "features").at("means"),
+        "variances": fields.array("components", "features", lowest=1e-75, highest=1e75).at("variances").optional(),
+    }
 
     def same_as(self, other: "Parameters") -> bool:
         return self is other or all(

@@ -1,10 +1,11 @@
 """Sufficient statistics of rows under a mixture."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bagmix.mixture.parameters import Parameters
+from bagmix.utils import fields
 
 
 class MixtureStatistics:
@@ -23,6 +24,14 @@ class MixtureStatistics:
     log_likelihood : float
         The total over the rows.
     """
+
+    _fields: ClassVar = {
+        "mixture": fields.record(Parameters).at("_model"),
+        "counts": fields.array("components", lowest=0, kinds="f").at("counts"),
+        "centred_sums": fields.array("components", "features", kinds="f").at("centred_sums"),
+        "centred_squares": fields.array("components", "features", kinds="f").at("centred_squares"),
+        "log_likelihood": fields.number().at("log_likelihood"),
+    }
 
     def __init__(
         self,
@@ -67,6 +76,9 @@ class MixtureStatistics:
     def __repr__(self) -> str:
         components, features = self.centred_sums.shape
         return f"<MixtureStatistics of {self.counts.sum():g} rows, {components} components, {features} features>"
+
+    def _check_fields(self) -> None:
+        fields.require(self.centred_sums.shape == self._model.means.shape, "the sums and the mixture differ in shape")
 
 
 def no_statistics(model: Parameters, groups: int = 1) -> MixtureStatistics:

@@ -1,21 +1,25 @@
 """Finished work, kept so that a killed run can go on.
 
-A run is deterministic, so a piece of work is known by its place in the run. A resumed run starts from the top, and
-each piece that is in the store comes back at once. Without a store, and on worker threads, all of this does nothing.
+Each piece of work has a name, and pieces nest, so a key reads like `fit-encoder.codebook.start-0`. A resumed run
+starts from the top, and each piece that is in the store comes back at once. Without a store, and on worker threads,
+all of this does nothing.
 """
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
+
+from bagmix.utils.fields import Field
 
 Value = TypeVar("Value")
 
 SECONDS_BETWEEN_SAVES = 2.0
+_AS_IT_IS = Field()
 
 
 class Store(Protocol):
@@ -23,77 +27,96 @@ class Store(Protocol):
 
     def read(self, key: str) -> Any: ...
 
-    def write(self, key: str, value: Any) -> None:
+    def write(self, key: str, value: object) -> None:
         """Also drops the keys that start with this one and a dot, which were steps toward it."""
 
 
 @dataclass
 class _Scope:
     store: Store
-    prefix: str
-    pieces: int = 0
+    key: str = ""
+    taken: set[str] = field(default_factory=set)
 
-    def next_key(self) -> str:
-        self.pieces += 1
-        return f"{self.prefix}.{self.pieces}"
+    def inner(self, name: str) -> "_Scope":
+        key = f"{self.key}.{name}" if self.key else name
+        if key in self.taken:  # the second piece of work would be given the first one's result
+            raise RuntimeError(f"the checkpoint key {key} is used twice in one run")
+        self.taken.add(key)
+        return replace(self, key=key)
 
 
-_scope: ContextVar[_Scope | None] = ContextVar("journal", default=None)
+_scope: ContextVar[_Scope | None] = ContextVar("checkpoint scope", default=None)
 
 
 @contextmanager
-def kept_in(store: Store | None, prefix: str = "run") -> Iterator[None]:
-    token = _scope.set(None if store is None else _Scope(store, prefix))
+def _entered(scope: _Scope | None) -> Iterator[None]:
+    token = _scope.set(scope)
     try:
         yield
     finally:
         _scope.reset(token)
 
 
-def remembered(compute: Callable[[], Value], rng: np.random.Generator | None = None) -> Value:
+def _inner(name: str) -> _Scope | None:
+    return (scope := _scope.get()) and scope.inner(name)
+
+
+def checkpoints_in(store: Store | None) -> AbstractContextManager[None]:
+    return _entered(None if store is None else _Scope(store))
+
+
+def checkpoint_scope(name: str) -> AbstractContextManager[None]:
+    """Keeps the keys of the work inside apart from those of similar work."""
+    return _entered(_inner(name))
+
+
+def checkpointed(
+    name: str, compute: Callable[[], Value], rng: np.random.Generator | None = None, saved_as: Field = _AS_IT_IS
+) -> Value:
     """`compute()`, which may draw from `rng`, but must change nothing else."""
-    if (scope := _scope.get()) is None:
+    if (scope := _inner(name)) is None:
         return compute()
-    key = scope.next_key()
-    if key in scope.store:
-        value, state = scope.store.read(key)
+    if scope.key in scope.store:
+        stored, state = scope.store.read(scope.key)
         if rng is not None:
             rng.bit_generator.state = state
-        return value
-    with kept_in(scope.store, key):
+        return saved_as.load(stored, {})
+    with _entered(scope):
         value = compute()
-    scope.store.write(key, (value, rng and rng.bit_generator.state))
+    scope.store.write(scope.key, (saved_as.dump(value), rng and rng.bit_generator.state))
     return value
 
 
-def resumed(count: int, produce: Callable[[int], Iterator[Value]]) -> Iterator[Value]:
+def checkpointed_series(
+    name: str, count: int, produce: Callable[[int], Iterator[Value]], saved_as: Field = _AS_IT_IS
+) -> Iterator[Value]:
     """`count` results, where `produce(first)` yields those from number `first` on."""
-    if (scope := _scope.get()) is None:
+    if (scope := _inner(name)) is None:
         yield from produce(0)
         return
-    key, done = scope.next_key(), 0
-    while f"{key}.{done}" in scope.store:
-        yield scope.store.read(f"{key}.{done}")
+    done = 0
+    while f"{scope.key}-{done}" in scope.store:
+        yield saved_as.load(scope.store.read(f"{scope.key}-{done}"), {})
         done += 1
     rest = produce(done)
     for number in range(done, count):
-        with kept_in(None):  # whether `produce` runs on this thread must not change the keys
+        with _entered(None):  # whether `produce` runs on this thread must not change the keys
             value = next(rest)
-        scope.store.write(f"{key}.{number}", value)
+        scope.store.write(f"{scope.key}-{number}", saved_as.dump(value))
         yield value
 
 
-class LoopState:
-    """The latest state of a loop, saved now and then."""
+class LoopCheckpoint(Generic[Value]):
+    """The latest state of a loop. It is saved now and then, so that saving takes a twentieth of the time at most."""
 
-    def __init__(self) -> None:
-        self._scope, self._due = _scope.get(), time.monotonic() + SECONDS_BETWEEN_SAVES
-        self._key = self._scope.next_key() if self._scope else ""
+    def __init__(self, name: str) -> None:
+        self._scope, self._due = _inner(name), time.monotonic() + SECONDS_BETWEEN_SAVES
 
-    def restore(self) -> Any:
-        return self._scope.store.read(self._key) if self._scope and self._key in self._scope.store else None
+    def restore(self) -> Value | None:
+        scope = self._scope
+        return scope.store.read(scope.key) if scope and scope.key in scope.store else None
 
-    def offer(self, state: Callable[[], Any]) -> None:
+    def save_if_due(self, state: Callable[[], Value]) -> None:
         if self._scope and (start := time.monotonic()) >= self._due:
-            self._scope.store.write(self._key, state())
+            self._scope.store.write(self._scope.key, state())
             self._due = time.monotonic() + max(SECONDS_BETWEEN_SAVES, 20 * (time.monotonic() - start))

@@ -1,7 +1,7 @@
 """Support vector machines for histograms and other encodings."""
 
 import warnings
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import softmax
@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bagmix.data.labels import encode_labels
-from bagmix.generative.base import ScoringClassifier
+from bagmix.generative.base import INVERSE_TEMPERATURE, ScoringClassifier
 from bagmix.generative.calibration import fit_sharpness
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.pairwise import add_pairwise, inner_products
@@ -24,8 +24,10 @@ from bagmix.svm.vectors import (
     intersections,
     linear_blocks,
 )
+from bagmix.utils import fields
 from bagmix.utils.arrays import check_sparse, without_torch
 from bagmix.utils.fitting import seeded, undone_on_failure
+from bagmix.utils.typing import Floats
 from bagmix.utils.validation import check_amount, check_choice, check_count
 
 _TUNING_ROWS = 3000
@@ -40,6 +42,19 @@ class VectorSVM(ScoringClassifier):
     calibrate: bool
     max_gram_rows: int
     random_state: Any
+    # With the exact intersection kernel there are support vectors and dual_coef_, and otherwise coef_.
+    coef_: Floats | None
+    dual_coef_: Floats | None
+    _support: Vectors | None
+    _knots: Floats | None
+    _fields: ClassVar = {
+        **INVERSE_TEMPERATURE,
+        "C": fields.number(above=0),
+        "intercept": fields.array("machines"),
+        "coef": fields.floats("machines", "linear features").optional(),
+        "dual_coef": fields.array("machines", "support vectors", empty=True).optional(),
+        "knots": fields.floats("knots", "columns").at("_knots").optional(),
+    }
 
     @available_if(lambda self: self.calibrate)
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -99,6 +114,24 @@ class VectorSVM(ScoringClassifier):
                     column += block.shape[1]
         return for_all_classes(margins)
 
+    def _check_machines(self, n_columns: int) -> None:
+        """That the loaded fields make one SVM for each class, on vectors of this length."""
+        for name in ("coef_", "dual_coef_", "_support", "_knots"):
+            setattr(self, name, getattr(self, name, None))
+        n_machines = 1 if len(self.classes_) == 2 else len(self.classes_)
+        fields.require(len(self.intercept_) == n_machines, "the fields intercept and classes disagree")
+        if self._support is not None and self.dual_coef_ is not None:
+            fits = self._support.shape == (self.dual_coef_.shape[1], n_columns)
+            fields.require(fits, "the fields support_vectors and dual_coef do not suit the input")
+            return
+        if self._knots is not None:
+            rising = self._knots.shape[1] == n_columns and (np.diff(self._knots, axis=0) > 0).all()
+            fields.require(rising, "the field knots must rise in each column of the input")
+            n_columns *= len(self._knots) - 1
+        fields.require(
+            self.coef_ is not None and self.coef_.shape[1] == n_columns, "the field coef does not suit the input"
+        )
+
 
 class HistogramSVM(VectorSVM):
     """One-against-the-rest SVMs on dense or sparse rows.
@@ -126,6 +159,8 @@ class HistogramSVM(VectorSVM):
     coef_, intercept_ : arrays with a row for each class, or one row for two classes
         On the normalised rows. The exact intersection kernel has `dual_coef_` instead of `coef_`.
     """
+
+    _fields: ClassVar = {"support_vectors": fields.record(MatrixVectors).at("_support").optional()}
 
     def __init__(
         self,
@@ -160,6 +195,9 @@ class HistogramSVM(VectorSVM):
             self, check_sparse(without_torch(X)), reset=reset, accept_sparse="csr", ensure_all_finite=False
         )
         return MatrixVectors.normalised(matrix, self.kernel, self.normalize)
+
+    def _check_fields(self) -> None:
+        self._check_machines(self.n_features_in_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,26 +1,32 @@
 """An SVM on topic histograms that never holds them all."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 
 from bagmix.data.labels import encode_labels
-from bagmix.encoding.topic_histogram import fitted_topic_model, posteriors
+from bagmix.encoding.topic_histogram import FITTED_TOPIC_MODEL, fitted_topic_model, posteriors
 from bagmix.runtime.pairwise import inner_products
 from bagmix.svm.histogram import VectorSVM
 from bagmix.svm.vectors import BLOCK_COLUMNS
 from bagmix.topics.base import TakesCounts
 from bagmix.topics.corpus import check_counts
+from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
-from bagmix.utils.storable import storable
 from bagmix.utils.validation import check_choice
 
 
-@storable
 class TopicVectors:
     """Histograms of unit sum, kept as their factors: entry (c, k, w) is n_w beta_ckw e_ck / Z_cw, over the total."""
+
+    _fields: ClassVar = {
+        "counts": fields.array("rows", "words", lowest=0, kinds="fs", empty=True).at("counts"),
+        "weights": fields.floats("sets", "rows", "topics", lowest=0, empty=True).at("weights"),
+        "components": fields.probabilities("sets", "topics", "words").at("components"),
+        "root": fields.flag().at("root"),
+    }
 
     def __init__(self, counts: sparse.csr_array, weights: np.ndarray, components: np.ndarray, root: bool) -> None:
         self.counts, self.weights, self.components, self.root = counts, weights, components, root
@@ -76,6 +82,8 @@ class TopicHistogramSVM(VectorSVM, TakesCounts):
     C_ : float
     """
 
+    _fields: ClassVar = {**FITTED_TOPIC_MODEL, "support_vectors": fields.record(TopicVectors).at("_support").optional()}
+
     def __init__(
         self,
         model: Any,
@@ -109,3 +117,6 @@ class TopicHistogramSVM(VectorSVM, TakesCounts):
 
     def _vectors(self, counts: sparse.csr_array) -> TopicVectors:
         return TopicVectors.of(self.model_, counts, root=self.kernel == "hellinger")
+
+    def _check_fields(self) -> None:
+        self._check_machines(self.model_.components_.size)

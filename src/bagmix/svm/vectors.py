@@ -1,7 +1,7 @@
 """Vectors as an SVM sees them: a block of columns at a time, so that they need never be held whole."""
 
 from collections.abc import Iterator
-from typing import Any, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,8 +10,8 @@ from bagmix.data.blocks import Rows, non_finite
 from bagmix.encoding.normalising import signed_root
 from bagmix.runtime.pairwise import add_pairwise, mirror_upper
 from bagmix.runtime.progress import progress
+from bagmix.utils import fields
 from bagmix.utils.arrays import as_float32
-from bagmix.utils.storable import storable
 
 KERNELS = ("linear", "hellinger", "intersection")
 BLOCK_COLUMNS = 4096
@@ -30,8 +30,13 @@ class Vectors(Protocol):
     def take(self, rows: Any) -> Self: ...
 
 
-@storable
 class MatrixVectors:
+    _fields: ClassVar = {
+        "matrix": fields.array("rows", "columns", kinds="biufs", empty=True).at("matrix"),
+        "scales": fields.floats("rows", lowest=0, empty=True).at("scales"),
+        "root": fields.flag().at("root"),
+    }
+
     def __init__(self, matrix: Any, scales: np.ndarray, root: bool) -> None:
         self.matrix, self.scales, self.root = matrix, scales, root
 

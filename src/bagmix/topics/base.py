@@ -9,17 +9,20 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
-from bagmix.runtime.checkpoints import remembered
+from bagmix.runtime.checkpoints import checkpointed
 from bagmix.runtime.memory import require_memory
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Fit, Model, variational_em
 from bagmix.topics.inference import Posterior, Sweeps, Topics, checked_alpha, infer_all, topics_of
 from bagmix.topics.seeding import seed_topics
 from bagmix.topics.sources import total_over
+from bagmix.utils import fields
 from bagmix.utils.fitting import warn_unconverged
 from bagmix.utils.validation import check_amount, check_count
 
 _BYTES_PER_PROBABILITY = 56  # the table, the counts, the seeding's copies, and the result
+TOPICS = {"components": fields.probabilities("topics", "features"), "alpha": fields.array("topics", lowest=1e-300)}
+EM_HISTORY = {**fields.CONVERGENCE, "objectives": fields.array("passes").optional()}
 
 
 class TakesCounts(BaseEstimator):
@@ -45,16 +48,20 @@ class TopicModel(TakesCounts):
         size = (_BYTES_PER_PROBABILITY + 20 * (sets - 1)) * max(n_topics, 16) * n_words
         require_memory(size, f"{sets * n_topics:,} topics over {n_words:,} words")
 
-    def _em(self, corpus: Corpus, topics: Topics, model: Model, learn_topics: bool = True) -> Fit:
+    def _em(self, corpus: Corpus, topics: Topics, model: Model, learn_topics: bool = True, name: str = "em") -> Fit:
         corpus.forget()
         settings = {"smoothing": self.smoothing, "max_iter": self.max_iter, "tol": self.tol}
-        return variational_em(corpus, topics, model, learn_topics=learn_topics, **settings)  # type: ignore[arg-type]
+        return variational_em(corpus, topics, model, name=name, learn_topics=learn_topics, **settings)  # type: ignore[arg-type]
 
     def _seed(self, corpus: Corpus, alpha: np.ndarray, rng: np.random.Generator) -> Topics:
-        return remembered(partial(seed_topics, corpus, alpha, self.smoothing, self.max_iter, rng), rng)
+        return Topics(
+            **checkpointed("start", lambda: vars(seed_topics(corpus, alpha, self.smoothing, self.max_iter, rng)), rng)
+        )
 
     def _plain_lda(self, corpus: Corpus, alpha: np.ndarray, rng: np.random.Generator) -> Fit:
-        return self._em(corpus, self._seed(corpus, alpha, rng), DirichletModel(alpha, corpus.n_documents))
+        return self._em(
+            corpus, self._seed(corpus, alpha, rng), DirichletModel(alpha, corpus.n_documents), name="plain-lda"
+        )
 
     def _adopt(self, fit: Fit) -> None:
         self.components_, self.objectives_ = fit.topics.components(), np.array(fit.objectives)

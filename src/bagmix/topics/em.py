@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bagmix.runtime.checkpoints import LoopState
+from bagmix.runtime.checkpoints import LoopCheckpoint
 from bagmix.runtime.machine import kernels, thread_count
 from bagmix.runtime.progress import progress
 from bagmix.topics.corpus import Batch, Corpus, Step
@@ -113,15 +113,16 @@ def variational_em(
     topics: Topics,
     model: Model,
     *,
+    name: str,
     smoothing: float,
     max_iter: int,
     tol: float,
     learn_topics: bool = True,
 ) -> Fit:
     """Passes over the corpus until the objective changes by under `tol` for each word in it."""
-    fit, saved = Fit(topics, [], False, None), LoopState()
+    fit, saved = Fit(topics, [], False, None), LoopCheckpoint[Any](name)
     if state := saved.restore():
-        fit, corpus.states = Fit(**state[0]), state[1]
+        fit, corpus.states = Fit(**state[0] | {"topics": Topics(**state[0]["topics"])}), state[1]
         vars(model).update(state[2])
     with progress("Fitting the topic model") as advance:
         while len(fit.objectives) < max_iter and not fit.converged:
@@ -132,7 +133,7 @@ def variational_em(
             fit.objectives.append(objective)
             if learn_topics:
                 fit.topics, fit.expected = Topics.from_counts(totals.expected, topics.count, smoothing), totals.expected
-            saved.offer(lambda: (vars(fit), corpus.states, _learned(model)))
+            saved.save_if_due(lambda: (vars(fit) | {"topics": vars(fit.topics)}, corpus.states, _learned(model)))
             advance(1)
     return fit
 

@@ -11,7 +11,6 @@ from bagmix.runtime.derived import derived
 from bagmix.runtime.machine import kernels, thread_count, whole_vectors
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.topics.corpus import batches_of
-from bagmix.utils.storable import storable
 from bagmix.utils.validation import check_amount, check_count
 
 LEAST_PROBABILITY = 1e-25  # so that a word that no topic has still gets a finite score
@@ -31,7 +30,6 @@ def checked_components(components: np.ndarray) -> np.ndarray:
     return components
 
 
-@storable
 @dataclass(frozen=True)
 class Topics:
     table: np.ndarray  # [words, padded topics]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,12 +10,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.topics.base import TopicModel
+from bagmix.runtime.checkpoints import checkpoint_scope
+from bagmix.topics.base import EM_HISTORY, TOPICS, TopicModel
 from bagmix.topics.corpus import Corpus, check_counts
 from bagmix.topics.dirichlet import fit_alpha
 from bagmix.topics.em import DirichletModel, Expectation, Fit
 from bagmix.topics.inference import Sweeps, Topics, checked_alpha, padded, proportions, topics_of
 from bagmix.topics.sources import corpus_of, counts_from, per_document
+from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
 from bagmix.utils.validation import check_choice, check_count
 
@@ -61,6 +63,13 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
     """
 
     alpha_: np.ndarray
+    _fields: ClassVar = {
+        **fields.INPUT_COLUMNS,
+        **TOPICS,
+        **EM_HISTORY,
+        "topic_totals": fields.array("topics", lowest=0).at("_topic_totals").optional(),
+        "documents_seen": fields.count(1).at("_documents_seen").optional(),
+    }
 
     def __init__(
         self,
@@ -116,15 +125,14 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
         corpus = self._corpus(X, reset=not warm)
         alpha, rng = checked_alpha(self.alpha_ if warm else self.alpha, self.n_topics), seeded(self.random_state)
 
-        def attempt() -> tuple[Fit, DirichletModel]:
+        def attempt(number: int) -> tuple[Fit, DirichletModel]:
             model = DirichletModel(alpha, corpus.n_documents, self._learning())
-            return self._em(corpus, topics_of(self)[0] if warm else self._seed(corpus, alpha, rng), model), model
+            with checkpoint_scope(f"try-{number}"):
+                return self._em(corpus, topics_of(self)[0] if warm else self._seed(corpus, alpha, rng), model), model
 
-        fit, model = max(
-            (attempt() for _ in range(1 if warm else self.n_init)), key=lambda each: each[0].objectives[-1]
-        )
+        fit, model = max(map(attempt, range(1 if warm else self.n_init)), key=lambda each: each[0].objectives[-1])
         self.alpha_ = model.alpha[0]
-        self._topic_mass, self._n_seen = fit.expected.sum(axis=0)[: fit.topics.count], corpus.n_documents
+        self._topic_totals, self._documents_seen = fit.expected.sum(axis=0)[: fit.topics.count], corpus.n_documents
         self._adopt(fit)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -141,24 +149,24 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
         self._check_fitting(*self.components_.shape)
         topics, count = topics_of(self)[0], len(self.components_)
         self.alpha_ = checked_alpha(self.alpha_, count)
-        if not hasattr(self, "_topic_mass"):  # given topics count for as much as this batch
-            self._topic_mass = np.full(count, counts.data.sum(dtype=np.float64) / count)
-            self._n_seen = counts.shape[0]
-        smoothed = self.components_.T * (self._topic_mass + self.smoothing * self.n_features_in_)
+        if not hasattr(self, "_topic_totals"):  # given topics count for as much as this batch
+            self._topic_totals = np.full(count, counts.data.sum(dtype=np.float64) / count)
+            self._documents_seen = counts.shape[0]
+        smoothed = self.components_.T * (self._topic_totals + self.smoothing * self.n_features_in_)
         expected = padded(np.maximum(smoothed - self.smoothing, 0)).astype(np.float64)
         for first in range(0, counts.shape[0], _ONLINE_DOCUMENTS):
             batch = Corpus(counts[first : first + _ONLINE_DOCUMENTS], count)
             totals = batch.total(Expectation(topics, self.alpha_[None], _ONLINE_SWEEPS, sum_log_proportions=True))
             # A document's weight grows with its place in the stream. The total is kept at that of all those seen.
-            seen = self._n_seen + batch.n_documents
-            step = 1 - (self._n_seen / seen) ** 3
-            expected *= (1 - step) * seen / self._n_seen
+            seen = self._documents_seen + batch.n_documents
+            step = 1 - (self._documents_seen / seen) ** 3
+            expected *= (1 - step) * seen / self._documents_seen
             expected += totals.expected * (step * seen / batch.n_documents)
-            topics, self._n_seen = Topics.from_counts(expected, count, self.smoothing), seen
+            topics, self._documents_seen = Topics.from_counts(expected, count, self.smoothing), seen
             if learning := self._learning():
                 best = fit_alpha(self.alpha_, totals.sums[0] / batch.n_documents, learning)
                 self.alpha_ = (1 - step) * self.alpha_ + step * best
-        self.components_, self._topic_mass = topics.components(), expected.sum(axis=0)[:count]
+        self.components_, self._topic_totals = topics.components(), expected.sum(axis=0)[:count]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -197,7 +205,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TopicModel):
         expected = corpus.total(Expectation(start, alpha, _ONLINE_SWEEPS)).expected
         self.components_ = Topics.from_counts(expected, self.n_topics, self.smoothing).components()
         self.alpha_, self.n_iter_, self.converged_ = alpha, 0, False
-        self._topic_mass, self._n_seen = expected.sum(axis=0)[: self.n_topics], corpus.n_documents
+        self._topic_totals, self._documents_seen = expected.sum(axis=0)[: self.n_topics], corpus.n_documents
         return self
 
     def _corpus(self, X: Any, reset: bool) -> Corpus:

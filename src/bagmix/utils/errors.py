@@ -22,7 +22,7 @@ class UnreadableFile(ValueError):
 def one_line(error: BaseException) -> str:
     """What another library's exception says, short enough to serve as a cause."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
-    return " ".join(text[:300].split())
+    return " ".join(text[:400].split())
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

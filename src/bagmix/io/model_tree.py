@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bagmix.io._classes import restore, state_of
+from bagmix.io import format_1
+from bagmix.io.model_objects import Stored, put_together, taken_apart
 
 MAX_DEPTH = 64
 TOO_DEEP = f"objects are nested more than {MAX_DEPTH} deep, or hold themselves"
@@ -25,6 +26,7 @@ _SPARSE = {
     for kind in ("array", "matrix")
 }
 _MT19937_WORDS = 624
+_SECTIONS = ("parameters", "fitted", "extra")
 
 
 def plain_dtype(code: str) -> np.dtype:
@@ -88,8 +90,12 @@ class Encoder:
                 raise ValueError(f"a model file cannot hold a RandomState over {state['bit_generator']}")
             key, position = self._add(state["state"]["key"]), state["state"]["pos"]
             return {"random": [key, position, state["has_gauss"], state["gauss"]]}
-        attributes = {name: self.encode(item, depth) for name, item in state_of(value).items()}
-        return {"object": [type(value).__name__, attributes]}
+        stored = taken_apart(value)
+        sections = {
+            section: {name: self.encode(item, depth) for name, item in getattr(stored, section).items()}
+            for section in _SECTIONS
+        }
+        return {"estimator": {"class": stored.name, **sections}}
 
     def _add(self, array: np.ndarray) -> int:
         plain_dtype(array.dtype.str)
@@ -98,10 +104,10 @@ class Encoder:
 
 
 class Decoder:
-    """Rebuilds a value from JSON that nobody has vouched for."""
+    """Rebuilds a value from JSON that may be damaged or hostile."""
 
-    def __init__(self, read_array: Callable[[int], np.ndarray]) -> None:
-        self._read_array = read_array
+    def __init__(self, read_array: Callable[[int], np.ndarray], version: int) -> None:
+        self._read_array, self._version = read_array, version
         self._shared: list[Any] = []
 
     def decode(self, node: Any, depth: int = 0) -> Any:
@@ -153,9 +159,14 @@ class Decoder:
                 random = np.random.RandomState(0)
                 random.set_state(("MT19937", key, position, has_gauss, gauss))
                 return random
-            case "object", [str(name), dict(attributes)]:
-                return restore(name, {key: self.decode(item, depth) for key, item in attributes.items()})
+            case "estimator", {"class": str(name), "parameters": dict(), "fitted": dict(), "extra": dict()}:
+                return put_together(Stored(name, *(self._by_name(body[section], depth) for section in _SECTIONS)))
+            case "object", [str(name), dict(attributes)] if self._version == 1:
+                return format_1.object_from(name, self._by_name(attributes, depth))
         raise ValueError(f"unknown or malformed entry {tag!r}")
+
+    def _by_name(self, nodes: dict[str, object], depth: int) -> dict[str, object]:
+        return {name: self.decode(node, depth) for name, node in nodes.items()}
 
 
 def _sparse_matrix(name: str, shape: tuple[int, ...], data: np.ndarray, *index_arrays: np.ndarray) -> Any:

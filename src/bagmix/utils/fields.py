@@ -1,0 +1,188 @@
+"""What a class saves in a model file, and what must be true of it when it is loaded.
+
+A class lists its fitted state in `_fields`, a dictionary from the name in the file to a `Field`, and inherits the
+fields of its bases. The attribute is that name with a trailing underscore, unless the field says otherwise. Shapes
+are written with names, such as `array("components", "features")`, and a name must have one size throughout an object.
+What no single field can check goes in the method `_check_fields`, which raises `ValueError`.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+Instance = TypeVar("Instance")
+Sizes: TypeAlias = dict[str, int]
+
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True)
+class Field:
+    load: Callable[[Any, Sizes], Any] = lambda value, _: value  # raises ValueError, with the end of a sentence
+    dump: Callable[[Any], object] = lambda value: value
+    attribute: str | None = None
+    required: bool = True
+
+    def at(self, attribute: str) -> "Field":
+        return replace(self, attribute=attribute)
+
+    def optional(self) -> "Field":
+        """It may be absent, or None."""
+        return replace(self, required=False)
+
+
+def declared(cls: type) -> dict[str, Field]:
+    """The fields of the class and of its bases, each with its attribute filled in."""
+    merged = {name: field for base in reversed(cls.__mro__) for name, field in vars(base).get("_fields", {}).items()}
+    return {name: field.at(field.attribute or name + "_") for name, field in merged.items()}
+
+
+def dump(instance: object) -> dict[str, object]:
+    """The fields that the instance has, as plain values and public estimators."""
+    return {
+        name: None if (value := vars(instance)[field.attribute]) is None else field.dump(value)
+        for name, field in declared(type(instance)).items()
+        if field.attribute in vars(instance)
+    }
+
+
+def load(instance: Instance, stored: Mapping[str, object]) -> Instance:
+    """Checks the stored fields, and sets them on the instance."""
+    fields, sizes = declared(type(instance)), Sizes()
+    if unknown := stored.keys() - fields.keys():
+        raise ValueError(f"the field {min(map(str, unknown))!r} is unknown; a newer bagmix may have written it")
+    for name, field in fields.items():
+        value = stored.get(name)
+        try:
+            require(value is not None or not field.required, "is missing")
+            if name in stored:
+                vars(instance)[str(field.attribute)] = None if value is None else field.load(value, sizes)
+        except ValueError as fault:
+            alias = "" if field.attribute == name else f" ({field.attribute})"
+            raise ValueError(f"the field {name}{alias} {fault}") from None
+    if hasattr(instance, "_check_fields"):
+        instance._check_fields()
+    return instance
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def _bind(sizes: Sizes, name: str, size: int) -> None:
+    require(sizes.setdefault(name, size) == size, f"has {size} {name}, but the other fields have {sizes[name]}")
+
+
+def count(lowest: int = 0, highest: float = 2**63, *, of: str | None = None) -> Field:
+    """A whole number. With `of`, it is the size of that name."""
+
+    def checked(value: Any, sizes: Sizes) -> object:
+        is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+        require(is_whole and lowest <= value <= highest, f"must be a whole number from {lowest} to {highest:g}")
+        if of is not None:
+            _bind(sizes, of, value)
+        return value
+
+    return Field(checked)
+
+
+def number(lowest: float = -math.inf, *, above: float | None = None) -> Field:
+    def checked(value: Any, _: Sizes) -> object:
+        require(isinstance(value, Real) and lowest <= float(value) < math.inf, f"must be a number from {lowest:g} up")
+        require(above is None or value > above, f"must be above {above}")
+        return value
+
+    return Field(checked)
+
+
+def flag() -> Field:
+    def checked(value: object, _: Sizes) -> object:
+        require(isinstance(value, bool | np.bool_), "must be true or false")
+        return value
+
+    return Field(checked)
+
+
+def array(
+    *axes: str, lowest: float = -1e300, highest: float = 1e300, kinds: str = "biuf", empty: bool = False
+) -> Field:
+    """An array, dense or sparse, of one of NumPy's `kinds`. Numbers must be finite, and within the limits."""
+
+    def checked(value: Any, sizes: Sizes) -> object:
+        is_sparse = "s" in kinds and sparse.issparse(value) and value.format == "csr"
+        value = value if is_sparse else np.asarray(value)
+        require(value.dtype.kind in kinds, f"cannot be an array of {value.dtype}")
+        require(value.ndim == len(axes), f"must have the shape ({', '.join(axes)}), not {value.shape}")
+        require(empty or all(value.shape), "is empty")
+        for name, size in zip(axes, value.shape, strict=True):
+            _bind(sizes, name, size)
+        if value.dtype.kind in "biuf" and value.size:
+            within = lowest <= float(value.min()) and float(value.max()) <= highest
+            require(within, f"must hold finite numbers from {lowest:g} to {highest:g}")
+        return value
+
+    return Field(checked)
+
+
+def floats(*axes: str, lowest: float = -FLOAT32_MAX, empty: bool = False) -> Field:
+    """An array of floats that float32 can hold."""
+    return array(*axes, lowest=lowest, highest=FLOAT32_MAX, kinds="f", empty=empty)
+
+
+def probabilities(*axes: str) -> Field:
+    return array(*axes, lowest=0, highest=1.001)
+
+
+def labels(axis: str) -> Field:
+    return array(axis, kinds="biufSUOTMm")
+
+
+def omitted() -> Field:
+    """An attribute that describes the training data and not the model. It comes back as None."""
+    return Field(lambda *_: None, lambda _: None).optional()
+
+
+def estimator(*kinds: type, columns: str | None = None) -> Field:
+    """A fitted public estimator. With `columns`, the width of its input is the size of that name."""
+
+    def checked(value: Any, sizes: Sizes) -> object:
+        require(isinstance(value, kinds), f"must be a {' or '.join(kind.__name__ for kind in kinds)}")
+        check_is_fitted(value, msg="must be fitted")
+        if columns is not None:
+            _bind(sizes, columns, value.n_features_in_)
+        return value
+
+    return Field(checked)
+
+
+def record(cls: type) -> Field:
+    """An instance of a private class, stored as a dictionary of its own fields, so that no file names the class."""
+
+    def checked(value: Any, _: Sizes) -> object:
+        require(isinstance(value, dict), "must be a dictionary")
+        try:
+            return load(object.__new__(cls), value)
+        except ValueError as fault:
+            raise ValueError(f"is malformed: {fault}") from None
+
+    return Field(checked, dump)
+
+
+def list_of(item: Field, axis: str) -> Field:
+    def checked(value: Any, sizes: Sizes) -> object:
+        require(isinstance(value, list) and value, "must be a list with entries")
+        _bind(sizes, axis, len(value))
+        return [item.load(each, sizes) for each in value]
+
+    return Field(checked, lambda value: [item.dump(each) for each in value])
+
+
+INPUT_COLUMNS = {"n_features_in": count(1, of="features"), "feature_names_in": labels("features").optional()}
+CONVERGENCE = {"n_iter": count().optional(), "converged": flag().optional()}
