@@ -26,6 +26,7 @@ lint: $(VENV)/has-lint
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	PYTHONPATH=src $(NOT_EDITABLE) $(VENV)/bin/lint-imports
+	for header in $$(find cext -name '*.hpp'); do $(CXX) -std=c++17 -fsyntax-only -w -Icext $$header || exit; done
 
 docs: $(VENV)/has-docs
 	$(VENV)/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs site

@@ -22,7 +22,6 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 import bagmix
-from bagmix.runtime.machine import limited_threads
 from bench.datasets import DATA, scenes
 
 COMPONENTS = 64
@@ -156,7 +155,7 @@ def dask_workers(folder: Path, options: argparse.Namespace) -> None:
     size, n_blocks = (1000, 2) if options.smoke else (250_000, 12)
     rows = np.array(repeated_file(folder / "rows", size * n_blocks * ROW_BYTES, options.smoke))
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
-    with cluster, Client(cluster) as client, limited_threads(2):
+    with cluster, Client(cluster) as client, bagmix.config_context(threads=2):
         blocks = [dask.delayed(read_block)(folder / "rows", first, size) for first in range(0, len(rows), size)]
         array = da.concatenate([da.from_delayed(block, rows[:size].shape, np.float32) for block in blocks]).persist()
         wait(array)
@@ -173,7 +172,7 @@ def one_pass(folder: Path, options: argparse.Namespace) -> None:
     rows = sift_rows(options.smoke)
     for components in (COMPONENTS,) if options.smoke else (COMPONENTS, 1024):
         mixture = started_mixture(options.smoke, components)
-        with limited_threads(1):
+        with bagmix.config_context(threads=1):
             [taken] = best_of_three(partial(mixture.statistics, rows))
         model, statistics = (len(pickle.dumps(each)) for each in (mixture._scorer(), mixture.statistics(rows)))
         print(

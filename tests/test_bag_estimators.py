@@ -17,8 +17,7 @@ from sklearn.pipeline import Pipeline
 
 import bagmix
 from bagmix import Bag, GaussianMixture, KMeans
-from bagmix.data.bag_lists import takes_bags
-from bagmix.runtime.machine import limited_threads
+from bagmix.data.inputs import takes_bags
 
 WIDTH = 5
 ESTIMATORS = {
@@ -167,7 +166,7 @@ def test_a_result_is_independent_of_its_batch(name):
 def test_bit_identical_on_any_threads(name):
     bags, results = [*BAGS[:-1], make_bag(11, 5000)], []
     for threads in (1, 2, 7):
-        with limited_threads(threads):
+        with bagmix.config_context(threads=threads):
             results.append(output(unfitted(name).fit(bags, LABELS), bags))
     assert_same(results[0], results[1])
     assert_same(results[0], results[2])

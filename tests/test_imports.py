@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import bagmix
-from bagmix.runtime.cluster import connected
 
 EXTRAS = ("torch", "transformers", "dask", "distributed", "matplotlib", "jinja2", "h5py")
 
@@ -35,7 +34,7 @@ def test_nothing_heavy_is_loaded_unasked(code, unwanted):
     ("extra", "use"),
     [
         ("plot", lambda _: bagmix.plot_confusion([0, 1], [0, 1])),
-        ("dask", lambda _: connected("a scheduler").__enter__()),
+        ("dask", lambda _: bagmix.config_context(client="a scheduler").__enter__()),
         ("deep", lambda _: bagmix.DeepPatches("no/model").transform([np.zeros((9, 9))])[0].load()),
         ("hdf5", lambda file: bagmix.DescriptorFiles().transform([file])[0].load()),
     ],

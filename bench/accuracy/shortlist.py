@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from bagmix.data.items import take
+from bagmix.data.slicing import take
 from bench.accuracy.splits import Split
 
 PARTS = 15

@@ -11,8 +11,9 @@ from sklearn.pipeline import Pipeline
 
 import bagmix
 from bagmix.cli.evaluation import Outcome, random_split, train_and_test
-from bagmix.data.bag_lists import map_bags, slots_for
+from bagmix.data.bag_lists import map_bags
 from bagmix.data.bags import LazyBag
+from bagmix.data.inputs import as_bags
 from bagmix.io.folders import labelled_files
 from bench.datasets import DATA
 
@@ -65,7 +66,7 @@ class Split:
         """Computed once, at a cost of up to 4 GB. They still look lazy, since held bags are sampled differently."""
         steps = bagmix.recipe("agmm", features=self.features)[:-1]
         bags = steps.fit([self.files[place] for place in self.train]).transform(self.files)
-        return [LazyBag(None, bag.load) for bag in map_bags(bagmix.Bag.load, slots_for(bags, None), "Describing")]
+        return [LazyBag(None, bag.load) for bag in map_bags(bagmix.Bag.load, as_bags(bags, None), "Describing")]
 
     def words(self, n_words: int = 1024) -> bagmix.BagOfWords:
         if n_words not in self._words:

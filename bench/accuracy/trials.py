@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from bagmix.topics.divergence import divergences, flat_model
+from bagmix.topics.divergence import divergences
+from bagmix.topics.flat import flat_model
 from bench.accuracy.splits import Split
 
 SEEDS = (0, 1, 2)

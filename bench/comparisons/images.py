@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 import bagmix
-from bagmix.runtime.machine import limited_threads, thread_count
+from bagmix.runtime.machine import thread_count
 from bench import datasets, quality
 from bench.comparisons.measuring import Row, interleaved
 from bench.peers import opencv, vlfeat
@@ -16,7 +16,7 @@ def sift():
     eight_bit = [np.rint(255 * image).astype(np.uint8) for image in images]
     cv2.setNumThreads(1)
     try:
-        with limited_threads(1):
+        with bagmix.config_context(threads=1):
             ours, flat, other = interleaved(
                 lambda: [bag.descriptors for bag in bagmix.DenseSIFT().transform(images)],
                 lambda: [vlfeat.dense_sift(image, 8, 4)[0] for image in images],

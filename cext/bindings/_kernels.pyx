@@ -13,10 +13,14 @@ from libc.string cimport memcpy, memset
 
 from api cimport *
 
+from functools import cache
+from itertools import islice
+
 import numpy as np
 
 include "support.pxi"
 include "mixture.pxi"
+include "class_table.pxi"
 include "pairwise.pxi"
 include "fisher.pxi"
 include "sift.pxi"

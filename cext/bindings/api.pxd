@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t
 
 cdef extern from "kernels/api.h" namespace "bagmix" nogil:
-    const int PAD, SCORE_ROWS, PRODUCT_DEPTH, PRODUCT_PANEL
+    const int PAD, PRODUCT_DEPTH
 
     cdef struct Mixture:
         int components, dims, padded_components, padded_dims, features
@@ -24,12 +24,12 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
     cdef struct Pairs:
         int32_t* start
         int32_t* component
-        float* share
+        float* responsibility
 
     cdef struct Members:
         int32_t* start
         int32_t* row
-        float* share
+        float* responsibility
 
     cdef struct Sift:
         int width, height, step, n_sizes
@@ -62,6 +62,13 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
     cdef cppclass Kernels:
         const char* name
         bint screen_pays
+        size_t pack_scratch(const Mixture&) const
+        size_t posterior_scratch(const Mixture&) const
+        size_t pairwise_scratch() const
+        size_t sift_scratch(const Sift&) const
+        size_t inference_scratch(const Topics&) const
+        size_t softmax_scratch(const Topics&, const Softmax&, size_t) const
+        void pack_class(int, double, const double*, const double*, const float*, float*, size_t) const
         void pack_component(const Mixture&, int, double, const double*, const double*, float*) const
         int posterior(const Mixture&, const float*, int, float, double*, int32_t*, Pairs, float*) const
         void sort_pairs(Pairs, int, int, const int32_t*, int, int, const float*, Members) const
@@ -74,7 +81,7 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         double log_beta(const float*, int) const
         double infer_topics(const Topics&, const Document&, const Prior&, const float*, Sweeps, float*, float*, float*,
                             float*) const
-        void count_word(const float*, int, const int32_t*, const float*, const int32_t*, int, const float*,
+        void count_word(const Topics&, const float*, const int32_t*, const float*, const int32_t*, int, const float*,
                         double*) const
         double infer_softmax(const Topics&, const Document&, const Prior&, const Softmax&, int, bint, int, float*,
                              float*, float*, float*) const

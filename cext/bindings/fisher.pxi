@@ -40,8 +40,8 @@ def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not N
 
     threads = team(threads, n)
     cdef Py_ssize_t capacity = padded(SEGMENT_PAIRS + min(longest, <Py_ssize_t>TASK_ROWS) * m.components) + PAD
-    cdef Py_ssize_t each = padded(posterior_scratch(m) + 4 * capacity + padded(longest + 1) + padded(m.components + 1)
-                                  + 2 * (m.components + 2 * size))
+    cdef Py_ssize_t each = padded(mixture.kernels.posterior_scratch(m[0]) + 4 * capacity + padded(longest + 1)
+                                  + padded(m.components + 1) + 2 * (m.components + 2 * size))
     cdef float* scratch = <float*>arena.take(threads * each)
     result = np.zeros(n, np.uint8)
     cdef unsigned char[::1] done = result
@@ -63,7 +63,7 @@ def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not N
 cdef bint small_statistics(const Kernels* kernels, const Mixture* m, float cutoff, const float* rows, Py_ssize_t n,
                            const double* means, Py_ssize_t capacity, float* memory, double* totals) noexcept nogil:
     """Sets `totals` to the counts, the first moments and the second, unless the bag is not finite or not small."""
-    cdef Pairs pairs = pairs_at(memory + posterior_scratch(m), capacity)
+    cdef Pairs pairs = pairs_at(memory + kernels.posterior_scratch(m[0]), capacity)
     cdef Members members = members_at(<float*>pairs.start + padded(n + 1), capacity)
     cdef double[TASK_ROWS] log_likelihood
     cdef int32_t[TASK_ROWS] best
@@ -73,7 +73,8 @@ cdef bint small_statistics(const Kernels* kernels, const Mixture* m, float cutof
         first = task * TASK_ROWS
         count = min(<Py_ssize_t>TASK_ROWS, n - first)
         if kernels.posterior(m[0], rows + first * dims, count, cutoff, log_likelihood, best,
-                             Pairs(pairs.start + first, pairs.component + used, pairs.share + used), memory) >= 0:
+                             Pairs(pairs.start + first, pairs.component + used, pairs.responsibility + used),
+                             memory) >= 0:
             return False
         for i in range(first, first + count + 1):
             pairs.start[i] += used

@@ -1,8 +1,8 @@
-# Mixtures: packing, the E step, statistics, and shortlisted class scores.
+# Mixtures: packing, the E step and the statistics.
 
 cdef enum:
     TASK_ROWS = 192       # rows that a thread takes at a time
-    SEGMENT_PAIRS = 65536  # pairs sorted together; if all components are live, their rows still fit in cache
+    SEGMENT_PAIRS = 65536  # pairs sorted together; their rows fit in cache even if each keeps every component
     TASK_KEYS = 16
     MOST_FEATURES = 8192  # past this, rounding alone would overflow the screen's narrowest sums
 
@@ -12,12 +12,12 @@ class NonFiniteRow(ValueError):
 
 
 cdef class Posterior:
-    """A batch's log-likelihoods, best components, and live responsibilities in compressed rows.
+    """A batch's log-likelihoods, best components, and responsibilities in compressed rows.
 
     The pairs are read-only, so the drivers that take them need not check their indices.
     """
 
-    cdef readonly object log_likelihood, best, start, component, share
+    cdef readonly object log_likelihood, best, start, component, responsibility
     cdef readonly int components
     cdef Py_ssize_t rows
     cdef Pairs pairs
@@ -26,10 +26,11 @@ cdef class Posterior:
         cdef int32_t[::1] starts = start
         self.rows = starts.shape[0] - 1
         cdef int32_t[::1] components = np.empty(starts[self.rows] + 1, np.int32)
-        cdef float[::1] shares = np.empty(starts[self.rows] + 1, np.float32)
-        self.pairs = Pairs(&starts[0], &components[0], &shares[0])
+        cdef float[::1] responsibilities = np.empty(starts[self.rows] + 1, np.float32)
+        self.pairs = Pairs(&starts[0], &components[0], &responsibilities[0])
         self.start = start
-        self.component, self.share = components.base[:starts[self.rows]], shares.base[:starts[self.rows]]
+        self.component = components.base[:starts[self.rows]]
+        self.responsibility = responsibilities.base[:starts[self.rows]]
         for array in (start, components.base, self.component):
             array.flags.writeable = False
 
@@ -48,15 +49,20 @@ cdef class Posterior:
             require(part.components == whole.components, "the batches come from different mixtures")
             size = part.pairs.start[part.rows]
             memcpy(whole.pairs.component + at, part.pairs.component, 4 * size)
-            memcpy(whole.pairs.share + at, part.pairs.share, 4 * size)
+            memcpy(whole.pairs.responsibility + at, part.pairs.responsibility, 4 * size)
             at += size
         return whole
 
 
-cdef class PackedMixture:
-    """A mixture laid out for the instruction set in use. `variances` of None gives k-means.
+@cache
+def dithers(dims):
+    return np.random.default_rng(0).uniform(-0.5, 0.5, (2, 2 * (dims + PAD))).astype(np.float32)
 
-    `screen` is None, or the columns' (scale, square_mean, square_scale, feature_dither, weight_dither).
+
+cdef class PackedMixture:
+    """A mixture laid out for the instruction set in use. Without `variances`, a score is minus a squared distance.
+
+    `screen` is None, or the columns' (scale, square_mean, square_scale), as kernels/mixtures/screen.hpp has them.
     """
 
     cdef Mixture m
@@ -66,17 +72,17 @@ cdef class PackedMixture:
     def __cinit__(self, const double[::1] log_weights not None, const double[:, ::1] means not None,
                   const double[:, ::1] variances, centre, screen, int threads):
         cdef Py_ssize_t count = means.shape[0], dims = means.shape[1], k
-        cdef bint tied = variances is None
+        cdef bint is_euclidean = variances is None
         require(0 < count < INDEX_LIMIT // TASK_ROWS and 0 < dims < 2**24, "the mixture's size is out of range")
         require(log_weights.shape[0] == count and len(centre) == dims, "the mixture's arrays differ in shape")
-        require(tied or (variances.shape[0] == count and variances.shape[1] == dims),
+        require(is_euclidean or (variances.shape[0] == count and variances.shape[1] == dims),
                 "the mixture's arrays differ in shape")
         cdef Py_ssize_t all_components = padded(count), all_dims = padded(dims)
         cdef Arena arena = Arena()
         cdef Mixture* m = &self.m
         self.arena, self.kernels = arena, kernels
         m.components, m.dims, m.padded_components, m.padded_dims = count, dims, all_components, all_dims
-        m.features = all_dims if tied else 2 * all_dims
+        m.features = all_dims if is_euclidean else 2 * all_dims
         m.screened = screen is not None and kernels.screen_pays and m.features <= MOST_FEATURES
         m.centre = arena.padded_copy(centre, all_dims, 0)
         m.constants = arena.padded_copy((), all_components, -np.inf)
@@ -86,8 +92,8 @@ cdef class PackedMixture:
             m.scale = arena.padded_copy(screen[0], all_dims, 1)
             m.square_mean = arena.padded_copy(screen[1], all_dims, 0)
             m.square_scale = arena.padded_copy(screen[2], all_dims, 1)
-            m.feature_dither = arena.padded_copy(screen[3], m.features, 0)
-            m.weight_dither = arena.padded_copy(screen[4], m.features, 0)
+            m.feature_dither = arena.padded_copy(dithers(dims)[0], m.features, 0)
+            m.weight_dither = arena.padded_copy(dithers(dims)[1], m.features, 0)
             m.codes = <int32_t*>arena.take(all_components * m.features // 2, count < all_components)
             m.code_start = <int32_t*>arena.take(all_components, True)
             m.code_step = arena.padded_copy((), all_components, 0)
@@ -95,11 +101,12 @@ cdef class PackedMixture:
             m.code_constant = arena.padded_copy((), all_components, -np.inf)
 
         threads = team(threads, count * dims // 16384)
-        cdef float* scratch = <float*>arena.take(threads * 3 * all_dims)
+        cdef Py_ssize_t each = self.kernels.pack_scratch(m[0])
+        cdef float* scratch = <float*>arena.take(threads * each)
         for k in prange(count, nogil=True, num_threads=threads, schedule="static"):
             self.kernels.pack_component(m[0], k, log_weights[k], &means[k, 0],
-                                        <const double*>NULL if tied else &variances[k, 0],
-                                        scratch + threadid() * 3 * all_dims)
+                                        <const double*>NULL if is_euclidean else &variances[k, 0],
+                                        scratch + threadid() * each)
 
     def posterior(self, const float[:, ::1] rows not None, float cutoff, int threads):
         """Keeps the components within `cutoff` nats of each row's best."""
@@ -115,7 +122,7 @@ cdef class PackedMixture:
 
         threads = team(threads, tasks)
         cdef Py_ssize_t capacity = padded(min(n, TASK_ROWS) * self.m.components) + PAD
-        cdef Py_ssize_t working = posterior_scratch(&self.m)
+        cdef Py_ssize_t working = self.kernels.posterior_scratch(self.m)
         cdef Py_ssize_t each = working + 2 * capacity + padded(TASK_ROWS + 1)
         cdef Arena arena = Arena()
         cdef float* scratch = <float*>arena.take(threads * each)
@@ -147,15 +154,11 @@ cdef class PackedMixture:
                 first = starts[task * TASK_ROWS]
                 size = starts[min((task + 1) * TASK_ROWS, n)] - first
                 memcpy(result.pairs.component + first, kept[task], 4 * size)
-                memcpy(result.pairs.share + first, kept[task] + 4 * size, 4 * size)
+                memcpy(result.pairs.responsibility + first, kept[task] + 4 * size, 4 * size)
         finally:
             for task in range(tasks):
                 free(kept[task])
         return result
-
-
-cdef inline Py_ssize_t posterior_scratch(const Mixture* m) noexcept nogil:
-    return SCORE_ROWS * (m.padded_components + 2 * <Py_ssize_t>m.padded_dims) + 2 * m.padded_dims
 
 
 cdef inline Pairs pairs_at(float* memory, Py_ssize_t capacity) noexcept nogil:
@@ -170,7 +173,7 @@ cdef char* set_aside(Pairs pairs, Py_ssize_t count) noexcept nogil:
     cdef char* copy = <char*>malloc(8 * count + 1)
     if copy != NULL:
         memcpy(copy, pairs.component, 4 * count)
-        memcpy(copy + 4 * count, pairs.share, 4 * count)
+        memcpy(copy + 4 * count, pairs.responsibility, 4 * count)
     return copy
 
 
@@ -182,66 +185,49 @@ cdef class SortedPairs:
     cdef Py_ssize_t[::1] edges
     cdef Py_ssize_t count
 
-    def __cinit__(self, Posterior live not None, const int32_t[::1] group, Py_ssize_t keys, const float[::1] weights,
-                  Py_ssize_t segment_pairs, int threads):
-        require(live.components > 0 and keys % live.components == 0 and 0 < keys < INDEX_LIMIT,
+    def __cinit__(self, Posterior posterior not None, const int32_t[::1] group, Py_ssize_t keys,
+                  const float[::1] weights, Py_ssize_t segment_pairs, int threads):
+        require(posterior.components > 0 and keys % posterior.components == 0 and 0 < keys < INDEX_LIMIT,
                 "the keys are not whole groups of components")
-        require(weights is None or weights.shape[0] == live.rows, "the weights and the rows differ in number")
+        require(weights is None or weights.shape[0] == posterior.rows, "the weights and the rows differ in number")
         if group is not None:
-            require(group.shape[0] == live.rows, "the groups and the rows differ in number")
-            require_indices(group, keys // live.components, "groups")
-        cuts = np.searchsorted(live.start, np.arange(0, live.pairs.start[live.rows], segment_pairs))
-        self.edges = np.unique(np.concatenate([[0], cuts, [live.rows]])).astype(np.intp)
+            require(group.shape[0] == posterior.rows, "the groups and the rows differ in number")
+            require_indices(group, keys // posterior.components, "groups")
+        cuts = np.searchsorted(posterior.start, np.arange(0, posterior.pairs.start[posterior.rows], segment_pairs))
+        self.edges = np.unique(np.concatenate([[0], cuts, [posterior.rows]])).astype(np.intp)
         self.count = self.edges.shape[0] - 1
         self.arena = Arena()
         self.segments = <Members*>self.arena.take(self.count * sizeof(Members) // 4)
-        cdef float* memory = <float*>self.arena.take(2 * <Py_ssize_t>live.pairs.start[live.rows]
+        cdef float* memory = <float*>self.arena.take(2 * <Py_ssize_t>posterior.pairs.start[posterior.rows]
                                                      + self.count * (keys + 1))
         cdef const int32_t* groups = <const int32_t*>NULL if group is None else &group[0]
         cdef const float* row_weights = <const float*>NULL if weights is None else &weights[0]
         cdef Py_ssize_t s, before
         for s in prange(self.count, nogil=True, num_threads=team(threads, self.count), schedule="dynamic"):
-            before = live.pairs.start[self.edges[s]]
+            before = posterior.pairs.start[self.edges[s]]
             self.segments[s] = members_at(memory + 2 * before + s * (keys + 1),
-                                          live.pairs.start[self.edges[s + 1]] - before)
-            kernels.sort_pairs(live.pairs, self.edges[s], self.edges[s + 1], groups, live.components, keys,
+                                          posterior.pairs.start[self.edges[s + 1]] - before)
+            kernels.sort_pairs(posterior.pairs, self.edges[s], self.edges[s + 1], groups, posterior.components, keys,
                                row_weights, self.segments[s])
 
 
-def accumulate(const float[:, ::1] rows not None, Posterior live not None, const float[::1] weights,
+def accumulate(const float[:, ::1] rows not None, Posterior posterior not None, const float[::1] weights,
                const int32_t[::1] group, const double[:, ::1] anchors not None, double[::1] counts not None,
                double[:, ::1] first not None, double[:, ::1] second not None, int threads):
     """Adds the rows' statistics about `anchors`. Each group of rows has its own run of components in the output."""
     cdef Py_ssize_t keys = counts.shape[0], dims = rows.shape[1], task, s, key
-    require(rows.shape[0] == live.rows, "the posterior belongs to other rows")
-    require(anchors.shape[0] == live.components and anchors.shape[1] == dims, "the anchors have the wrong shape")
+    require(rows.shape[0] == posterior.rows, "the posterior belongs to other rows")
+    require(anchors.shape[0] == posterior.components and anchors.shape[1] == dims, "the anchors have the wrong shape")
     require(first.shape[0] == second.shape[0] == keys and first.shape[1] == second.shape[1] == dims,
             "the statistics have the wrong shape")
-    cdef SortedPairs by_key = SortedPairs(live, group, keys, weights, max(<Py_ssize_t>SEGMENT_PAIRS, 4 * keys), threads)
+    cdef Py_ssize_t segment_pairs = max(<Py_ssize_t>SEGMENT_PAIRS, 4 * keys)
+    cdef SortedPairs by_key = SortedPairs(posterior, group, keys, weights, segment_pairs, threads)
     cdef Py_ssize_t size = max(1, min(<Py_ssize_t>TASK_KEYS, keys // 16)), tasks = blocks_of(keys, size)
-    threads = team(threads, min(tasks, live.pairs.start[live.rows] * dims // 32768))
+    threads = team(threads, min(tasks, posterior.pairs.start[posterior.rows] * dims // 32768))
     for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
         for s in range(by_key.count):
             for key in range(task * size, min((task + 1) * size, keys)):
                 if by_key.segments[s].start[key] < by_key.segments[s].start[key + 1]:
                     kernels.accumulate(&rows[by_key.edges[s], 0], dims, by_key.segments[s], key,
-                                       &anchors[key % live.components, 0], &counts[key], &first[key, 0],
+                                       &anchors[key % posterior.components, 0], &counts[key], &first[key, 0],
                                        &second[key, 0])
-
-
-def score_classes(const float[:, ::1] centred not None, Posterior live not None, const int32_t[::1] cell,
-                  const float[:, :, ::1] table not None, int threads):
-    """Each row's log-likelihood under each class. `table` is [cell * components + k][2 dims + 1][padded classes]."""
-    cdef Py_ssize_t n = centred.shape[0], dims = centred.shape[1], classes = table.shape[2], s, first
-    require(n == live.rows and live.components > 0, "the posterior belongs to other rows")
-    require(table.shape[1] == 2 * dims + 1 and classes > 0 and classes % PAD == 0, "the table has the wrong shape")
-    # A row's result does not depend on its segment, so here there is one segment a thread.
-    threads = team(threads, n // 256)
-    cdef SortedPairs by_key = SortedPairs(live, cell, table.shape[0], None, live.pairs.start[n] // threads + 1, threads)
-    result = np.empty((n, classes), np.float32)
-    cdef float[:, ::1] scores = result, sums = np.empty_like(result)
-    for s in prange(by_key.count, nogil=True, num_threads=threads, schedule="static"):
-        first = by_key.edges[s]
-        kernels.score_classes(&centred[first, 0], dims, by_key.edges[s + 1] - first, by_key.segments[s], table.shape[0],
-                              &table[0, 0, 0], classes, &scores[first, 0], &sums[first, 0])
-    return result

@@ -21,7 +21,8 @@ def add_pairwise(const float[:, ::1] left not None, const float[:, ::1] right no
     cdef Py_ssize_t across = blocks_of(m, RIGHT_BLOCK), tasks = blocks_of(n, LEFT_BLOCK) * across
     threads = team(threads, tasks)
     cdef Arena arena = Arena()
-    cdef float* scratch = <float*>arena.take(threads * PRODUCT_DEPTH * PRODUCT_PANEL)
+    cdef Py_ssize_t each = kernels.pairwise_scratch()
+    cdef float* scratch = <float*>arena.take(threads * each)
     for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
         i = task // across * LEFT_BLOCK
         j = task % across * RIGHT_BLOCK
@@ -32,4 +33,4 @@ def add_pairwise(const float[:, ::1] left not None, const float[:, ::1] right no
             kernels.pairwise(minimum, &left[i, d], min(<Py_ssize_t>LEFT_BLOCK, n - i), &right[j, d],
                              min(<Py_ssize_t>RIGHT_BLOCK, m - j), stride, min(PRODUCT_DEPTH, last_column - d),
                              <float*>NULL if wide else &out32[i, j], &out64[i, j] if wide else <double*>NULL, m,
-                             scratch + threadid() * PRODUCT_DEPTH * PRODUCT_PANEL)
+                             scratch + threadid() * each)

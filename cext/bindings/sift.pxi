@@ -2,7 +2,7 @@
 
 def dense_sift(const float[:, ::1] image not None, int step, cell_sizes, bint root, bint extra_columns):
     """The descriptors of each cell size in turn, row by row."""
-    cdef Py_ssize_t height = image.shape[0], width = image.shape[1], s, largest
+    cdef Py_ssize_t height = image.shape[0], width = image.shape[1], s
     require(step > 0 and all([size > 0 for size in cell_sizes]), "the step and the cell sizes must be positive")
     require(max(height, width) < 2**26, "the image is too large")
     fitting = [size for size in cell_sizes if 3 * size < min(height, width)]
@@ -17,9 +17,7 @@ def dense_sift(const float[:, ::1] image not None, int step, cell_sizes, bint ro
     cdef float** out = <float**>arena.take(2 * sift.n_sizes)
     for s in range(sift.n_sizes):
         out[s] = &descriptors[<Py_ssize_t>sum(counts[:s]), 0]
-    largest = max(fitting)
-    cdef float* scratch = <float*>arena.take((2 * largest + 2) * 8 * (padded(width) + PAD)
-                                             + 16 * largest + 4 * sift.n_sizes, True)
+    cdef float* scratch = <float*>arena.take(kernels.sift_scratch(sift), True)
     with nogil:
         kernels.dense_sift(sift, &image[0, 0], out, scratch)
     return result

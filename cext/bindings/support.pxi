@@ -14,7 +14,7 @@ cdef extern from *:
 cdef const Kernels* kernels = usable_kernels()[0]
 cdef Py_ssize_t INDEX_LIMIT = 2**31 - 2**10
 
-PADDING = PAD
+PAIRWISE_DEPTH = PRODUCT_DEPTH
 
 
 def max_threads():
@@ -65,6 +65,14 @@ cdef require_indices(const int32_t[::1] indices, Py_ssize_t limit, str what):
         highest = max(highest, indices[i])
     if lowest < 0 or highest >= limit:
         raise ValueError(f"{what} must lie from 0 to {limit - 1}, but one is {lowest if lowest < 0 else highest}")
+
+
+cdef padded_rows(values, Py_ssize_t n_rows, Py_ssize_t width):
+    """A float32 copy of a matrix of this shape, with each row filled out with zeros to whole vectors."""
+    require(np.shape(values) == (n_rows, width), "the arrays differ in shape")
+    result = np.zeros((n_rows, padded(width)), np.float32)
+    result[:, :width] = values
+    return result
 
 
 cdef class Arena:

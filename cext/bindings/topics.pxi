@@ -61,94 +61,147 @@ cdef class Documents:
         self.word_document, self.word_entry, self.word_start = document, entry, places
 
 
-cdef Topics checked_topics(Documents documents, const float[:, ::1] table, int count) except *:
-    require(count > 0 and table.shape[0] == documents.n_words and table.shape[1] == padded(count),
-            "the topics do not match the vocabulary")
-    return Topics(&table[0, 0], count, table.shape[1])
+cdef class PackedTopics:
+    """Each word's probability under each topic, as [words][padded topics]."""
+
+    cdef float[:, ::1] table
+    cdef readonly int n_topics
+
+    def __init__(self, probabilities):
+        n_words, self.n_topics = np.shape(probabilities)
+        self.table = padded_rows(probabilities, n_words, self.n_topics)
+
+    def __reduce__(self):
+        return PackedTopics, (self.probabilities,)
+
+    @property
+    def probabilities(self):
+        """[words, topics], as a view."""
+        return self.table.base[:, :self.n_topics]
+
+    @property
+    def size(self):
+        return self.table.size
+
+    @staticmethod
+    def from_counts(const double[:, ::1] expected not None, double smoothing, float least, int threads):
+        """In proportion to `expected` plus `smoothing`. A topic with no mass at all is uniform."""
+        cdef Py_ssize_t n_words = expected.shape[0], n_topics = expected.shape[1], run, w, k
+        cdef Py_ssize_t runs = blocks_of(n_words, 512), width = padded(n_topics)
+        require(n_topics > 0 and n_words > 0, "there are no counts")
+        cdef double[:, ::1] partial = np.zeros((runs, width))
+        threads = team(threads, n_words * width // 65536)
+        for run in prange(runs, nogil=True, num_threads=threads, schedule="static"):
+            for w in range(run * 512, min(run * 512 + 512, n_words)):
+                for k in range(n_topics):
+                    partial[run, k] = partial[run, k] + expected[w, k]
+        totals = np.sum(partial, axis=0) + n_words * smoothing
+        cdef double[::1] added = np.where(totals > 0, smoothing, 1.0), scale = 1 / np.where(totals > 0, totals, n_words)
+        cdef float[:, ::1] table = np.empty((n_words, width), np.float32)
+        for w in prange(n_words, nogil=True, num_threads=threads, schedule="static"):
+            for k in range(n_topics):
+                table[w, k] = max(<float>((expected[w, k] + added[k]) * scale[k]), least)
+            for k in range(n_topics, width):
+                table[w, k] = 0
+        cdef PackedTopics topics = PackedTopics.__new__(PackedTopics)
+        topics.table, topics.n_topics = table, n_topics
+        return topics
+
+    cdef Topics over(self, Documents documents) except *:
+        require(self.n_topics > 0 and self.table.shape[0] == documents.n_words, "the topics are of other words")
+        return Topics(&self.table[0, 0], self.n_topics, self.table.shape[1])
 
 
-cdef inline bint has_shape(const float[:, ::1] array, Py_ssize_t rows, Py_ssize_t columns) noexcept:
-    return array.shape[0] == rows and array.shape[1] == columns
-
-
-def infer_topics(Documents documents not None, const float[:, ::1] table not None, int n_topics,
-                 const float[:, ::1] alphas not None, const int32_t[::1] group, const float[:, ::1] tilts,
-                 float[:, ::1] topic_counts not None, int most_sweeps, float tolerance, bint collapsed, int threads):
-    """Updates `topic_counts`, and returns the bounds, e and n / Z. `group` picks each document's row of `alphas`."""
-    cdef Topics topics = checked_topics(documents, table, n_topics)
-    cdef Py_ssize_t n = documents.size, place, d, g
-    require(most_sweeps > 0, "there must be at least one sweep")
-    require(alphas.shape[0] > 0 and alphas.shape[1] == topics.padded and has_shape(topic_counts, n, topics.padded)
-            and (tilts is None or has_shape(tilts, n, topics.padded)), "the arrays do not match the topics")
+def infer_topics(Documents documents not None, PackedTopics packed not None, alphas, const int32_t[::1] group, tilts,
+                 start, int most_sweeps, float tolerance, bint collapsed, int threads):
+    """Returns the topic counts, the bounds, e and n / Z. `group` picks each document's row of `alphas`."""
+    cdef Topics topics = packed.over(documents)
+    cdef Py_ssize_t n = documents.size, n_groups = len(alphas), place, d, g
+    require(most_sweeps > 0 and n_groups > 0, "there must be at least one sweep and one alpha")
     cdef bint grouped = group is not None, tilted = tilts is not None
     if grouped:
         require(group.shape[0] == n, "the groups and the documents differ in number")
-        require_indices(group, alphas.shape[0], "groups")
+        require_indices(group, n_groups, "groups")
+    cdef float[:, ::1] alpha = padded_rows(alphas, n_groups, topics.count)
+    cdef const float[:, ::1] tilt = padded_rows(tilts, n, topics.count) if tilted else None
+    cdef float[:, ::1] topic_counts = padded_rows(start, n, topics.count)
+    cdef float[:, ::1] weights = np.zeros((n, topics.padded), np.float32)
+    cdef float[::1] ratios = np.empty(documents.entries, np.float32)
+    cdef double[::1] bounds = np.empty(n)
     cdef Arena arena = Arena()
-    cdef Prior* priors = <Prior*>arena.take(alphas.shape[0] * sizeof(Prior) // 4)
-    for g in range(alphas.shape[0]):
-        priors[g] = Prior(&alphas[g, 0], kernels.log_beta(&alphas[g, 0], n_topics))
-    results = np.empty(n), np.zeros((n, topics.padded), np.float32), np.empty(documents.entries, np.float32)
-    cdef double[::1] bounds = results[0]
-    cdef float[:, ::1] weights = results[1]
-    cdef float[::1] ratios = results[2]
+    cdef Prior* priors = <Prior*>arena.take(n_groups * sizeof(Prior) // 4)
+    for g in range(n_groups):
+        priors[g] = Prior(&alpha[g, 0], kernels.log_beta(&alpha[g, 0], topics.count))
     cdef Sweeps sweeps = Sweeps(most_sweeps, tolerance, collapsed)
     threads = team(threads, min(n, documents.entries * most_sweeps // 2048))
-    cdef Py_ssize_t each = 2 * topics.padded + 4 * PAD
+    cdef Py_ssize_t each = kernels.inference_scratch(topics)
     cdef float* scratch = <float*>arena.take(threads * each)
     # Long documents go first, so that none is left for one thread at the end.
     cdef int chunk = 1 if documents.most_words * n > 8 * documents.entries else 1 + min(7, n // 64)
     for place in prange(n, nogil=True, num_threads=threads, schedule="dynamic", chunksize=chunk):
         d = documents.longest_first[place]
         bounds[d] = kernels.infer_topics(topics, documents.at(d), priors[group[d] if grouped else 0],
-                                         &tilts[d, 0] if tilted else <const float*>NULL, sweeps, &topic_counts[d, 0],
+                                         &tilt[d, 0] if tilted else <const float*>NULL, sweeps, &topic_counts[d, 0],
                                          &weights[d, 0], &ratios[documents.start[d]], scratch + threadid() * each)
-    return results
+    return topic_counts.base[:, :topics.count], bounds.base, weights.base[:, :topics.count], ratios.base
 
 
-def expected_counts(Documents documents not None, const float[:, ::1] rows not None, const float[::1] ratios,
-                    const float[:, ::1] table, int threads):
-    """[words, padded topics], from e, n / Z and the topics, or with None for the last two, from sLDA's phi."""
+def expected_counts(Documents documents not None, PackedTopics packed not None, weights,
+                    const float[::1] ratios not None, int threads):
+    """[words, topics], from the e and n / Z that inference gave."""
+    require(ratios.shape[0] == documents.entries, "the ratios do not match the documents")
+    return count_words(documents, packed.over(documents), padded_rows(weights, documents.size, packed.n_topics), ratios,
+                       threads)
+
+
+def expected_counts_of_phi(Documents documents not None, PackedTopics packed not None, const float[:, ::1] phi not None,
+                           int threads):
+    """[words, topics], from the phi that `infer_softmax` gave."""
+    cdef Topics topics = packed.over(documents)
+    require(phi.shape[0] == documents.entries and phi.shape[1] == topics.padded, "phi does not match the documents")
+    return count_words(documents, topics, phi, None, threads)
+
+
+cdef count_words(Documents documents, Topics topics, const float[:, ::1] rows, const float[::1] ratios, int threads):
     cdef bint implicit = ratios is not None
-    cdef Py_ssize_t width = rows.shape[1], w, first
-    require(width % PAD == 0 and rows.shape[0] == (documents.size if implicit else documents.entries),
-            "the rows do not match the documents")
-    require(not implicit or (ratios.shape[0] == documents.entries and table is not None
-                             and has_shape(table, documents.n_words, width)), "the arrays do not match the documents")
+    cdef Py_ssize_t w, first
     documents.index_words()
-    result = np.empty((documents.n_words, width))
-    cdef double[:, ::1] counts = result
+    cdef double[:, ::1] counts = np.empty((documents.n_words, topics.count))
     cdef const int32_t* row = &documents.word_document[0] if implicit else &documents.word_entry[0]
     cdef const float* factors = &ratios[0] if implicit else <const float*>&documents.counts[0]
     threads = team(threads, documents.entries // 8192)
     for w in prange(documents.n_words, nogil=True, num_threads=threads, schedule="dynamic", chunksize=32):
         first = documents.word_start[w]
-        memset(&counts[w, 0], 0, 8 * width)
-        kernels.count_word(&rows[0, 0], width, row + first, factors, &documents.word_entry[first],
+        memset(&counts[w, 0], 0, 8 * topics.count)
+        kernels.count_word(topics, &rows[0, 0], row + first, factors, &documents.word_entry[first],
                            documents.word_start[w + 1] - first,
-                           &table[w, 0] if implicit else <const float*>NULL, &counts[w, 0])
-    return result
+                           topics.table + w * topics.padded if implicit else <const float*>NULL, &counts[w, 0])
+    return counts.base
 
 
-def infer_softmax(Documents documents not None, const float[:, ::1] table not None, int n_topics,
-                  const float[::1] alpha not None, const float[:, ::1] zeta not None,
-                  const int32_t[::1] labels not None, float[:, ::1] phi not None, float[:, ::1] topic_counts not None,
-                  bint fresh, int sweeps, bint differentiate, int threads):
-    """Updates `phi` and `topic_counts`, and returns the bounds and, if asked, each document's gradient in zeta."""
-    cdef Topics topics = checked_topics(documents, table, n_topics)
-    cdef Py_ssize_t n = documents.size, classes = zeta.shape[0], place, d
-    require(alpha.shape[0] == zeta.shape[1] == topics.padded and has_shape(phi, documents.entries, topics.padded)
-            and has_shape(topic_counts, n, topics.padded) and labels.shape[0] == n,
-            "the arrays do not match the topics")
+def infer_softmax(Documents documents not None, PackedTopics packed not None, alphas, zetas,
+                  const int32_t[::1] labels not None, kept_phi, start, int sweeps, bint differentiate, int threads):
+    """Returns the topic counts, the bounds, phi and, if asked, each document's gradient in zeta.
+
+    `kept_phi` is what an earlier call gave, and is updated in place. If it is None, phi starts from `start`.
+    """
+    cdef Topics topics = packed.over(documents)
+    cdef Py_ssize_t n = documents.size, classes = len(zetas), place, d
+    cdef bint fresh = kept_phi is None
+    if fresh:
+        kept_phi = np.zeros((documents.entries, topics.padded), np.float32)
+    cdef float[:, ::1] phi = kept_phi
+    require(phi.shape[0] == documents.entries and phi.shape[1] == topics.padded and labels.shape[0] == n,
+            "the arrays do not match the documents")
     require_indices(labels, classes, "labels")
+    cdef float[:, ::1] alpha = padded_rows([alphas], 1, topics.count), zeta = padded_rows(zetas, classes, topics.count)
+    cdef float[:, ::1] topic_counts = padded_rows(start, n, topics.count)
     cdef Softmax softmax = Softmax(&zeta[0, 0], classes, padded(classes))
-    cdef Prior prior = Prior(&alpha[0], kernels.log_beta(&alpha[0], n_topics))
-    results = np.empty(n), np.empty((n * differentiate, classes, topics.padded), np.float32)
-    cdef double[::1] bounds = results[0]
-    cdef float[:, :, ::1] gradients = results[1]
+    cdef Prior prior = Prior(&alpha[0, 0], kernels.log_beta(&alpha[0, 0], topics.count))
+    cdef double[::1] bounds = np.empty(n)
+    cdef float[:, :, ::1] gradients = np.empty((n * differentiate, classes, topics.padded), np.float32)
     threads = team(threads, n)
-    cdef Py_ssize_t each = ((documents.most_words + 3) * (topics.padded + padded(classes))
-                            + 2 * topics.padded * padded(classes))
+    cdef Py_ssize_t each = kernels.softmax_scratch(topics, softmax, documents.most_words)
     cdef Arena arena = Arena()
     cdef float* scratch = <float*>arena.take(threads * each)
     for place in prange(n, nogil=True, num_threads=threads, schedule="dynamic"):
@@ -157,7 +210,7 @@ def infer_softmax(Documents documents not None, const float[:, ::1] table not No
                                           &phi[documents.start[d], 0], &topic_counts[d, 0],
                                           &gradients[d, 0, 0] if differentiate else <float*>NULL,
                                           scratch + threadid() * each)
-    return results
+    return topic_counts.base[:, :topics.count], bounds.base, kept_phi, gradients.base[:, :, :topics.count]
 
 
 def max_margin_pass(const double[:, ::1] rows not None, const int32_t[::1] labels not None,
@@ -177,39 +230,19 @@ def max_margin_pass(const double[:, ::1] rows not None, const int32_t[::1] label
     return change
 
 
-def normalise_topics(const double[:, ::1] expected not None, int n_topics, double smoothing, float least, int threads):
-    """The table of topics in proportion to `expected` plus `smoothing`. A topic with no mass at all is uniform."""
-    cdef Py_ssize_t n_words = expected.shape[0], width = expected.shape[1], run, w, k
-    require(0 < n_topics and width == padded(n_topics) and n_words > 0, "the counts do not match the topics")
-    cdef Py_ssize_t runs = blocks_of(n_words, 512)
-    cdef double[:, ::1] partial = np.zeros((runs, width))
-    threads = team(threads, n_words * width // 65536)
-    for run in prange(runs, nogil=True, num_threads=threads, schedule="static"):
-        for w in range(run * 512, min(run * 512 + 512, n_words)):
-            for k in range(width):
-                partial[run, k] = partial[run, k] + expected[w, k]
-    totals = np.sum(partial, axis=0) + n_words * smoothing
-    cdef double[::1] added = np.where(totals > 0, smoothing, 1.0), scale = 1 / np.where(totals > 0, totals, n_words)
-    result = np.empty((n_words, width), np.float32)
-    cdef float[:, ::1] table = result
-    for w in prange(n_words, nogil=True, num_threads=threads, schedule="static"):
-        for k in range(n_topics):
-            table[w, k] = max(<float>((expected[w, k] + added[k]) * scale[k]), least)
-        for k in range(n_topics, width):
-            table[w, k] = 0
-    return result
+def perturb(double[:, ::1] expected not None, double[:, ::1] previous not None, const float[::1] noise not None,
+            double momentum, double amount, int threads):
+    """Adds momentum to the expected counts, and noise that grows as their root. `previous` gets the old values.
 
-
-def shake(double[:, ::1] expected not None, double[:, ::1] previous not None, const float[::1] noise not None,
-          double momentum, double amount, int threads):
-    """Moves `expected` on along its last change, with noise that grows as its root. `previous` gets the old values."""
-    cdef Py_ssize_t width = expected.shape[1], w, k
-    require(previous.shape[0] == expected.shape[0] and previous.shape[1] == width
+    `noise` has a value for each entry of the packed topics.
+    """
+    cdef Py_ssize_t n_topics = expected.shape[1], width = padded(n_topics), w, k
+    require(previous.shape[0] == expected.shape[0] and previous.shape[1] == n_topics
             and noise.shape[0] >= expected.shape[0] * width, "the arrays differ in shape")
     cdef double count, moved
     threads = team(threads, noise.shape[0] // 65536)
     for w in prange(expected.shape[0], nogil=True, num_threads=threads, schedule="static"):
-        for k in range(width):
+        for k in range(n_topics):
             count = expected[w, k]
             moved = max(count + momentum * (count - previous[w, k]), 0.3 * count)
             previous[w, k] = count

@@ -6,12 +6,10 @@
 
 namespace bagmix {
 
-constexpr int PAD = 16;            // floats in the widest vector
-constexpr int SCORE_ROWS = 48;     // rows whose scores against all components are held at once
+constexpr int PAD = 16;             // floats in the widest vector
 constexpr int PRODUCT_DEPTH = 256;  // columns that a pairwise product sums in float32
-constexpr int PRODUCT_PANEL = 64;
 
-// A diagonal mixture in the forms that the kernels read. See pack_mixture.hpp.
+// A diagonal mixture in the forms that the kernels read. See mixtures/pack.hpp.
 struct Mixture {
     int components, dims, padded_components, padded_dims;
     int features;  // of the screen: padded_dims, or twice that when variances differ
@@ -30,14 +28,14 @@ struct Mixture {
 struct Pairs {
     int32_t* start;
     int32_t* component;
-    float* share;
+    float* responsibility;
 };
 
 // The same pairs by key: key j's are start[j] to start[j + 1], in the order of their rows.
 struct Members {
     int32_t* start;
     int32_t* row;
-    float* share;
+    float* responsibility;
 };
 
 struct Sift {
@@ -74,29 +72,38 @@ struct Softmax {
     int classes, padded_classes;
 };
 
+// A kernel that needs scratch memory has a function before it that says how many floats.
 struct Kernels {
     const char* name;
     bool screen_pays;
+    size_t (*pack_scratch)(const Mixture&);
     void (*pack_component)(const Mixture&, int k, double log_weight, const double* mean, const double* variance,
                            float* scratch);
+    size_t (*posterior_scratch)(const Mixture&);
     int (*posterior)(const Mixture&, const float* rows, int n, float cutoff, double* log_likelihood, int32_t* best,
                      Pairs out, float* scratch);
     void (*sort_pairs)(Pairs, int first_row, int last_row, const int32_t* group, int components, int keys,
                        const float* weight, Members out);
     void (*accumulate)(const float* rows, int dims, Members, int key, const double* anchor, double* count,
                        double* first, double* second);
+    void (*pack_class)(int dims, double weight, const double* mean, const double* variance, const float* centre,
+                       float* lane, size_t classes);
     void (*score_classes)(const float* rows, int dims, int n, Members, int keys, const float* table, int classes,
                           float* scores, float* scratch);
-    void (*pairwise)(bool minimum, const float* left, int n_left, const float* right, int n_right, size_t stride,
-                     int depth, float* out32, double* out64, size_t out_stride, float* scratch);
     void (*fisher_vector)(int components, int dims, const double* counts, const double* first, const double* second,
                           const double* weights, const double* inverse_sigma, float length, float* out, size_t size);
+    size_t (*pairwise_scratch)();
+    void (*pairwise)(bool minimum, const float* left, int n_left, const float* right, int n_right, size_t stride,
+                     int depth, float* out32, double* out64, size_t out_stride, float* scratch);
+    size_t (*sift_scratch)(const Sift&);
     void (*dense_sift)(const Sift&, const float* image, float* const* out, float* scratch);
     double (*log_beta)(const float* alpha, int count);
+    size_t (*inference_scratch)(const Topics&);
     double (*infer_topics)(const Topics&, const Document&, const Prior&, const float* tilt, Sweeps, float* topic_counts,
                            float* weights, float* ratios, float* scratch);
-    void (*count_word)(const float* rows, int padded, const int32_t* row, const float* factors, const int32_t* factor,
-                       int n, const float* scale, double* counts);
+    void (*count_word)(const Topics&, const float* rows, const int32_t* row, const float* factors,
+                       const int32_t* factor, int n, const float* scale, double* counts);
+    size_t (*softmax_scratch)(const Topics&, const Softmax&, size_t size);
     double (*infer_softmax)(const Topics&, const Document&, const Prior&, const Softmax&, int label, bool fresh,
                             int sweeps, float* phi, float* topic_counts, float* gradient, float* scratch);
     double (*max_margin_pass)(const double* rows, int n, int dims, const int32_t* labels, const int32_t* order,

@@ -1,5 +1,5 @@
 // Asks the processor which builds of the kernels it can run.
-#include "api.h"
+#include "kernels/api.h"
 
 #if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>

@@ -4,7 +4,13 @@
 // Here every entry is summed in the order of d: PRODUCT_DEPTH terms in float32, and those in the output's type.
 // A panel of `right` is transposed so that its rows lie across the lanes, and tiles of `left` pass over it.
 #pragma once
+#include "kernels/api.h"
+#include "simd/vector.hpp"
 
+namespace bagmix {
+namespace {
+
+constexpr int PRODUCT_PANEL = 64;  // rows of `right` that are transposed together
 constexpr int PAIRWISE_TILE_ROWS = 6, PAIRWISE_TILE_VECTORS = REGISTERS == 32 ? 4 : 2;
 
 template <bool MINIMUM, int ROWS, int VECTORS, class Out>
@@ -44,10 +50,15 @@ void pairwise_into(const float* left, int n_left, const float* right, int n_righ
     }
 }
 
-// One of the outputs is null; the minimum needs out64. `scratch` holds PRODUCT_DEPTH * PRODUCT_PANEL floats.
+size_t pairwise_scratch() { return PRODUCT_DEPTH * PRODUCT_PANEL; }
+
+// One of the outputs is null; the minimum needs out64.
 void pairwise(bool minimum, const float* left, int n_left, const float* right, int n_right, size_t stride, int depth,
               float* out32, double* out64, size_t out_stride, float* scratch) {
     if (minimum) pairwise_into<true>(left, n_left, right, n_right, stride, depth, out64, out_stride, scratch);
     else if (out64) pairwise_into<false>(left, n_left, right, n_right, stride, depth, out64, out_stride, scratch);
     else pairwise_into<false>(left, n_left, right, n_right, stride, depth, out32, out_stride, scratch);
 }
+
+}  // namespace
+}  // namespace bagmix

@@ -1,37 +1,19 @@
-// One build of all the kernels. Everything but the table is internal, or the linker could hand an
-// AVX-512 copy of an inline function to the baseline.
-#include <initializer_list>
-#include <type_traits>
-#include <utility>
-
-#if defined(__x86_64__)
-#include <immintrin.h>
-#elif defined(__aarch64__)
-#include <arm_neon.h>
-#endif
-
-#include "api.h"
+// One build of all the kernels, and its table of pointers. Meson compiles this file once for each instruction set.
+#include "kernels/api.h"
+#include "kernels/features/dense_sift.hpp"
+#include "kernels/mixtures/accumulate.hpp"
+#include "kernels/mixtures/fisher.hpp"
+#include "kernels/mixtures/pack.hpp"
+#include "kernels/mixtures/posterior.hpp"
+#include "kernels/mixtures/score_classes.hpp"
+#include "kernels/pairwise.hpp"
+#include "kernels/topics/expected_counts.hpp"
+#include "kernels/topics/inference.hpp"
+#include "kernels/topics/max_margin.hpp"
+#include "kernels/topics/softmax.hpp"
 
 namespace bagmix {
 namespace {
-
-#include "../simd/vector.hpp"
-#include "../simd/math.hpp"
-#include "../simd/gamma.hpp"
-#include "../simd/integer_dot.hpp"
-
-#include "screen.hpp"
-#include "pack_mixture.hpp"
-#include "posterior.hpp"
-#include "accumulate.hpp"
-#include "score_classes.hpp"
-#include "pairwise.hpp"
-#include "fisher.hpp"
-#include "dense_sift.hpp"
-#include "topic_inference.hpp"
-#include "expected_counts.hpp"
-#include "softmax_topics.hpp"
-#include "max_margin.hpp"
 
 #if defined(__AVX512VNNI__)
 constexpr auto NAME = "avx512vnni";
@@ -56,8 +38,10 @@ constexpr bool SCREEN_PAYS = false;
 
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
-    NAME, SCREEN_PAYS, pack_component, posterior, sort_pairs, accumulate, score_classes, pairwise,
-    fisher_vector, dense_sift, log_beta, infer_topics, count_word, infer_softmax, max_margin_pass,
+    NAME, SCREEN_PAYS,
+    pack_scratch, pack_component, posterior_scratch, posterior, sort_pairs, accumulate, pack_class, score_classes,
+    fisher_vector, pairwise_scratch, pairwise, sift_scratch, dense_sift,
+    log_beta, inference_scratch, infer_topics, count_word, softmax_scratch, infer_softmax, max_margin_pass,
 };
 
 }  // namespace bagmix

@@ -1,5 +1,9 @@
 // The gamma function's relatives, and the forms of exp and log that stay accurate near zero.
 #pragma once
+#include "simd/math.hpp"
+
+namespace bagmix {
+namespace {
 
 // psi(x) = psi(x + 4) - sum of 1 / (x + i) for i < 4, and the asymptotic series at x + 4.
 // The four fractions pair up over x (x + 3) and (x + 1)(x + 2). x must be positive.
@@ -43,3 +47,6 @@ struct FlushDenormals {
     FlushDenormals() {}
 #endif
 };
+
+}  // namespace
+}  // namespace bagmix

@@ -2,6 +2,10 @@
 // adds their products to that lane's sum, which dot_total reads. The left side's codes carry a bias of LEFT_BIAS.
 // No code may exceed LARGEST_CODE, nor a vector of them LONGEST_CODES: by Cauchy-Schwarz, no total then overflows.
 #pragma once
+#include "simd/vector.hpp"
+
+namespace bagmix {
+namespace {
 
 #if defined(__AVX512VNNI__)
 using Code = int8_t;
@@ -63,3 +67,6 @@ INLINE void store_codes(Code* to, vint codes) {
     store(to, __builtin_convertvector(codes, vcode));
 #endif
 }
+
+}  // namespace
+}  // namespace bagmix

@@ -1,5 +1,9 @@
 // Elementary functions on vectors, to a few units in the last place.
 #pragma once
+#include "simd/vector.hpp"
+
+namespace bagmix {
+namespace {
 
 // e^x = 2^n e^r, with n the integer nearest to x / ln 2, and Taylor's series for |r| <= ln 2 / 2.
 // Gives 0 below the normal range, for denormals are slow. x must be under 88.
@@ -35,3 +39,6 @@ INLINE vfloat angle_in_octants(vfloat x, vfloat y, vfloat length) {
     angle = x < 0.0f ? 4.0f - angle : angle;
     return y < 0.0f ? 8.0f - angle : angle;
 }
+
+}  // namespace
+}  // namespace bagmix

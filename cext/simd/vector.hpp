@@ -1,6 +1,21 @@
 // The widest float vector of the instruction set being compiled, and what the vector extensions lack.
-// Like every kernel header, this is included inside table.cpp's anonymous namespace.
+// Every header keeps its code in an unnamed namespace, since each is compiled once for each instruction set. Otherwise
+// the linker could hand the AVX-512 copy of an inline function to the baseline build.
 #pragma once
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <type_traits>
+#include <utility>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+namespace bagmix {
+namespace {
 
 #if defined(__AVX512F__)
 constexpr int LANES = 16, REGISTERS = 32;
@@ -25,6 +40,7 @@ using vunsigned = uint32_t __attribute__((vector_size(4 * LANES)));
 #endif
 
 constexpr float INFINITE = __builtin_inff();
+constexpr int RUN = 64;  // terms that are summed in float32 before the sum is added to a float64 total
 
 template <class V = vfloat, class T>
 INLINE V load(const T* from) {
@@ -151,3 +167,6 @@ INLINE vfloat sums_of(vfloat (&v)[LANES]) {
         return sums_of<DISTANCE / 2>(v);
     }
 }
+
+}  // namespace
+}  // namespace bagmix

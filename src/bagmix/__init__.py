@@ -39,6 +39,7 @@ _MODULES = {
     "plot_confusion": "plots.results",
     "plot_topic_map": "plots.topic_map",
     "recipe": "recipes.table",
+    "config_context": "runtime.config",
     "info": "runtime.machine",
     "HistogramSVM": "svm.histogram",
     "TopicHistogramSVM": "svm.topic_histogram",

@@ -30,6 +30,7 @@ from bagmix.plots.results import plot_class_accuracy as plot_class_accuracy
 from bagmix.plots.results import plot_confusion as plot_confusion
 from bagmix.plots.topic_map import plot_topic_map as plot_topic_map
 from bagmix.recipes.table import recipe as recipe
+from bagmix.runtime.config import config_context as config_context
 from bagmix.runtime.machine import info as info
 from bagmix.svm.histogram import HistogramSVM as HistogramSVM
 from bagmix.svm.topic_histogram import TopicHistogramSVM as TopicHistogramSVM

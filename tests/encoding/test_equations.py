@@ -180,3 +180,11 @@ def test_predictive_histograms(simd, model_levels):
 def test_a_bad_option_is_named(encoder, named):
     with pytest.raises(ValueError, match=f"^{named} must"):
         encoder.fit([np.eye(4)])
+
+
+def test_vlad_takes_a_codebook_made_elsewhere():
+    codebook = FrozenEstimator(bagmix.KMeans.from_parameters([[0, 0], [10, 10]]))
+    bag = [[1, 0], [0, 2], [10, 13]]
+    assert bagmix.VLAD(codebook, norm=None).transform([bag]).tolist() == [[1, 2, 0, 3]]
+    with pytest.raises(ValueError, match="variance_"):
+        bagmix.VLAD(codebook, "soft").transform([bag])

@@ -5,16 +5,16 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from bagmix import AdaptedGMMClassifier, Bag, DenseSIFT, DescriptorPCA
-from bagmix.data.bag_lists import sample_rows, training_slots
+from bagmix import AdaptedGMMClassifier, Bag, DenseSIFT, DescriptorPCA, config_context
+from bagmix.data.bag_lists import sample_rows
 from bagmix.data.bags import LazyBag
-from bagmix.runtime.machine import limited_threads
+from bagmix.data.inputs import as_training_bags
 
 
 def peak_memory(work):
     tracemalloc.start()
     try:
-        with limited_threads(1):
+        with config_context(threads=1):
             work()
         return tracemalloc.get_traced_memory()[1]
     finally:
@@ -33,13 +33,13 @@ def test_a_grid_search_needs_no_more_memory_than_a_fit():
 
 def test_short_bags_leave_their_share_of_a_sample_to_the_others():
     bags = [np.full((length, 1), number) for number, length in enumerate([0, 10, 500, 900])]
-    sample = sample_rows(training_slots(bags)[0], 210, np.random.default_rng(0))
+    sample = sample_rows(as_training_bags(bags)[0], 210, np.random.default_rng(0))
     assert np.bincount(sample[:, 0].astype(int)).tolist() == [0, 10, 100, 100]
 
 
 def test_a_sample_of_short_lazy_bags_is_not_cut_short():
     bags = [LazyBag(None, Bag, np.full((4, 1), number)) for number in range(300)]
-    assert len(sample_rows(training_slots(bags)[0], 1000, np.random.default_rng(0))) == 1000
+    assert len(sample_rows(as_training_bags(bags)[0], 1000, np.random.default_rng(0))) == 1000
 
 
 @pytest.mark.parametrize(

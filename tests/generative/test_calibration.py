@@ -6,7 +6,7 @@ from sklearn.frozen import FrozenEstimator
 
 import bagmix
 from bagmix.cli.evaluation import Outcome
-from bagmix.generative.calibration import fit_sharpness
+from bagmix.generative.calibration import fit_inverse_temperature
 
 
 def examples(kind, count, rng):
@@ -44,11 +44,11 @@ def test_calibration_mends_the_confidence_and_keeps_the_labels(kind, model):
 def test_a_few_confident_mistakes_do_not_make_everything_certain():
     leads = np.r_[np.linspace(0.1, 0.2, 22), -5, -5]  # no softmax can doubt the mistakes and trust the rest
     scores = np.column_stack([leads, np.zeros(24), np.zeros(24)])
-    confidence = softmax(fit_sharpness(scores, np.zeros(24, int)) * scores, axis=1).max(axis=1)
+    confidence = softmax(fit_inverse_temperature(scores, np.zeros(24, int)) * scores, axis=1).max(axis=1)
     assert 0.8 < confidence.mean() < 0.95
     leads[-2:] = -0.15
     scores = np.column_stack([leads, np.zeros(24), np.full(24, -0.01)])
-    assert softmax(fit_sharpness(scores, np.zeros(24, int)) * scores, axis=1).max(axis=1).mean() < 0.95
+    assert softmax(fit_inverse_temperature(scores, np.zeros(24, int)) * scores, axis=1).max(axis=1).mean() < 0.95
 
 
 def test_subtracting_held_bags_equals_fitting_without_them():
@@ -86,7 +86,7 @@ class TestCalibrated:
         items, labels = examples(kind, 12, np.random.default_rng(0))
         fitted = clone(model).set_params(calibrate=True).fit(items, labels)
         before = fitted.predict_proba(items)
-        monkeypatch.setattr("bagmix.generative.base.held_out_sharpness", interrupt)
+        monkeypatch.setattr("bagmix.generative.base.held_out_inverse_temperature", interrupt)
         with pytest.raises(KeyboardInterrupt):
             fitted.fit(items, labels % 2)
         np.testing.assert_array_equal(fitted.predict_proba(items), before)

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from reference import encoders as reference
 from sklearn.frozen import FrozenEstimator
 
-from bagmix import Bag, FisherVector, GaussianMixture
+from bagmix import Bag, FisherVector, GaussianMixture, config_context
 from bagmix.data.bags import LazyBag
-from bagmix.runtime.machine import kernels, limited_threads
+from bagmix.runtime.machine import kernels
 
 
 def problem(count, width, n_rows, scale=1.0, seed=0):
@@ -57,7 +57,7 @@ def test_many_small_bags_at_once_give_the_bits_of_the_general_path(simd, count, 
     encoder = FisherVector(FrozenEstimator(GaussianMixture.from_parameters(*mixture)), weight_terms=True)
     # With 300 overlapping components, the longest bag has too many pairs and is handed back.
     bags = [rows[:size] for size in (0, 1, 47, 193, 450, 5, 6, 7)]
-    with limited_threads(2):
+    with config_context(threads=2):
         lazy = encoder.transform([LazyBag(None, Bag, bag) for bag in bags])
         assert np.array_equal(encoder.transform(bags), lazy)
         with pytest.raises(ValueError, match=r"bag 8.*row 2"):

@@ -17,20 +17,32 @@ def packed(**changes):
     return kernels.PackedMixture(**arguments | changes, screen=None, threads=1)
 
 
-def live():
+def posterior():
     return packed().posterior(floats(4, 2), 5, 1)
 
 
 def accumulate(**changes):
-    inputs = {"rows": floats(4, 2), "live": live(), "weights": None, "group": None, "anchors": np.zeros((3, 2))}
+    inputs = {
+        "rows": floats(4, 2),
+        "posterior": posterior(),
+        "weights": None,
+        "group": None,
+        "anchors": np.zeros((3, 2)),
+    }
     outputs = {"counts": np.zeros(3), "first": np.zeros((3, 2)), "second": np.zeros((3, 2))}
     kernels.accumulate(**inputs | outputs | changes, threads=1)
     return outputs["counts"]
 
 
+def pack_classes(cell=0, weights=(0.5, 0.25, 0.25), means=((0, 0),) * 3, n_models=2):
+    table = kernels.ClassTable(1, 3, 2, np.zeros(2))
+    table.pack(cell, [(np.float64(weights), np.float64(means), np.ones((3, 2)))] * n_models)
+    return table
+
+
 def score_classes(**changes):
-    arguments = {"centred": floats(4, 2), "live": live(), "cell": None, "table": floats(3, 5, 16)}
-    return kernels.score_classes(**arguments | changes, threads=1)
+    arguments = {"rows": floats(4, 2), "posterior": posterior(), "cell": np.zeros(4, np.int32)}
+    return pack_classes().score(**arguments | changes, threads=1)
 
 
 def pairwise(**changes):
@@ -47,7 +59,7 @@ def sift(**changes):
 def test_the_unchanged_calls_work():
     assert_allclose(accumulate().sum(), 4, rtol=1e-6)
     assert_allclose(pairwise(), 4)
-    assert (score_classes().shape, sift().shape) == ((4, 16), (1, 128))
+    assert (score_classes().shape, sift().shape) == ((4, 2), (1, 128))
 
 
 @pytest.mark.parametrize(
@@ -60,7 +72,7 @@ def test_the_unchanged_calls_work():
         (packed, "centre", [0]),
         (accumulate, "rows", floats(3, 2)),
         (accumulate, "rows", floats(4, 4)[:, ::2]),
-        (accumulate, "live", kernels.Posterior()),
+        (accumulate, "posterior", kernels.Posterior()),
         (accumulate, "weights", floats(3)),
         (accumulate, "group", np.int32([0, 0, 0])),
         (accumulate, "group", np.int32([0, 0, 0, 1])),
@@ -68,11 +80,13 @@ def test_the_unchanged_calls_work():
         (accumulate, "anchors", np.zeros((2, 2))),
         (accumulate, "counts", np.zeros(2)),
         (accumulate, "second", np.zeros((3, 1))),
-        (score_classes, "centred", floats(5, 2)),
+        (score_classes, "rows", floats(5, 2)),
         (score_classes, "cell", np.int32([0, 0, 1, 0])),
-        (score_classes, "table", floats(2, 5, 16)),
-        (score_classes, "table", floats(3, 4, 16)),
-        (score_classes, "table", floats(3, 5, 15)),
+        (score_classes, "rows", floats(4, 3)),
+        (pack_classes, "cell", 1),
+        (pack_classes, "weights", [0.5, 0.5]),
+        (pack_classes, "means", np.zeros((3, 1))),
+        (pack_classes, "n_models", 0),
         (pairwise, "right", floats(4, 2)),
         (pairwise, "out", floats(4, 2)),
         (pairwise, "out", np.zeros((2, 4), np.int16)),
@@ -103,13 +117,13 @@ def test_only_computed_posteriors_can_be_joined(parts):
 
 def test_a_blank_posterior_cannot_be_scored():
     with pytest.raises(ValueError, match="posterior"):
-        score_classes(centred=floats(0, 2), live=kernels.Posterior())
+        score_classes(rows=floats(0, 2), posterior=kernels.Posterior())
 
 
 @pytest.mark.parametrize("name", ["start", "component"])
 def test_the_indices_of_a_posterior_are_read_only(name):
     with pytest.raises(ValueError, match="read-only"):
-        getattr(live(), name)[0] = 99
+        getattr(posterior(), name)[0] = 99
 
 
 @pytest.mark.parametrize("name", ["weights_", "means_", "variances_"])

@@ -43,12 +43,6 @@ def assert_statistics(found, expected, tolerance):
         assert np.linalg.norm(mine - theirs) <= tolerance * np.linalg.norm(theirs)
 
 
-def k_means_at(centres, exact):
-    model = KMeans(len(centres), exact=exact)
-    model.cluster_centers_, model.n_features_in_ = centres, centres.shape[1]
-    return model
-
-
 @both_settings
 @pytest.mark.parametrize(("n_rows", "count", "width"), SIZES)
 def test_ragged_sizes(simd, exact, n_rows, count, width):
@@ -77,7 +71,7 @@ def test_awkward_models_stay_within_the_stated_error(simd, exact, kind):
 @pytest.mark.parametrize("kind", ["apart", "overlapping", "unscaled", "offset", "constant column"])
 def test_k_means_finds_the_nearest_centre(simd, exact, kind):
     X, (_, centres, _) = awkward(kind)
-    distances, model = reference.squared_distances(X, centres), k_means_at(centres, exact)
+    distances, model = reference.squared_distances(X, centres), KMeans.from_parameters(centres, exact=exact)
     assert_allclose(distances[np.arange(len(X)), model.predict(X)], distances.min(axis=1), rtol=1e-5)
     assert_allclose(-model.score(X), distances.min(axis=1).sum(), rtol=1e-5)
 
@@ -85,7 +79,7 @@ def test_k_means_finds_the_nearest_centre(simd, exact, kind):
 @both_settings
 def test_equal_centres_go_to_the_first(simd, exact):
     centres = np.tile(np.random.default_rng(0).normal(size=(40, 13)), (2, 1))
-    assert_array_equal(k_means_at(centres, exact).predict(centres), np.tile(np.arange(40), 2))
+    assert_array_equal(KMeans.from_parameters(centres, exact=exact).predict(centres), np.tile(np.arange(40), 2))
 
 
 @both_settings

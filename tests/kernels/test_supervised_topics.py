@@ -7,9 +7,8 @@ from reference import topics as reference
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
-from bagmix.generative.medlda import solve_margin
 from bagmix.runtime.machine import kernels
-from bagmix.topics.inference import Topics, even_start, padded
+from bagmix.topics.kernels import solve_margin
 
 
 class Problem:
@@ -21,15 +20,16 @@ class Problem:
         self.documents = kernels.Documents(self.rows.indptr, self.rows.indices, self.rows.data, X.shape[1])
         self.alpha, self.zeta = np.full(n_topics, alpha), spread * rng.normal(size=(n_classes, n_topics))
         self.labels = rng.integers(n_classes, size=len(X)).astype(np.int32)
-        self.phi, self.state = padded(np.zeros((self.rows.nnz, n_topics))), even_start(self.documents, n_topics)
-        self.run(0, fresh=True)
+        self.phi, self.state = None, np.outer(self.documents.lengths, np.full(n_topics, 1 / n_topics))
+        self.topics = kernels.PackedTopics(self.beta.T)
+        self.run(0)
 
     def arguments(self):
-        model = Topics.of(self.beta).table, len(self.beta), padded(self.alpha), padded(self.zeta)
-        return [self.documents, *model, self.labels, self.phi, self.state]
+        return [self.documents, self.topics, self.alpha, self.zeta, self.labels, self.phi, self.state]
 
-    def run(self, sweeps, fresh=False):
-        return kernels.infer_softmax(*self.arguments(), fresh, sweeps, True, 2)
+    def run(self, sweeps):
+        self.state, bounds, self.phi, gradients = kernels.infer_softmax(*self.arguments(), sweeps, True, 2)
+        return bounds, gradients
 
     def each(self):
         """Each document's counts, phi and label."""
@@ -56,16 +56,16 @@ def test_equation_6_the_bound_and_the_expected_counts(simd, n_topics, n_classes)
     assert_allclose(problem.run(1)[0], problem.bounds(), rtol=2e-5, atol=1e-4)
     assert_allclose([phi[n > 0] for n, phi, _ in problem.each()][-1], wanted[-1], rtol=1e-3, atol=1e-6)
     weighted = problem.X[:, :, None] * wanted
-    assert_allclose(problem.state[:, :n_topics], weighted.sum(axis=1), rtol=1e-3, atol=1e-5)
-    counted = kernels.expected_counts(problem.documents, problem.phi, None, None, 2)
-    assert_allclose(counted[:, :n_topics], weighted.sum(axis=0), rtol=1e-3, atol=1e-5)
+    assert_allclose(problem.state, weighted.sum(axis=1), rtol=1e-3, atol=1e-5)
+    counted = kernels.expected_counts_of_phi(problem.documents, problem.topics, problem.phi, 2)
+    assert_allclose(counted, weighted.sum(axis=0), rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.parametrize(("n_topics", "n_classes"), [(1, 2), (3, 17), (17, 3), (70, 5), (130, 35)])
 @pytest.mark.parametrize("scale", [0.01, 1, 1000])
 def test_the_gradient_matches_finite_differences(simd, n_topics, n_classes, scale):
     problem = Problem(n_topics, n_classes, spread=2, scale=scale)
-    gradients = problem.run(1)[1][:, :, :n_topics]
+    gradients = problem.run(1)[1]
     steps = 1e-4 * np.random.default_rng(1).normal(size=(3, n_classes, n_topics))
     for gradient, (n, phi, label) in zip(gradients, problem.each(), strict=True):
         for step in steps:
@@ -108,11 +108,11 @@ def test_the_margin_solver_matches_liblinear(simd, n_columns, n_classes, C):
 
 
 def test_wrong_shapes_and_labels_are_refused():
-    softmax = [*Problem(3, 2).arguments(), False, 1, True, 1]
+    softmax = [*Problem(3, 2).arguments(), 1, True, 1]
     two = np.int32([0, 1])
     margin = [np.ones((2, 3)), two, two, 1.0, np.zeros((2, 2)), np.zeros((3, 2))]
     for kernel, good, arrays, indices in (
-        (kernels.infer_softmax, softmax, (1, 3, 4, 5, 6, 7), (5,)),
+        (kernels.infer_softmax, softmax, (2, 3, 4, 5, 6), (4,)),
         (kernels.max_margin_pass, margin, (0, 1, 2, 4, 5), (1, 2)),
     ):
         kernel(*good)

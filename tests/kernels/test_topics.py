@@ -8,7 +8,7 @@ from scipy import sparse
 
 from bagmix import LDA, ClassLDA, ClassSpecificLDA, FlatClassifier, TopicSupervisedLDA
 from bagmix.runtime.machine import kernels
-from bagmix.topics.inference import Sweeps, Topics, infer, padded
+from bagmix.topics.kernels import Sweeps, Topics, expected_counts, infer
 
 SIZES = [1, 3, 17, 70, 130]
 
@@ -19,18 +19,17 @@ def documents_of(X):
 
 
 def compare(X, beta, alphas, groups=None, tilts=None, sweeps=3):
-    documents, topics, count = documents_of(X), Topics.of(beta), len(beta)
-    found = infer(topics, documents, alphas, Sweeps(sweeps), None, groups, None if tilts is None else padded(tilts))
+    documents, topics = documents_of(X), Topics.of(beta)
+    found = infer(topics, documents, alphas, Sweeps(sweeps), None, groups, tilts)
     expected = np.zeros(beta.T.shape)
     for d, n in enumerate(X):
         alpha = alphas if groups is None else alphas[groups[d]]
         gamma, phi = reference.infer(n, beta, alpha, sweeps, 0 if tilts is None else tilts[d])
         expected += n[:, None] * phi
-        assert_allclose(found.topic_counts[d, :count], n @ phi, rtol=1e-3, atol=1e-4 * n.sum())
+        assert_allclose(found.topic_counts[d], n @ phi, rtol=1e-3, atol=1e-4 * n.sum())
         assert_allclose(found.bounds[d], reference.bound(n, beta, alpha, gamma, phi), rtol=1e-4, atol=1e-4)
-    counted = kernels.expected_counts(documents, found.weights, found.ratios, topics.table, 2)
-    assert_allclose(counted[:, :count], expected, rtol=1e-3, atol=1e-4 * X.max())
-    assert not counted[:, count:].any() and not found.topic_counts[:, count:].any()
+    counted = expected_counts(topics, documents, found)
+    assert_allclose(counted, expected, rtol=1e-3, atol=1e-4 * X.max())
 
 
 @pytest.mark.parametrize("n_topics", SIZES)
@@ -68,18 +67,17 @@ def test_a_word_in_many_documents(simd):
 def test_normalise_topics(n_topics, smoothing):
     expected = np.random.default_rng(0).gamma(1, 5, (515, n_topics)).astype(np.float32).astype(np.float64)
     expected[:, 1:2] = expected[7] = 0
-    table = kernels.normalise_topics(padded(expected).astype(np.float64), n_topics, smoothing, 1e-25, 2)
+    table = Topics.from_counts(expected, smoothing).by_word
     wanted = expected + smoothing
     wanted[:, 1:2] = 1  # a topic with no mass is uniform
-    assert_allclose(table[:, :n_topics], np.maximum(wanted / wanted.sum(axis=0), 1e-25), rtol=1e-6)
-    assert not table[:, n_topics:].any()
+    assert_allclose(table, np.maximum(wanted / wanted.sum(axis=0), 1e-25), rtol=1e-6)
 
 
-def test_shake():
+def test_perturb():
     rng = np.random.default_rng(0)
     (now, before), noise = rng.gamma(0.5, 5, (2, 19, 16)), rng.normal(size=400).astype(np.float32)
     expected, previous = now.copy(), before.copy()
-    kernels.shake(expected, previous, noise, 0.85, 0.5, 2)
+    kernels.perturb(expected, previous, noise, 0.85, 0.5, 2)
     moved = np.maximum(now + 0.85 * (now - before), 0.3 * now)
     assert_allclose(expected, np.maximum(moved + 0.5 * moved**0.5 * noise[:304].reshape(19, 16), 0), atol=1e-5)
     assert_array_equal(previous, now)
@@ -104,31 +102,29 @@ def test_malformed_documents_are_refused(starts, words, counts):
 
 def test_wrong_shapes_and_indices_are_refused():
     X, beta, _ = reference.ragged_problem(3)
-    documents, table, state = documents_of(X), Topics.of(beta).table, padded(np.ones((6, 3)))
-    good = [documents, table, 3, state[:1].copy(), np.zeros(6, np.int32), state.copy(), state, 1, 0, False, 1]
-    _, weights, ratios = kernels.infer_topics(*good)
-    groups = [(4, np.full(*each, np.int32)) for each in ((6, 1), (6, -1), (5, 0))]
+    documents, topics, state = documents_of(X), kernels.PackedTopics(beta.T), np.ones((6, 3))
+    good = [documents, topics, state[:1], np.zeros(6, np.int32), state, state, 1, 0, False, 1]
+    *_, weights, ratios = kernels.infer_topics(*good)
     for place, wrong in [
-        (1, table[1:]),
-        (2, 0),
-        (2, 99),
-        (3, state[:0]),
+        (1, kernels.PackedTopics(beta.T[1:])),
+        (1, kernels.PackedTopics(beta.T[:, 1:])),
+        (1, kernels.PackedTopics.__new__(kernels.PackedTopics)),
+        (2, state[:0]),
+        *((3, np.full(*each, np.int32)) for each in ((6, 1), (6, -1), (5, 0))),
+        (4, state[1:]),
         (5, state[1:]),
-        (6, state[1:]),
-        (7, 0),
-        *groups,
+        (6, 0),
     ]:
         with pytest.raises(ValueError):
             kernels.infer_topics(*good[:place], wrong, *good[place + 1 :])
-    wide = np.ones(table.shape)
+    counts, noise = np.ones((37, 3)), np.ones(topics.size, np.float32)
     for call in (
-        lambda: kernels.expected_counts(documents, weights[1:], ratios, table, 1),
-        lambda: kernels.expected_counts(documents, weights, ratios[1:], table, 1),
-        lambda: kernels.expected_counts(documents, weights, ratios, None, 1),
-        lambda: kernels.expected_counts(documents, weights, None, None, 1),
-        lambda: kernels.normalise_topics(wide, 99, 0, 0, 1),
-        lambda: kernels.shake(wide, wide[1:], table.ravel(), 0, 0, 1),
-        lambda: kernels.shake(wide, wide, table.ravel()[1:], 0, 0, 1),
+        lambda: kernels.expected_counts(documents, topics, weights[1:], ratios, 1),
+        lambda: kernels.expected_counts(documents, topics, weights, ratios[1:], 1),
+        lambda: kernels.expected_counts_of_phi(documents, topics, np.ones((6, 16), np.float32), 1),
+        lambda: kernels.PackedTopics.from_counts(counts[:0], 0, 0, 1),
+        lambda: kernels.perturb(counts, counts[1:], noise, 0, 0, 1),
+        lambda: kernels.perturb(counts, counts, noise[1:], 0, 0, 1),
     ):
         with pytest.raises(ValueError):
             call()

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from bagmix import AdaptedGMMClassifier, Bag, DescriptorPCA, GaussianMixture, GMMClassifier, KMeans
+from bagmix import AdaptedGMMClassifier, Bag, DescriptorPCA, GaussianMixture, GMMClassifier, KMeans, config_context
 from bagmix.runtime import machine
 from bagmix.runtime.parallel import on_threads
 
@@ -26,7 +26,7 @@ RESULTS = {
 def test_the_same_bits_on_any_number_of_threads(name):
     results = set()
     for count in (1, 2, 7):
-        with machine.limited_threads(count):
+        with config_context(threads=count):
             results.add(RESULTS[name]().tobytes())
     assert len(results) == 1
 
@@ -40,7 +40,7 @@ def test_four_threads_can_share_a_model_from_its_first_call():
 
 
 def test_workers_divide_the_threads_and_keep_the_order():
-    with machine.limited_threads(6):
+    with config_context(threads=6):
         results = list(on_threads(lambda job: (job, machine.thread_count(), threading.get_ident()), range(3)))
     assert [result[:2] for result in results] == [(0, 2), (1, 2), (2, 2)]
     assert threading.get_ident() not in [result[2] for result in results]

@@ -8,17 +8,16 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from sklearn.base import clone
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone, is_classifier
 
 import bagmix
 from bagmix.cli import main
-from bagmix.data.streams import DaskRows
-from bagmix.mixture.scorer import Scorer
-from bagmix.runtime.cluster import connected, delayed_calls
+from bagmix.data.source import Source
+from bagmix.mixture.kernels import Scorer
+from bagmix.runtime.cluster import delayed_calls
 from bagmix.runtime.machine import thread_count
 from bagmix.runtime.parallel import ordered_map
-from bagmix.topics.sources import DaskCorpus
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -60,28 +59,28 @@ def tasks_run(client):
 @pytest.mark.parametrize("name", ["mixture", "lda"])
 def test_the_fit_equals_the_local_one(name, kill, client, rows, documents, monkeypatch):
     if name == "mixture":
-        matrix, source, attributes = rows, DaskRows, ("weights_", "means_", "variances_")
+        matrix, method, attributes = rows, "sum", ("weights_", "means_", "variances_")
         start = {"weights_init": np.full(4, 0.25), "means_init": rows[:4], "variances_init": np.ones((4, 6))}
         local, spread = (bagmix.GaussianMixture(4, max_iter=4, tol=0, exact=True, **start) for _ in range(2))
     else:
-        matrix, source, attributes = documents[0], DaskCorpus, ("components_",)
+        matrix, method, attributes = documents[0], "sum_with_states", ("components_",)
         options = {"max_iter": 4, "tol": 0, "warm_start": True}
         local, spread = (bagmix.LDA.from_parameters(matrix[:3] + 1, 0.1, **options) for _ in range(2))
     client.wait_for_workers(2)
-    passes, total, before = [], source.total, client.run(os.getpid)
+    passes, total, before = [], getattr(Source, method), client.run(os.getpid)
 
-    def total_after_a_kill(self, work):
+    def total_after_a_kill(self, work, *states):
         passes.append(work)
         if kill and len(passes) == 3:
             held = client.has_what()
             os.kill(before[max(held, key=lambda worker: len(held[worker]))], signal.SIGKILL)
-        return total(self, work)
+        return total(self, work, *states)
 
-    monkeypatch.setattr(source, "total", total_after_a_kill)
+    monkeypatch.setattr(Source, method, total_after_a_kill)
     array = da.from_array(matrix, (len(matrix) // 9, -1)).map_blocks(np.copy).persist()
     spread.fit(array)
-    local.fit(matrix)
     assert len(passes) == 4
+    local.fit(matrix)
     for attribute in attributes:
         assert_allclose(getattr(spread, attribute), getattr(local, attribute), rtol=1e-5, atol=1e-6)
     client.wait_for_workers(2)
@@ -145,7 +144,7 @@ def test_tasks_use_one_thread(client):
     if max(client.run(thread_count).values()) == 1:
         pytest.skip("the workers have only one core")
     assert list(dask.compute(*delayed_calls(thread_count, [(), ()]))) == [1, 1]
-    with connected(client.scheduler.address):
+    with bagmix.config_context(client=client.scheduler.address):
         assert list(ordered_map(operator.call, [thread_count] * 2, "")) == [1, 1]
 
 
@@ -183,7 +182,7 @@ def test_an_unreachable_scheduler_gives_one_line(pictures, tmp_path, monkeypatch
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
-    monkeypatch.setattr("bagmix.runtime.cluster._SECONDS_TO_CONNECT", 0.3)
+    monkeypatch.setattr("bagmix.runtime.config._SECONDS_TO_CONNECT", 0.3)
     monkeypatch.setattr(
         "sys.argv", ["bagmix", "train", str(pictures), "-o", str(tmp_path / "m"), "--scheduler", address]
     )
@@ -191,3 +190,16 @@ def test_an_unreachable_scheduler_gives_one_line(pictures, tmp_path, monkeypatch
         main()
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith(f"bagmix: cannot reach the Dask scheduler at {address}")
+
+
+def test_a_configured_client_takes_the_bags(client, rows):
+    bags, labels = np.split(rows, 12), np.arange(12) % 2
+    for model in (bagmix.AdaptedGMMClassifier(4, random_state=0), bagmix.FisherVector(bagmix.GaussianMixture(4))):
+        model.set_params(random_state=0)
+        method = "decision_function" if is_classifier(model) else "transform"
+        local = getattr(model.fit(bags, labels), method)(bags)
+        with bagmix.config_context(client=client):
+            model.fit(bags, labels)
+            with tasks_run(client) as names:
+                assert_array_equal(getattr(model, method)(bags), local)
+        assert names

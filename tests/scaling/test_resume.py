@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 from bagmix import DenseSIFT
 from bagmix.io.checkpoint import Checkpoint
-from bagmix.mixture.scorer import Scorer
+from bagmix.mixture.kernels import Scorer
 from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed, checkpoints_in
 from bagmix.topics.corpus import Corpus
 
@@ -58,8 +58,8 @@ def test_a_run_stopped_after_every_write_repeats_no_pass(method, command, pictur
     monkeypatch.setattr("bagmix.runtime.checkpoints.time", SimpleNamespace(monotonic=lambda: 0))
     keys, passes, stopping = [], [], False
     record(monkeypatch, Checkpoint, "write", keys, lambda: stopping)
-    record(monkeypatch, Scorer, "gather", passes)
-    record(monkeypatch, Corpus, "total", passes)
+    record(monkeypatch, Scorer, "accumulate", passes)
+    record(monkeypatch, Corpus, "sum", passes)
     train = ["train", pictures, "--method", method, "--components", 6, "--threads", 1]
     train += ["--topics", 2] if "lda" in method else []
     command(*train, "-o", tmp_path / "unbroken")

@@ -7,8 +7,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bagmix
 from bagmix import HistogramSVM
-from bagmix.generative.calibration import fit_sharpness
-from bagmix.runtime.machine import limited_threads
+from bagmix.generative.calibration import fit_inverse_temperature
 from bagmix.svm import solvers, vectors
 
 KERNELS = ["linear", "hellinger", "intersection"]
@@ -86,7 +85,7 @@ def test_one_result_from_any_container_thread_count_or_batch(tmp_path, kernel, m
     expected = model.decision_function(X)
     np.testing.assert_array_equal(model.decision_function(X[7:8]), expected[7:8])
     for threads, container in [(1, sparse.csr_array), (2, sparse.coo_matrix), (7, np.asfortranarray)]:
-        with limited_threads(threads):
+        with bagmix.config_context(threads=threads):
             bagmix.save(model.fit(container(X), y), tmp_path / "model")
             np.testing.assert_array_equal(bagmix.load(tmp_path / "model").decision_function(container(X)), expected)
 
@@ -105,7 +104,7 @@ def test_sharpness_recovers_a_known_temperature():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(3000, 3))
     codes = (2 * scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
-    assert fit_sharpness(scores, codes) == pytest.approx(2, rel=0.1)
+    assert fit_inverse_temperature(scores, codes) == pytest.approx(2, rel=0.1)
 
 
 @each_kernel

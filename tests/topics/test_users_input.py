@@ -17,7 +17,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bagmix
-from bagmix.runtime.machine import limited_threads
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -161,7 +160,7 @@ def test_threads_change_no_bit(model):
     counts, labels = reference.labelled_corpus(each=70, length=600, n_words=200)
     results = set()
     for count in (1, 2, 7):
-        with limited_threads(count):
+        with bagmix.config_context(threads=count):
             results.add(output(model.fit(counts, labels), counts).tobytes())
     with ThreadPoolExecutor(4) as pool:
         results.update(pool.map(lambda _: output(model, counts).tobytes(), range(4)))

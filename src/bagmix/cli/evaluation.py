@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.pipeline import Pipeline
 
-from bagmix.data.items import chunks, take
+from bagmix.data.slicing import chunks, take
 
 _CHUNK = 2048
 

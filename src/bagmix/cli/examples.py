@@ -9,16 +9,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bagmix.data.bag_lists import map_groups
-from bagmix.data.items import take
+from bagmix.data.slicing import take
 from bagmix.encoding.views import file_readers
-from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
+from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features, seen_by_workers
 from bagmix.features.cache import file_digest
 from bagmix.io.corpus import is_corpus_file, read_labelled_corpus
 from bagmix.io.folders import find_files, labelled_files
 from bagmix.io.label_table import read_label_table
 from bagmix.io.text_lines import read_lines
-from bagmix.runtime.cluster import active_client
+from bagmix.runtime.parallel import map_groups
 from bagmix.utils.errors import UnreadableFile
 
 
@@ -34,9 +33,12 @@ class Examples:
     def of_files(
         cls, files: list[Path], labels: list[str] | None = None, groups: list[str] | None = None
     ) -> "Examples":
-        # Workers have a current folder of their own.
-        items = files if active_client.get() is None else [file.absolute() for file in files]
-        return cls(items, list(map(str, files)), None if labels is None else np.array(labels), groups)
+        return cls(
+            list(map(seen_by_workers, files)),
+            list(map(str, files)),
+            None if labels is None else np.array(labels),
+            groups,
+        )
 
     @property
     def is_corpus(self) -> bool:

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from bagmix.cli.examples import Examples, corpus_examples, usable
 from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped
-from bagmix.data.bag_lists import takes_bags
+from bagmix.data.inputs import takes_bags
 from bagmix.encoding.views import file_readers
 from bagmix.features.descriptor_files import DescriptorFiles
 from bagmix.generative.adapted import AdaptedGMMClassifier

@@ -1,16 +1,16 @@
 """The surroundings of a long command."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bagmix.cli.console import progress_bars, say
+from bagmix.cli.console import say
 from bagmix.cli.examples import Examples
 from bagmix.features.cache import file_digest
 from bagmix.io.checkpoint import Checkpoint, digest_of
-from bagmix.runtime.cluster import connected
-from bagmix.runtime.machine import limited_threads
+from bagmix.runtime.config import config_context
 from bagmix.utils.atomic import check_writable
 from bagmix.utils.errors import UnreadableFile
 
@@ -22,7 +22,7 @@ def running(threads: int | None, scheduler: str | None = None, skip_unreadable: 
     """Gives the list for files that are left out, or None if they are errors."""
     skipped: list[UnreadableFile] = []
     try:
-        with limited_threads(threads), connected(scheduler), progress_bars():
+        with config_context(progress=sys.stderr.isatty(), threads=threads, client=scheduler):
             yield skipped if skip_unreadable else None
     finally:
         if skipped:

@@ -1,102 +1,68 @@
-"""Rows of numbers, read in float32 batches so that no input is ever copied whole."""
+"""A block: consecutive rows that this process can read, with their weights and their place in the whole input."""
 
-import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.utils.arrays import as_float32
+from bagmix.utils.typing import Floats, Integers
 
-Total = TypeVar("Total")
+Matrix: TypeAlias = Any  # a 2-D array of any real type, or sparse counts
 
 BATCH_VALUES = 2**22
 
 
-@dataclass
-class Batch:
-    first: int
-    values: np.ndarray
-    weights: np.ndarray | None
+def non_finite(place: str) -> ValueError:
+    return ValueError(f"{place} holds NaN, infinity or a value too large for float32")
 
 
-def non_finite(row: int) -> ValueError:
-    return ValueError(f"row {row} holds NaN, infinity or a value too large for float32")
+@dataclass(eq=False)
+class Block:
+    values: Matrix
+    weights: Floats | None = None
+    first: int = 0  # the number of its first row in the input
+    name_row: Callable[[int], str] = "row {}".format  # for messages, from a row's number in the input
 
+    def __len__(self) -> int:
+        return self.values.shape[0]
 
-class Rows:
-    """A matrix in memory or memory-mapped, with optional weights. Subclasses read other sources."""
+    def __getitem__(self, span: slice) -> "Block":
+        weights = None if self.weights is None else self.weights[span]
+        return Block(self.values[span], weights, self.first + (span.start or 0), self.name_row)
 
-    def __init__(self, matrix: Any, weights: np.ndarray | None = None, first: int = 0) -> None:
-        self.matrix, self.weights, self.first = matrix, weights, first
-        self.n_rows, self.n_features = matrix.shape
+    @property
+    def n_columns(self) -> int:
+        return self.values.shape[1]
 
-    def batches(self, most_rows: int = BATCH_VALUES) -> Iterator[Batch]:
-        size = max(1, min(most_rows, BATCH_VALUES // self.n_features))
-        start = 0
-        for block in self._blocks(size):
+    @property
+    def span(self) -> slice:
+        return slice(self.first, self.first + len(self))
+
+    def weights_or_ones(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def batches(self, most_rows: int = BATCH_VALUES) -> Iterator["Block"]:
+        """Small blocks in the form that the kernels read, so that no input is ever converted whole."""
+        size = max(1, min(most_rows, BATCH_VALUES // max(self.n_columns, 1)))
+        for start in range(0, len(self), size):
             stop_if_abandoned()
-            weights = None if self.weights is None else self.weights[start : start + len(block)]
-            yield Batch(self.first + start, as_float32(block), weights)
-            start += len(block)
+            batch = self[start : start + size]
+            batch.values = as_float32(batch.values)
+            yield batch
 
-    def finite_batches(self) -> Iterator[Batch]:
+    def finite_batches(self) -> Iterator["Block"]:
         for batch in self.batches():
-            self._require_finite(batch.values, range(batch.first, batch.first + len(batch.values)))
+            batch.require_finite(range(batch.first, batch.first + len(batch)))
             yield batch
 
     def check_finite(self) -> None:
-        for _ in self.finite_batches() if self.n_rows else ():
+        for _ in self.finite_batches():
             pass
 
-    def total(self, work: Callable[["Rows"], Total]) -> Total:
-        """`work` over all the rows. Its results must add, since a source may apply it to parts."""
-        return work(self)
-
-    def per_row(self, work: Callable[["Rows"], np.ndarray]) -> np.ndarray:
-        return np.concatenate(self.total(partial(_listed, work)))
-
-    def fault_at(self, row: int) -> ValueError:
-        """The error for a row that is not finite."""
-        return non_finite(row)
-
-    def _require_finite(self, values: np.ndarray, numbers: Any) -> None:
-        finite = np.isfinite(values)
-        if not finite.all():
-            raise self.fault_at(numbers[finite.all(axis=1).argmin()])
-
-    def mass(self) -> float:
-        return self.n_rows if self.weights is None else float(self.weights.sum())
-
-    def n_weighted(self) -> int:
-        return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
-
-    def sample(self, size: int, rng: np.random.Generator) -> "Rows":
-        """Up to `size` rows of non-zero weight, in random order. Every kind of source gives the same ones."""
-        chosen = rng.choice(self.n_weighted(), min(size, self.n_weighted()), replace=False)
-        if self.weights is not None:
-            chosen = np.flatnonzero(self.weights)[chosen]
-        values = as_float32(self._take(chosen))
-        self._require_finite(values, chosen)
-        return Rows(values, None if self.weights is None else self.weights[chosen])
-
-    def reweighted(self, weights: np.ndarray) -> "Rows":
-        rows = copy.copy(self)
-        rows.weights = weights
-        return rows
-
-    def __getitem__(self, span: slice) -> "Rows":
-        return Rows(self.matrix[span], None if self.weights is None else self.weights[span])
-
-    def _blocks(self, size: int) -> Iterator[np.ndarray]:
-        return (self.matrix[start : start + size] for start in range(0, self.n_rows, size))
-
-    def _take(self, chosen: np.ndarray) -> np.ndarray:
-        return self.matrix[chosen]
-
-
-def _listed(work: Callable[[Rows], np.ndarray], rows: Rows) -> list[np.ndarray]:
-    return [work(rows)]
+    def require_finite(self, numbers: Sequence[int] | Integers) -> None:
+        """`numbers` are those of the rows in the input."""
+        if not (finite := np.isfinite(self.values)).all():
+            raise non_finite(self.name_row(numbers[int(finite.all(axis=1).argmin())]))

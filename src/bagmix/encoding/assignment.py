@@ -1,22 +1,34 @@
 """Hard or soft assignment of rows to a codebook of either kind."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 
+from bagmix.mixture.centres import Centres
+from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.family import Mixture
+from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.mixture.kernels import Scorer, scorer_of
 from bagmix.mixture.kmeans import KMeans
-from bagmix.mixture.parameters import Parameters
-from bagmix.mixture.scorer import Scorer, scorer_of
+from bagmix.utils.typing import Floats
 
 ASSIGNMENTS = ("hard", "soft")
 
 
-def assigner(encoder: Any, codebook: Any) -> tuple[Scorer, float | None]:
-    """The scorer and its cutoff. For soft assignment k-means is a mixture with equal weights and one variance."""
+def assigner(encoder: BaseEstimator, codebook: KMeans | GaussianMixture) -> tuple[Scorer[Mixture], float | None]:
+    """The scorer and its cutoff. For soft assignment, k-means is a mixture with equal weights and one variance."""
     if encoder.assignment == "hard":
         return codebook._scorer(), 0.0
-    if not isinstance(codebook, KMeans) or codebook.variance_ < 1e-70:  # with no spread, soft is hard
+    if isinstance(codebook, GaussianMixture):
         return codebook._scorer(), None
-    centres = codebook._parameters()
-    variances = np.broadcast_to(codebook.variance_, centres.means.shape)
-    return scorer_of(encoder, Parameters(centres.weights, centres.means, variances), codebook.exact), None
+    if (variance := getattr(codebook, "variance_", None)) is None:
+        raise ValueError(
+            "soft assignment needs the variance of rows about their centres, which given centres lack; "
+            "set the codebook's variance_, or use assignment='hard'"
+        )
+    if variance < 1e-70:  # with no spread, soft is hard
+        return codebook._scorer(), None
+    return scorer_of(encoder, [codebook.cluster_centers_, variance], _spherical, codebook.exact), None
+
+
+def _spherical(means: Floats, variance: float) -> DiagonalGaussians:
+    return DiagonalGaussians.checked(Centres.checked(means).weights, means, np.full(np.shape(means), variance))

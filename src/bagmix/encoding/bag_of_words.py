@@ -1,21 +1,24 @@
 """Histograms of visual words."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
+from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
-from bagmix.data.pyramid import cell_count, check_levels, level_of
+from bagmix.data.pyramid import cell_count, level_of
 from bagmix.encoding.assignment import ASSIGNMENTS, assigner
-from bagmix.encoding.base import BagEncoder
+from bagmix.encoding.base import BagEncoder, Encode
 from bagmix.encoding.normalising import NORMS, normalise
 from bagmix.encoding.pooling import POOLINGS, pooled
+from bagmix.mixture.family import Mixture
 from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.kmeans import KMeans
-from bagmix.mixture.scorer import Scorer
 from bagmix.utils import fields
+from bagmix.utils.typing import Floats, Seed
 from bagmix.utils.validation import check_choice
 
 
@@ -49,12 +52,12 @@ class BagOfWords(BagEncoder):
     codebook_ : KMeans or GaussianMixture
     """
 
-    _part, _kinds = "codebook", (KMeans, GaussianMixture)
-    _fields: ClassVar = {"codebook": fields.estimator(*_kinds)}
+    _wraps = "codebook", (KMeans, GaussianMixture)
+    _fields: ClassVar = {"codebook": fields.estimator(*_wraps[1])}
 
     def __init__(
         self,
-        codebook: Any,
+        codebook: KMeans | GaussianMixture | FrozenEstimator,
         assignment: str = "hard",
         pooling: str = "count",
         levels: int = 1,
@@ -63,7 +66,7 @@ class BagOfWords(BagEncoder):
         root: bool = False,
         norm: str | None = None,
         max_rows: int = 450_000,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.codebook = codebook
         self.assignment = assignment
@@ -80,31 +83,27 @@ class BagOfWords(BagEncoder):
         check_choice("assignment", self.assignment, ASSIGNMENTS)
         check_choice("pooling", self.pooling, POOLINGS)
         check_choice("norm", self.norm, NORMS)
-        check_levels(self.levels)
 
-    def _needs_positions(self) -> bool:
-        return self.levels > 1
+    def _cell_length(self, n_components: int, n_features: int) -> int:
+        return n_components
 
-    def _length(self) -> int:
-        return cell_count(self.levels) * len(self._model()._parameters().means)
-
-    def _encoder(self) -> Callable[[Bag], np.ndarray]:
+    def _encoder(self, model: KMeans | GaussianMixture) -> Encode:
         weights = np.ones(cell_count(self.levels))
         if self.weight_levels:
             weights = np.array([2.0 ** (max(level_of(cell), 1) - self.levels) for cell in range(len(weights))])
-        return _Histogram(*assigner(self, self._model()), self.pooling, self.levels, weights, self.root, self.norm)
+        return each_bag(_Histogram(*assigner(self, model), self.pooling, self.levels, weights, self.root, self.norm))
 
 
 @dataclass
 class _Histogram:
-    scorer: Scorer
+    scorer: Scorer[Mixture]
     cutoff: float | None
     pooling: str
     levels: int
-    cell_weights: np.ndarray
+    cell_weights: Floats
     root: bool
     norm: str | None
 
-    def __call__(self, bag: Bag) -> np.ndarray:
+    def __call__(self, bag: Bag) -> Floats:
         histograms = pooled(self.scorer, bag, self.pooling, self.levels, self.cutoff) * self.cell_weights[:, None]
         return normalise(histograms.ravel(), self.norm, self.root).astype(np.float32)

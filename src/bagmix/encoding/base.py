@@ -1,8 +1,9 @@
-"""What the encoders of bags share."""
+"""What the encoders of bags share. Each says how long one cell's vector is, and how to encode under its model."""
 
-from collections.abc import Callable, Iterator
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -10,107 +11,121 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.data.bag_lists import Slot, bag_list, map_bags, slots_for, training_slots, whole_bag
-from bagmix.data.bags import Bag
+from bagmix.data.bag_lists import CheckedBag, whole_bag
+from bagmix.data.bags import Bag, unit_positions
+from bagmix.data.inputs import as_bags, as_training_bags, takes_bags
+from bagmix.data.pyramid import cell_count, check_levels
 from bagmix.mixture.codebooks import fitted_on_bags
 from bagmix.runtime.checkpoints import checkpointed_series
 from bagmix.runtime.memory import require_memory
+from bagmix.runtime.parallel import map_groups
 from bagmix.utils import fields
-from bagmix.utils.fitting import check_part, seeded
+from bagmix.utils.fitting import check_part, fresh_copy, seeded, unwrapped
+from bagmix.utils.typing import BagsLike, Floats, Labels, Seed
+
+Encode: TypeAlias = Callable[[Sequence[CheckedBag]], Iterable[Floats]]
 
 
-class BagEncoder(TransformerMixin, BaseEstimator):
-    """Wraps one model, held by the parameter named in `_part` and, once fitted, by that name with an underscore."""
+class BagEncoder(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
+    """Wraps one model, held by the parameter that `_wraps` names and, once fitted, by that name with an underscore."""
 
     _takes_bags = True
-    _part: str
-    _kinds: tuple[type, ...]
-    max_rows: int
-    random_state: Any
+    _wraps: ClassVar[tuple[str, tuple[type, ...]]]  # the parameter, and the classes that it may be
     _fields: ClassVar = fields.INPUT_COLUMNS
+    max_rows: int
+    random_state: Seed
+    # An encoder that has no such parameter describes the whole bag, by its descriptors alone.
+    levels = 1
+    positions = False
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fits a clone of the wrapped model to the bags, unless it is frozen."""
-        self._check_parameters()
-        model = getattr(self, self._part)
-        if isinstance(model, FrozenEstimator):
-            check_is_fitted(model.estimator)
-            fitted = model.estimator
-        else:
-            fitted = self._fit_part(model, X, y)
-        setattr(self, self._part + "_", fitted)
-        self.n_features_in_ = self._width()
-        return self
+    @abstractmethod
+    def _cell_length(self, n_components: int, n_features: int) -> int:
+        """The length of the vector of one cell of the pyramid, under a model of this size."""
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
-        """`fit`, then `transform`."""
-        bags = bag_list(X)  # an iterator can be read only once
-        return self.fit(bags, y).transform(bags)
-
-    def transform(self, X: Any) -> np.ndarray:
-        """A float32 row for each bag. A bag with no rows gives zeros."""
-        self._check_parameters()
-        slots = slots_for(X, self._width(), self._needs_positions())
-        require_memory(4 * len(slots) * self._length(), f"{len(slots):,} vectors of length {self._length():,}")
-        result = np.empty((len(slots), self._length()), np.float32)
-        left = np.flatnonzero(~self._encode_held(slots, result))
-        slots = [slots[row] for row in left.tolist()]
-        starts = range(0, len(slots), size := max(1, min(256, 2**22 // self._length())))
-
-        def from_part(first: int) -> Iterator[list[np.ndarray]]:
-            vectors = self._vectors(slots[first * size :])
-            return (list(islice(vectors, size)) for _ in starts[first:])
-
-        for row, vector in zip(
-            left, chain.from_iterable(checkpointed_series("vectors", len(starts), from_part)), strict=True
-        ):
-            result[row] = vector
-        return result
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """A name for each column of the output."""
-        return np.array([f"{type(self).__name__.lower()}{column}" for column in range(self._length())], object)
-
-    def _fit_part(self, model: Any, X: Any, y: Any) -> Any:
-        slots, _ = training_slots(X, self._needs_positions())
-        return fitted_on_bags(self._part, model, slots, self.max_rows, seeded(self.random_state), self._rows_of())
-
-    def _model(self) -> Any:
-        given = getattr(self, self._part)
-        if isinstance(given, FrozenEstimator):
-            check_is_fitted(given.estimator)
-            return given.estimator
-        if not hasattr(self, self._part + "_"):
-            raise NotFittedError(
-                f"this {type(self).__name__} is not fitted: call fit, or wrap a fitted {self._part} in FrozenEstimator"
-            )
-        return getattr(self, self._part + "_")
+    @abstractmethod
+    def _encoder(self, model: Any) -> Encode:
+        """A picklable function that gives a vector for each of a few bags. `each_bag` makes one."""
 
     def _check_parameters(self) -> None:
-        check_part(self._part, getattr(self, self._part), *self._kinds)
+        name, kinds = self._wraps
+        check_part(name, getattr(self, name), *kinds)
+        check_levels(self.levels)
 
-    def _width(self) -> int:
-        return self._model().n_features_in_
+    def fit(self, X: BagsLike, y: object = None) -> Self:
+        """Fits a clone of the wrapped model to the bags, unless it is frozen."""
+        self._check_parameters()
+        name = self._wraps[0]
+        if isinstance(model := getattr(self, name), FrozenEstimator):
+            model = self._model()
+        else:
+            bags, rng = as_training_bags(X, self.positions or self.levels > 1)[0], seeded(self.random_state)
+            if takes_bags(model):
+                model = fresh_copy(name, model, rng).fit(bags, y)
+            else:
+                model = fitted_on_bags(
+                    name, model, bags, self.max_rows, rng, with_positions if self.positions else whole_bag
+                )
+        setattr(self, name + "_", model)
+        self.n_features_in_ = model.n_features_in_ - 2 * bool(self.positions)
+        return self
 
-    def _needs_positions(self) -> bool:
-        return False
+    def fit_transform(self, X: BagsLike, y: object = None) -> Floats:
+        """`fit`, then `transform`."""
+        return self.fit(bags := as_bags(X), y).transform(bags)
 
-    def _rows_of(self) -> Callable[[Bag], np.ndarray]:
-        return whole_bag
+    def transform(self, X: BagsLike) -> Floats:
+        """A float32 row for each bag. A bag with no rows gives zeros."""
+        self._check_parameters()
+        model, length = self._model(), self._n_features_out
+        bags = as_bags(X, model.n_features_in_ - 2 * bool(self.positions), self.positions or self.levels > 1)
+        require_memory(4 * len(bags) * length, f"{len(bags):,} vectors of length {length:,}")
+        result = np.empty((len(bags), length), np.float32)
+        self._encode_into(result, bags)
+        return result
 
-    def _encode_held(self, slots: list[Slot], result: np.ndarray) -> np.ndarray:
-        """An encoder may have a quicker way with bags that are in memory. Returns which rows it has filled."""
-        return np.zeros(len(slots), bool)
+    def get_feature_names_out(self, input_features: object = None) -> Labels:
+        """A name for each column of the output."""
+        return np.array([f"{type(self).__name__.lower()}{column}" for column in range(self._n_features_out)], object)
 
-    def _vectors(self, slots: list[Slot]) -> Iterator[np.ndarray]:
-        return map_bags(self._encoder(), slots, "Encoding")
+    def _encode_into(self, result: Floats, bags: list[CheckedBag]) -> None:
+        """Fills the row of each bag's number, on threads or a cluster, in parts that a checkpoint can keep."""
+        starts = range(0, len(bags), size := max(1, min(256, 2**22 // result.shape[1])))
 
-    def _encoder(self) -> Callable[[Bag], np.ndarray]:
-        """A picklable function of one bag."""
-        raise NotImplementedError
+        def from_part(first: int) -> Iterator[list[Floats]]:
+            most = 24 if takes_bags(self._model()) else 8  # a classifier is faster on more bags at once
+            vectors = map_groups(self._encoder(self._model()), bags[first * size :], "Encoding", most)
+            return (list(islice(vectors, size)) for _ in starts[first:])
 
-    def _length(self) -> int:
-        raise NotImplementedError
+        parts = checkpointed_series("vectors", len(starts), from_part)
+        for bag, vector in zip(bags, chain.from_iterable(parts), strict=True):
+            result[bag.number] = vector
+
+    def _model(self) -> Any:
+        name = self._wraps[0]
+        if isinstance(given := getattr(self, name), FrozenEstimator):
+            check_is_fitted(given.estimator)
+            return given.estimator
+        if not hasattr(self, name + "_"):
+            raise NotFittedError(
+                f"this {type(self).__name__} is not fitted: call fit, or wrap a fitted {name} in FrozenEstimator"
+            )
+        return getattr(self, name + "_")
+
+    @property
+    def _n_features_out(self) -> int:
+        model = self._model()
+        n_components = (model._row_scorer() if takes_bags(model) else model._scorer()).n_components
+        return cell_count(self.levels) * self._cell_length(n_components, model.n_features_in_)
+
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        model, width = unwrapped(getattr(self, self._wraps[0])), n_features + 2 * bool(self.positions)
+        model._plan(width, n_classes)
+        return cell_count(self.levels) * self._cell_length(model._n_components, width)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return isinstance(getattr(self, self._part), FrozenEstimator) or hasattr(self, self._part + "_")
+        name = self._wraps[0]
+        return isinstance(getattr(self, name), FrozenEstimator) or hasattr(self, name + "_")
+
+
+def with_positions(bag: Bag) -> Floats:
+    return np.concatenate([bag.descriptors, unit_positions(bag) - 0.5], axis=1, dtype=np.float32)

@@ -2,24 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
-from bagmix.data.bag_lists import Slot, whole_bag
-from bagmix.data.bags import Bag, LazyBag, unit_positions
-from bagmix.data.blocks import Rows
-from bagmix.data.pyramid import all_levels, cell_count, cells_at, check_levels, level_of
-from bagmix.encoding.base import BagEncoder
+from bagmix.data.bag_lists import CheckedBag, each_bag, whole_bag
+from bagmix.data.bags import Bag, LazyBag
+from bagmix.data.blocks import Block
+from bagmix.data.pyramid import all_levels, cells_at, level_of
+from bagmix.data.slicing import take
+from bagmix.encoding.base import BagEncoder, Encode, with_positions
+from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.gaussian import GaussianMixture
-from bagmix.mixture.scorer import Scorer
-from bagmix.mixture.statistics import no_statistics
-from bagmix.runtime.machine import kernels, thread_count
+from bagmix.mixture.kernels import Scorer, fisher_vector, fisher_vectors_of_small_bags
+from bagmix.runtime.config import current_config
+from bagmix.runtime.machine import thread_count
 from bagmix.utils import fields
-from bagmix.utils.arrays import as_float32
+from bagmix.utils.typing import Floats, Seed
 
 _HELD_TOGETHER = 32  # bags for each thread
-_MOST_TERMS = 2**28  # in a small bag, so that Ctrl-C is seen soon
 
 
 class FisherVector(BagEncoder):
@@ -49,19 +51,19 @@ class FisherVector(BagEncoder):
     mixture_ : GaussianMixture
     """
 
-    _part, _kinds = "mixture", (GaussianMixture,)
-    _fields: ClassVar = {"mixture": fields.estimator(*_kinds)}
+    _wraps = "mixture", (GaussianMixture,)
+    _fields: ClassVar = {"mixture": fields.estimator(*_wraps[1])}
 
     def __init__(
         self,
-        mixture: Any,
+        mixture: GaussianMixture | FrozenEstimator,
         *,
         improved: bool = True,
         weight_terms: bool = False,
         positions: bool = False,
         levels: int = 1,
         max_rows: int = 450_000,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.mixture = mixture
         self.improved = improved
@@ -71,80 +73,44 @@ class FisherVector(BagEncoder):
         self.max_rows = max_rows
         self.random_state = random_state
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_levels(self.levels)
+    def _encoder(self, model: GaussianMixture) -> Encode:
+        rows_of, length = with_positions if self.positions else whole_bag, self._cell_length(*model.means_.shape)
+        return each_bag(_Gradient(model._scorer(), rows_of, self.levels, self.improved, length))
 
-    def _width(self) -> int:
-        return super()._width() - 2 * bool(self.positions)
+    def _cell_length(self, n_components: int, n_features: int) -> int:
+        return n_components * (2 * n_features + bool(self.weight_terms))
 
-    def _needs_positions(self) -> bool:
-        return self.positions or self.levels > 1
-
-    def _rows_of(self) -> Callable[[Bag], np.ndarray]:
-        return _with_positions if self.positions else whole_bag
-
-    def _length(self) -> int:
-        count, width = self._model().means_.shape
-        return cell_count(self.levels) * count * (2 * width + bool(self.weight_terms))
-
-    def _encoder(self) -> Callable[[Bag], np.ndarray]:
-        return _Gradient(self._model()._scorer(), self._rows_of(), self.levels, self.improved, self.weight_terms)
-
-    def _encode_held(self, slots: list[Slot], result: np.ndarray) -> np.ndarray:
-        """A small bag takes under a millisecond, which fresh memory and the interpreter's lock would double."""
-        done = super()._encode_held(slots, result)
-        if self.levels > 1 or self.positions or len(slots) < thread_count():
-            return done
-        scorer = self._model()._scorer()
-        model = scorer.model.means, scorer.model.weights, scorer.precision_roots
-        most_rows = min(scorer.batch_rows // 4, _MOST_TERMS // scorer.model.means.size)
-        for first in range(0, len(slots), size := _HELD_TOGETHER * thread_count()):
-            bags = [_small_and_held(slot, most_rows) for slot in slots[first : first + size]]
-            if any(rows is not None for rows in bags):
-                span = slice(first, first + size)
-                done[span] = kernels.fisher_vectors(
-                    scorer.packed, scorer.cutoff, bags, *model, bool(self.improved), result[span], thread_count()
-                )
-        return done
-
-
-def _small_and_held(slot: Slot, most_rows: int) -> np.ndarray | None:
-    if isinstance(slot.item, LazyBag):
-        return None
-    rows = replace(slot, finite=False).load().descriptors
-    return as_float32(rows) if len(rows) <= most_rows else None
-
-
-def _with_positions(bag: Bag) -> np.ndarray:
-    return np.concatenate([bag.descriptors, unit_positions(bag) - 0.5], axis=1, dtype=np.float32)
+    def _encode_into(self, result: Floats, bags: list[CheckedBag]) -> None:
+        """Small bags in memory go to the kernels many at a time, since Python's overhead would double their cost."""
+        done = np.zeros(len(bags), bool)
+        if self.levels == 1 and not self.positions and len(bags) >= thread_count() and current_config().client is None:
+            scorer, size = self._model()._scorer(), _HELD_TOGETHER * thread_count()
+            for span in (slice(first, first + size) for first in range(0, len(bags), size)):
+                held = [
+                    None if isinstance(bag.item, LazyBag) else replace(bag, finite=False).load().descriptors
+                    for bag in bags[span]
+                ]
+                done[span] = fisher_vectors_of_small_bags(scorer, held, bool(self.improved), result[span])
+        super()._encode_into(result, take(bags, np.flatnonzero(~done).tolist()))
 
 
 @dataclass
 class _Gradient:
-    scorer: Scorer
-    rows_of: Callable[[Bag], np.ndarray]
+    scorer: Scorer[DiagonalGaussians]
+    rows_of: Callable[[Bag], Floats]
     levels: int
     improved: bool
-    weight_terms: bool
+    cell_length: int
 
-    def __call__(self, bag: Bag) -> np.ndarray:
+    def __call__(self, bag: Bag) -> Floats:
         model, finest = self.scorer.model, 4 ** (self.levels - 1)
         cells = cells_at(bag, self.levels - 1) if self.levels > 1 else None
-        total = self.scorer.gather(Rows(self.rows_of(bag)), no_statistics(model, finest), cells)
+        total = self.scorer.accumulate(Block(self.rows_of(bag)), model.zero_statistics(finest), cells)
         counts = all_levels(total.counts.reshape(finest, -1))
         sums = all_levels(total.centred_sums.reshape(finest, *model.means.shape))
         squares = all_levels(total.centred_squares.reshape(finest, *model.means.shape))
-        vectors = np.empty((len(counts), 2 * model.means.size + len(model.means) * self.weight_terms), np.float32)
+        vectors = np.empty((len(counts), self.cell_length), np.float32)
         for cell, vector in enumerate(vectors):
             length = (self.levels * 4 ** level_of(cell)) ** -0.5 if self.improved else 0
-            kernels.fisher_vector(
-                counts[cell],
-                sums[cell],
-                squares[cell],
-                model.weights,
-                self.scorer.precision_roots,
-                length,
-                vector,
-            )
+            fisher_vector(model, counts[cell], sums[cell], squares[cell], length, vector)
         return vectors.ravel()

@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from bagmix.utils.typing import Floats
+
 NORMS = (None, "l1", "l2")
 
 
-def signed_root(values: np.ndarray) -> np.ndarray:
+def signed_root(values: Floats) -> Floats:
     magnitudes = np.abs(values)
     return np.copysign(np.sqrt(magnitudes, out=magnitudes), values, out=values)
 
 
-def normalise(values: np.ndarray, norm: str | None, root: bool = False) -> np.ndarray:
+def normalise(values: Floats, norm: str | None, root: bool = False) -> Floats:
     if root:
         signed_root(values)
     if norm is not None:

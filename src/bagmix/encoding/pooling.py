@@ -3,22 +3,20 @@
 import numpy as np
 
 from bagmix.data.bags import Bag
-from bagmix.data.blocks import Rows
+from bagmix.data.blocks import Block
 from bagmix.data.pyramid import all_levels, cells_at
-from bagmix.mixture.scorer import Scorer
+from bagmix.mixture.family import Mixture
+from bagmix.mixture.kernels import Scorer
+from bagmix.utils.typing import Floats
 
 POOLINGS = ("count", "average", "max")
 
 
-def pooled(scorer: Scorer, bag: Bag, pooling: str, levels: int, cutoff: float | None = None) -> np.ndarray:
+def pooled(scorer: Scorer[Mixture], bag: Bag, pooling: str, levels: int, cutoff: float | None = None) -> Floats:
     """[cells, components]. A cutoff of 0 is hard assignment."""
-    cells, finest_count = cells_at(bag, levels - 1), 4 ** (levels - 1)
+    cells, n_finest = cells_at(bag, levels - 1), 4 ** (levels - 1)
     combine = np.maximum if pooling == "max" else np.add
-    finest = np.zeros(finest_count * scorer.n_components)
-    for batch, live in scorer.posteriors(Rows(bag.descriptors), cutoff):
-        first_keys = cells[batch.first : batch.first + len(batch.values)].astype(np.intp) * scorer.n_components
-        combine.at(finest, np.repeat(first_keys, np.diff(live.start)) + live.component, live.share.astype(np.float64))
-    histograms = all_levels(finest.reshape(finest_count, -1), combine)
+    histograms = all_levels(scorer.pooled(Block(bag.descriptors), cells, n_finest, combine, cutoff), combine)
     if pooling == "average":
-        histograms /= np.maximum(all_levels(np.bincount(cells, minlength=finest_count)), 1)[:, None]
+        histograms /= np.maximum(all_levels(np.bincount(cells, minlength=n_finest)), 1)[:, None]
     return histograms

@@ -3,23 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import softmax
+from sklearn.frozen import FrozenEstimator
 
-from bagmix.data.bag_lists import Slot, bag_list, map_groups, training_slots
+from bagmix.data.bag_lists import CheckedBag
 from bagmix.data.bags import Bag
-from bagmix.data.pyramid import cell_count, check_levels, rows_by_cell
-from bagmix.encoding.base import BagEncoder
+from bagmix.data.pyramid import rows_by_cell
+from bagmix.encoding.base import BagEncoder, Encode
 from bagmix.encoding.normalising import NORMS, normalise
 from bagmix.encoding.pooling import POOLINGS, pooled
 from bagmix.generative.adapted import AdaptedGMMClassifier
-from bagmix.generative.bayes import RowScorer, bag_scores
+from bagmix.generative.bayes import BagBayesClassifier, RowScorer, bag_scores
 from bagmix.generative.per_class import GMMClassifier
-from bagmix.mixture.scorer import Scorer
+from bagmix.mixture.family import Mixture
+from bagmix.mixture.kernels import Scorer
 from bagmix.utils import fields
-from bagmix.utils.fitting import fresh_copy, seeded
+from bagmix.utils.typing import Floats, Seed
 from bagmix.utils.validation import check_choice
 
 _NEGLIGIBLE_POSTERIOR = 1e-8
@@ -48,18 +50,18 @@ class PredictiveHistogram(BagEncoder):
     classifier_ : AdaptedGMMClassifier or GMMClassifier
     """
 
-    _part, _kinds = "classifier", (AdaptedGMMClassifier, GMMClassifier)
-    _fields: ClassVar = {"classifier": fields.estimator(*_kinds)}
+    _wraps = "classifier", (AdaptedGMMClassifier, GMMClassifier)
+    _fields: ClassVar = {"classifier": fields.estimator(*_wraps[1])}
 
     def __init__(
         self,
-        classifier: Any,
+        classifier: AdaptedGMMClassifier | GMMClassifier | FrozenEstimator,
         pooling: str = "average",
         levels: int = 1,
         *,
         root: bool = False,
         norm: str | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.classifier = classifier
         self.pooling = pooling
@@ -72,56 +74,37 @@ class PredictiveHistogram(BagEncoder):
         super()._check_parameters()
         check_choice("pooling", self.pooling, POOLINGS)
         check_choice("norm", self.norm, NORMS)
-        check_levels(self.levels)
 
-    def _fit_part(self, model: Any, X: Any, y: Any) -> Any:
-        bags = bag_list(X)
-        if self.levels > 1:
-            training_slots(bags, needs_positions=True)  # refused now, and not after the fit
-        return fresh_copy("classifier", model, seeded(self.random_state)).fit(bags, y)
+    def _cell_length(self, n_components: int, n_features: int) -> int:
+        return n_components
 
-    def _needs_positions(self) -> bool:
-        return max(self.levels, self._model()._row_scorer().levels) > 1
-
-    def _length(self) -> int:
-        return cell_count(self.levels) * self._model()._row_scorer().n_components
-
-    def _vectors(self, slots: list[Slot]) -> Iterator[np.ndarray]:
-        classifier = self._model()
-        work = _Histograms(
-            classifier._row_scorer(),
-            classifier.class_log_prior_,
-            self.pooling,
-            self.levels,
-            self.root,
-            self.norm,
-        )
-        return map_groups(work, slots, "Encoding", most=24)
+    def _encoder(self, model: BagBayesClassifier) -> Encode:
+        return _Histograms(model._row_scorer(), model.class_log_prior_, self.pooling, self.levels, self.root, self.norm)
 
 
 @dataclass
 class _Histograms:
     models: RowScorer
-    log_prior: np.ndarray
+    log_prior: Floats
     pooling: str
     levels: int
     root: bool
     norm: str | None
 
-    def __call__(self, slots: Sequence[Slot]) -> list[np.ndarray]:
+    def __call__(self, bags: Sequence[CheckedBag]) -> list[Floats]:
         scorer_for = lru_cache(maxsize=64)(self.models.scorer)
         vectors = []
-        for loaded in _loaded_together(slots):
-            posteriors = softmax(bag_scores(self.models, self.log_prior, loaded), axis=1)
-            for slot, posterior in zip(loaded, posteriors, strict=True):
+        for loaded in _loaded_together(bags, self.models.levels > 1):
+            posteriors = [softmax(scores) for scores, _ in bag_scores(self.models, self.log_prior, loaded)]
+            for bag, posterior in zip(loaded, posteriors, strict=True):
                 total = sum(
-                    posterior[code] * self._under_class(partial(scorer_for, code), slot.item)
+                    posterior[code] * self._under_class(partial(scorer_for, code), bag.item)
                     for code in np.flatnonzero(posterior > _NEGLIGIBLE_POSTERIOR)
                 )
                 vectors.append(normalise(np.ravel(total), self.norm, self.root).astype(np.float32))
         return vectors
 
-    def _under_class(self, scorer_for: Callable[[int], Scorer], bag: Bag) -> np.ndarray:
+    def _under_class(self, scorer_for: Callable[[int], Scorer[Mixture]], bag: Bag) -> Floats:
         histograms = pooled(scorer_for(0), bag, self.pooling, self.levels)
         for cell, rows in rows_by_cell(bag, min(self.levels, self.models.levels)):
             if cell > 0:
@@ -129,11 +112,11 @@ class _Histograms:
         return histograms
 
 
-def _loaded_together(slots: Sequence[Slot]) -> Iterator[list[Slot]]:
+def _loaded_together(bags: Sequence[CheckedBag], needs_positions: bool) -> Iterator[list[CheckedBag]]:
     """A bag is read twice, for its posterior and for its histogram, so a few at a time are held."""
-    held: list[Slot] = []
-    for slot in slots:
-        held.append(replace(slot, item=slot.load()))
-        if slot is slots[-1] or sum(each.item.descriptors.size for each in held) > _HELD_VALUES:
+    held: list[CheckedBag] = []
+    for bag in bags:
+        held.append(replace(bag, item=bag.load(), needs_positions=needs_positions))
+        if bag is bags[-1] or sum(each.item.descriptors.size for each in held) > _HELD_VALUES:
             yield held
             held = []

@@ -1,18 +1,20 @@
 """Supervectors: a bag's own adapted mixture."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
+from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
-from bagmix.data.blocks import Rows
-from bagmix.encoding.base import BagEncoder
+from bagmix.data.blocks import Block
+from bagmix.encoding.base import BagEncoder, Encode
+from bagmix.mixture.diagonal import DiagonalGaussians, MapPrior
 from bagmix.mixture.gaussian import GaussianMixture
-from bagmix.mixture.scorer import Scorer
-from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
+from bagmix.mixture.kernels import Scorer
 from bagmix.utils import fields
+from bagmix.utils.typing import Floats, Seed
 
 
 class Supervector(BagEncoder):
@@ -40,19 +42,19 @@ class Supervector(BagEncoder):
     mixture_ : GaussianMixture
     """
 
-    _part, _kinds = "mixture", (GaussianMixture,)
-    _fields: ClassVar = {"mixture": fields.estimator(*_kinds)}
+    _wraps = "mixture", (GaussianMixture,)
+    _fields: ClassVar = {"mixture": fields.estimator(*_wraps[1])}
 
     def __init__(
         self,
-        mixture: Any,
+        mixture: GaussianMixture | FrozenEstimator,
         *,
         parameters: str = "m",
         raw: bool = False,
         relevance: float = 16,
         weight_prior: float = 1000,
         max_rows: int = 450_000,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.mixture = mixture
         self.parameters = parameters
@@ -64,43 +66,36 @@ class Supervector(BagEncoder):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_adaptation(self.relevance, self.weight_prior, self.parameters)
+        MapPrior(self.relevance, self.weight_prior, self.parameters)
         if not self.parameters:
             raise ValueError("parameters must name at least one of w, m and v")
 
-    def _length(self) -> int:
-        count, width = self._model().means_.shape
-        return sum(count if letter == "w" else count * width for letter in set(self.parameters))
+    def _encoder(self, model: GaussianMixture) -> Encode:
+        return each_bag(
+            _Adapter(model._scorer(), MapPrior(self.relevance, self.weight_prior, self.parameters), self.raw)
+        )
 
-    def _encoder(self) -> Callable[[Bag], np.ndarray]:
-        scorer = self._model()._scorer()
-        floors = variance_floors(scorer.model, self._model().variance_floor)
-        return _Adapter(scorer, self.relevance, self.weight_prior, self.parameters, floors, self.raw)
+    def _cell_length(self, n_components: int, n_features: int) -> int:
+        return n_components * sum(1 if letter == "w" else n_features for letter in set(self.parameters))
 
 
 @dataclass
 class _Adapter:
-    scorer: Scorer
-    relevance: float
-    weight_prior: float
-    parameters: str
-    floors: np.ndarray
+    scorer: Scorer[DiagonalGaussians]
+    prior: MapPrior
     raw: bool
 
-    def __call__(self, bag: Bag) -> np.ndarray:
-        statistics = self.scorer.statistics(Rows(bag.descriptors))
+    def __call__(self, bag: Bag) -> Floats:
+        statistics = self.scorer.statistics(Block(bag.descriptors))
         old = self.scorer.model
-        new = adapted(statistics, self.relevance, self.weight_prior, self.parameters, self.floors)
-        assert old.variances is not None and new.variances is not None
+        new = old.adapted(statistics, self.prior)
         roots = np.sqrt(old.weights)
         blocks = []
-        if "w" in self.parameters:
+        if "w" in self.prior.parameters:
             blocks.append(new.weights if self.raw else (new.weights - old.weights) / np.where(roots > 0, roots, 1))
-        if "m" in self.parameters:
-            blocks.append(
-                new.means if self.raw else roots[:, None] * (new.means - old.means) * self.scorer.precision_roots
-            )
-        if "v" in self.parameters:
+        if "m" in self.prior.parameters:
+            blocks.append(new.means if self.raw else roots[:, None] * (new.means - old.means) * old.inverse_deviations)
+        if "v" in self.prior.parameters:
             blocks.append(
                 new.variances if self.raw else roots[:, None] / np.sqrt(2) * (new.variances / old.variances - 1)
             )

@@ -1,28 +1,30 @@
 """LDA-vec and css-LDA-vec: a document's expected count of each word under each topic (equations 12 and 13)."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.data.inputs import as_count_matrix
 from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.runtime.memory import require_memory
-from bagmix.topics.base import TakesCounts
-from bagmix.topics.corpus import check_counts
-from bagmix.topics.inference import Posterior, Topics, topics_of
+from bagmix.topics.base import for_counts
+from bagmix.topics.inference import posterior_of, sweeps_of, topics_of
+from bagmix.topics.kernels import TopicPosterior, Topics
 from bagmix.topics.lda import LDA
 from bagmix.utils import fields
 from bagmix.utils.fitting import check_part, fresh_copy, seeded, undone_on_failure, unwrapped
+from bagmix.utils.typing import Counts, CountsLike, Seed
 
 FITTED_TOPIC_MODEL = {"model": fields.estimator(LDA, ClassSpecificLDA, columns="features")}
 
 
-class TopicHistogram(TransformerMixin, TakesCounts):
+class TopicHistogram(TransformerMixin, BaseEstimator):
     """Splits each word's count among the topics, by phi. The output is a float32 CSR matrix.
 
     Column (c * n_topics + k) * n_words + w holds word w under topic k of class c. To classify css-LDA-vec without
@@ -41,23 +43,23 @@ class TopicHistogram(TransformerMixin, TakesCounts):
 
     _fields: ClassVar = {**fields.INPUT_COLUMNS, **FITTED_TOPIC_MODEL}
 
-    def __init__(self, model: Any, *, random_state: Any = None) -> None:
+    def __init__(self, model: LDA | ClassSpecificLDA | FrozenEstimator, *, random_state: Seed = None) -> None:
         self.model = model
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: CountsLike, y: object = None) -> Self:
         """Fits a clone of the model, unless it is frozen. css-LDA needs the labels."""
         with undone_on_failure(self):
             self.model_ = fitted_topic_model(
-                self.model, check_counts(self, X, reset=True), y, seeded(self.random_state)
+                self.model, as_count_matrix(self, X, reset=True), y, seeded(self.random_state)
             )
         return self
 
-    def transform(self, X: Any) -> sparse.csr_matrix:
+    def transform(self, X: CountsLike) -> sparse.csr_matrix:
         """Each document's histogram. Its entries for one class sum to the document's length."""
         check_is_fitted(self)
         model = self.model.estimator if isinstance(self.model, FrozenEstimator) else self.model_
-        counts = check_counts(self if hasattr(self, "model_") else model, X, reset=False)
+        counts = as_count_matrix(self if hasattr(self, "model_") else model, X, reset=False)
         parts = model.components_.size // counts.shape[1]
         require_memory(12 * parts * counts.nnz, f"the topic histograms of {counts.shape[0]:,} documents")
         index_type = np.int32 if parts * max(counts.nnz, counts.shape[1]) < 2**31 else np.int64
@@ -69,11 +71,15 @@ class TopicHistogram(TransformerMixin, TakesCounts):
         words, part = counts.indices.astype(index_type), 0
         for topics, posterior in posteriors(model, counts):
             for k in range(topics.count):
-                values[places] = posterior.ratios * topics.table[:, k][words] * posterior.weights[:, k][documents]
+                values[places] = posterior.ratios * topics.by_word[:, k][words] * posterior.weights[:, k][documents]
                 columns[places] = words + part * counts.shape[1]
                 places += strides
                 part += 1
         return sparse.csr_matrix((values, columns, parts * starts), (counts.shape[0], parts * counts.shape[1]))
+
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        unwrapped(self.model)._plan(n_features, n_classes)
+        return n_features  # the output is sparse, so its columns cost no memory
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_") or (
@@ -81,13 +87,13 @@ class TopicHistogram(TransformerMixin, TakesCounts):
         )
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
+        tags = for_counts(super().__sklearn_tags__())
         tags.transformer_tags.preserves_dtype = ["float32"]
         tags.target_tags.required = isinstance(self.model, ClassSpecificLDA)
         return tags
 
 
-def fitted_topic_model(model: Any, counts: sparse.csr_array, y: Any, rng: np.random.Generator) -> Any:
+def fitted_topic_model(model: BaseEstimator, counts: Counts, y: object, rng: np.random.Generator) -> BaseEstimator:
     check_part("model", model, LDA, ClassSpecificLDA)
     if not isinstance(model, FrozenEstimator):
         return fresh_copy("model", model, rng).fit(counts, y)
@@ -97,7 +103,6 @@ def fitted_topic_model(model: Any, counts: sparse.csr_array, y: Any, rng: np.ran
     return unwrapped(model)
 
 
-def posteriors(model: Any, counts: sparse.csr_array) -> Iterator[tuple[Topics, Posterior]]:
+def posteriors(model: BaseEstimator, counts: Counts) -> Iterator[tuple[Topics, TopicPosterior]]:
     """Under each of the model's sets of topics."""
-    posterior = model._inference()
-    return ((topics, posterior(counts, model.alpha_, number)) for number, topics in enumerate(topics_of(model)))
+    return ((topics, posterior_of(counts, topics, model.alpha_, sweeps_of(model))) for topics in topics_of(model))

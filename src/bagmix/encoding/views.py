@@ -9,13 +9,15 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.data.bag_lists import map_bags, slots_for
-from bagmix.data.items import chunks, take
+from bagmix.data.bag_lists import map_bags
+from bagmix.data.inputs import as_bags, as_pictures
+from bagmix.data.slicing import chunks, take
 from bagmix.encoding.base import BagEncoder
-from bagmix.features.base import Features, source_list
+from bagmix.features.base import Features
 from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 from bagmix.runtime.memory import require_memory
 from bagmix.utils import fields
+from bagmix.utils.typing import Floats, Labels, PicturesLike
 from bagmix.utils.validation import check_amount
 
 _PROBED_PICTURES = 200
@@ -49,27 +51,27 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         self.views = views
         self.weights = weights
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: PicturesLike, y: object = None) -> Self:
         """Fits a clone of each view that has enough to learn from."""
         self._check_parameters()
-        sources = source_list(X)
+        sources = as_pictures(X)
         kept = [self.views[0], *(pair for pair in self.views[1:] if _has_enough_rows(pair[1][0], sources))]
         self.views_ = [
             (name, checkpointed(f"view-{name}", partial(clone(view).fit, sources, y))) for name, view in kept
         ]
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: PicturesLike, y: object = None) -> Floats:
         """`fit`, then `transform`."""
-        sources = source_list(X)  # an iterator can be read only once
+        sources = as_pictures(X)  # an iterator can be read only once
         return self.fit(sources, y).transform(sources)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: PicturesLike) -> Floats:
         """A float32 row for each picture."""
         check_is_fitted(self)
         self._check_parameters()
-        sources = source_list(X)
-        ends = np.cumsum([view[-1]._length() for _, view in self.views_])
+        sources = as_pictures(X)
+        ends = np.cumsum([view[-1]._n_features_out for _, view in self.views_])
         require_memory(4 * len(sources) * int(ends[-1]), f"{len(sources):,} vectors of length {ends[-1]:,}")
         result = np.empty((len(sources), ends[-1]), np.float32)
         for (name, view), columns in zip(self.views_, np.hsplit(result, ends[:-1]), strict=True):
@@ -80,12 +82,12 @@ class ViewUnion(TransformerMixin, BaseEstimator):
                 first += len(bags)
         return result
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> Labels:
         """A name for each column of the output."""
         check_is_fitted(self)
         return np.concatenate([f"{name}__" + view[-1].get_feature_names_out() for name, view in self.views_])
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
+    def get_params(self, deep: bool = True) -> dict[str, object]:
         """With `deep`, also each view under its name, and its parameters under `name__parameter`."""
         parameters = super().get_params(deep=False)
         for name, view in filter(_is_named_view, self.views) if deep and isinstance(self.views, Sequence) else ():
@@ -116,25 +118,25 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         fields.require(all(map(_is_named_view, self.views_)), "the field views must be a list of (name, Pipeline)")
 
 
-def file_readers(step: Any) -> list[Features]:
+def file_readers(step: BaseEstimator) -> list[Features]:
     """The transformers by which a pipeline's first step reads files, if it does."""
     if isinstance(step, ViewUnion):
         return [view[0] for _, view in getattr(step, "views_", step.views)]
     return [step] if isinstance(step, Features) else []
 
 
-def left_out_views(step: Any) -> list[str]:
+def left_out_views(step: BaseEstimator) -> list[str]:
     return [name for name, _ in step.views if name not in dict(step.views_)] if isinstance(step, ViewUnion) else []
 
 
-def _is_named_view(pair: Any) -> bool:
+def _is_named_view(pair: object) -> bool:
     match pair:
         case (str(), Pipeline() as view):
             return isinstance(view[0], Features) and isinstance(view[-1], BagEncoder)
     return False
 
 
-def _has_enough_rows(features: Features, sources: list[Any]) -> bool:
+def _has_enough_rows(features: Features, sources: list[object]) -> bool:
     probed = take(sources, np.random.default_rng(0).permutation(len(sources))[:_PROBED_PICTURES])
-    lengths = list(map_bags(len, slots_for(features.transform(probed), None), "Looking at the pictures"))
+    lengths = list(map_bags(len, as_bags(features.transform(probed), None), "Looking at the pictures"))
     return 10 * sum(map(bool, lengths)) >= len(probed) and sum(lengths) * len(sources) >= _FEWEST_ROWS * len(probed)

@@ -1,21 +1,23 @@
 """Vectors of locally aggregated descriptors."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
+from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
-from bagmix.data.blocks import Rows
+from bagmix.data.blocks import Block
 from bagmix.encoding.assignment import ASSIGNMENTS, assigner
-from bagmix.encoding.base import BagEncoder
+from bagmix.encoding.base import BagEncoder, Encode
 from bagmix.encoding.normalising import NORMS, normalise
+from bagmix.mixture.family import Mixture
 from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.kmeans import KMeans
-from bagmix.mixture.scorer import Scorer
-from bagmix.mixture.statistics import no_statistics
 from bagmix.utils import fields
+from bagmix.utils.typing import Floats, Seed
 from bagmix.utils.validation import check_choice
 
 
@@ -42,19 +44,19 @@ class VLAD(BagEncoder):
     codebook_ : KMeans or GaussianMixture
     """
 
-    _part, _kinds = "codebook", (KMeans, GaussianMixture)
-    _fields: ClassVar = {"codebook": fields.estimator(*_kinds)}
+    _wraps = "codebook", (KMeans, GaussianMixture)
+    _fields: ClassVar = {"codebook": fields.estimator(*_wraps[1])}
 
     def __init__(
         self,
-        codebook: Any,
+        codebook: KMeans | GaussianMixture | FrozenEstimator,
         assignment: str = "hard",
         *,
         root: bool = False,
         intra_norm: bool = False,
         norm: str | None = "l2",
         max_rows: int = 450_000,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.codebook = codebook
         self.assignment = assignment
@@ -69,16 +71,16 @@ class VLAD(BagEncoder):
         check_choice("assignment", self.assignment, ASSIGNMENTS)
         check_choice("norm", self.norm, NORMS)
 
-    def _length(self) -> int:
-        return self._model()._parameters().means.size
+    def _cell_length(self, n_components: int, n_features: int) -> int:
+        return n_components * n_features
 
-    def _encoder(self) -> Callable[[Bag], np.ndarray]:
-        return partial(_offsets, *assigner(self, self._model()), self.root, self.intra_norm, self.norm)
+    def _encoder(self, model: KMeans | GaussianMixture) -> Encode:
+        return each_bag(partial(_offsets, *assigner(self, model), self.root, self.intra_norm, self.norm))
 
 
 def _offsets(
-    scorer: Scorer, cutoff: float | None, root: bool, intra_norm: bool, norm: str | None, bag: Bag
-) -> np.ndarray:
-    offsets = scorer.gather(Rows(bag.descriptors), no_statistics(scorer.model), cutoff=cutoff).centred_sums
+    scorer: Scorer[Mixture], cutoff: float | None, root: bool, intra_norm: bool, norm: str | None, bag: Bag
+) -> Floats:
+    offsets = scorer.accumulate(Block(bag.descriptors), scorer.model.zero_statistics(), cutoff=cutoff).centred_sums
     normalise(offsets, "l2" if intra_norm else None, root)
     return normalise(offsets.ravel(), norm).astype(np.float32)

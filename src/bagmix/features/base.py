@@ -6,21 +6,23 @@ from collections.abc import Callable
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 import PIL
-from PIL import Image
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from bagmix.data.bags import Bag, LazyBag, name_of
+from bagmix.data.inputs import as_pictures
 from bagmix.features.cache import cached_bag
 from bagmix.features.images import read_image
+from bagmix.runtime.config import current_config
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.validation import check_count
 
 DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
+Picture = TypeVar("Picture")
 
 
 class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -38,7 +40,7 @@ class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # 
         self._check_parameters()
         settled = copy.copy(self)  # later changes of the parameters must not reach these bags
         settled.__dict__.update({name: value.copy() for name, value in vars(self).items() if isinstance(value, list)})
-        return [LazyBag(name_of(source), settled._load, source) for source in source_list(X)]
+        return [LazyBag(name_of(source), settled._load, seen_by_workers(source)) for source in as_pictures(X)]
 
     def _load(self, source: Any) -> Bag:
         if self.cache is None:
@@ -83,13 +85,6 @@ class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # 
         return tags
 
 
-def source_list(X: Any) -> list[Any]:
-    shape: Any = getattr(X, "shape", ())
-    if isinstance(X, str | os.PathLike | Image.Image) or len(shape) == 2 or (len(shape) == 3 and shape[2] in (1, 3, 4)):
-        raise ValueError("expected a sequence of paths or images. To pass one, put it in a list: [image]")
-    return list(X)
-
-
 def check_max_side(max_side: Any) -> None:
     if max_side is not None:
         check_count("max_side", max_side)
@@ -109,3 +104,9 @@ def grid_positions(width: int, height: int, step: int, span: int) -> np.ndarray:
     xy = np.empty((len(ys), len(xs), 2), np.float32)
     xy[..., 0], xy[..., 1] = xs + span / 2, ys[:, None] + span / 2
     return xy.reshape(-1, 2)
+
+
+def seen_by_workers(source: Picture) -> Picture:
+    """A cluster's workers have a current folder of their own, so they need a path to be absolute."""
+    name = name_of(source)
+    return source if name is None or current_config().client is None else cast(Picture, Path(name).absolute())

@@ -11,7 +11,8 @@ import numpy as np
 from PIL import Image
 
 from bagmix.data.bags import Bag, LazyBag, name_of
-from bagmix.features.base import Features, grid_positions, source_list
+from bagmix.data.inputs import as_pictures
+from bagmix.features.base import Features, grid_positions
 from bagmix.features.cache import file_digest
 from bagmix.features.images import read_image
 from bagmix.features.spill import Spill
@@ -44,7 +45,7 @@ class DeepPatches(Features):
     def transform(self, X: Any) -> list[Bag]:
         """A lazy bag for each path or image array."""
         if self.cache is not None:
-            sources = source_list(X)
+            sources = as_pictures(X)
             if all(map(name_of, sources)):
                 return super().transform(sources)
             X = sources

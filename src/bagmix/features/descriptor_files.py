@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from bagmix.data.bag_lists import bag_list
 from bagmix.data.bags import Bag, name_of
-from bagmix.data.blocks import Rows
+from bagmix.data.blocks import Block
+from bagmix.data.inputs import Kind, as_bags, identify
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
 from bagmix.utils.errors import UnreadableFile, import_extra, one_line
 
@@ -44,8 +44,8 @@ class DescriptorFiles(Features):
 
     def transform(self, X: Any) -> list[Bag]:
         """A lazy bag for each path, array or bag."""
-        shape = getattr(X, "shape", ())
-        return super().transform(bag_list(X) if len(shape) > 1 or isinstance(X, Bag) else X)
+        is_one_array = identify(X)[0] in (Kind.BAG, Kind.MATRIX, Kind.STACK)
+        return super().transform([bag.item for bag in as_bags(X)] if is_one_array else X)
 
     def _reads(self, name: str) -> bool:
         return not super()._reads(name)
@@ -55,7 +55,7 @@ class DescriptorFiles(Features):
         if not len(bag):
             raise UnreadableFile(source, "it holds no descriptors")
         try:
-            Rows(bag.descriptors).check_finite()
+            Block(bag.descriptors).check_finite()
         except ValueError as fault:
             raise UnreadableFile(source, str(fault)) from None
 

@@ -1,35 +1,36 @@
 """The classifier whose class models are adapted from one background mixture."""
 
 import copy
+from collections.abc import Hashable
 from functools import partial
 from operator import is_
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.data.bag_lists import slots_for, training_slots
-from bagmix.data.items import take
+from bagmix.data.inputs import as_bags, as_training_bags
 from bagmix.data.labels import encode_labels
 from bagmix.data.pyramid import MAX_LEVELS, cell_count, check_levels
+from bagmix.data.slicing import Items, take
 from bagmix.generative.adapted_models import Adaptation, AdaptedModels, FullScorer, ShortlistScorer
 from bagmix.generative.base import log_prior
 from bagmix.generative.bayes import BagBayesClassifier, RowScorer
 from bagmix.generative.cell_statistics import CellStatistics
 from bagmix.generative.gathering import in_finest_cells, statistics_by_class, under_own_models
 from bagmix.mixture.codebooks import fitted_on_bags
+from bagmix.mixture.diagonal import DiagonalGaussians, MapPrior
 from bagmix.mixture.gaussian import GaussianMixture
-from bagmix.mixture.scorer import Scorer
-from bagmix.mixture.statistics import no_statistics
-from bagmix.mixture.updates import check_adaptation
+from bagmix.mixture.kernels import ClassTable, Scorer
 from bagmix.runtime.checkpoints import checkpoint_scope
 from bagmix.runtime.derived import derived
-from bagmix.runtime.machine import whole_vectors
 from bagmix.runtime.memory import require_memory
 from bagmix.utils import fields
 from bagmix.utils.fitting import check_part, seeded, undone_on_failure, unwrapped
+from bagmix.utils.typing import BagsLike, Integers, Seed
 from bagmix.utils.validation import check_amount, check_count
 
 
@@ -74,7 +75,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
     _levels: int
     _for_all_levels: bool
     background_: GaussianMixture
-    class_count_: np.ndarray
+    class_count_: Integers
     _fields: ClassVar = {
         "background": fields.estimator(GaussianMixture, columns="features"),
         "class_count": fields.array("classes", lowest=1, kinds="i"),
@@ -87,7 +88,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self,
         n_components: int = 1024,
         levels: int = 1,
-        background: Any = None,
+        background: GaussianMixture | FrozenEstimator | None = None,
         *,
         relevance: float = 16,
         weight_prior: float = 1000,
@@ -95,10 +96,10 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         n_steps: int = 1,
         shortlist: float = 8,
         exact: bool = False,
-        class_prior: Any = "uniform",
+        class_prior: str | ArrayLike = "uniform",
         variance_floor: float = 0.01,
         max_rows: int = 450_000,
-        random_state: Any = None,
+        random_state: Seed = None,
         calibrate: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -116,11 +117,11 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self.random_state = random_state
         self.calibrate = calibrate
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: BagsLike, y: ArrayLike) -> Self:
         """Fits the background, and gathers each class's statistics under it."""
         return self._fit(X, y, fewest_classes=2)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: BagsLike, y: ArrayLike, classes: object = None) -> Self:
         """Adds bags, of known classes or new ones, as if they had all been adapted to at once.
 
         The first call fits the background unless it is frozen, and later ones keep it. `classes` is not needed.
@@ -129,8 +130,8 @@ class AdaptedGMMClassifier(BagBayesClassifier):
             raise ValueError("partial_fit needs n_steps=1, since later steps would need all the earlier bags again")
         if not hasattr(self, "classes_"):
             return self._fit(X, y, fewest_classes=1)
-        slots = slots_for(X, self.n_features_in_, self._levels > 1)
-        added, codes = encode_labels(y, len(slots), "bags", fewest_classes=1)
+        bags = as_bags(X, self.n_features_in_, self._levels > 1)
+        added, codes = encode_labels(y, len(bags), "bags", fewest_classes=1)
         if isinstance(added.tolist()[0], str) != isinstance(self.classes_.tolist()[0], str):
             raise ValueError(
                 f"the new labels, such as {added.tolist()[0]!r}, are not of the kind of {self.classes_.tolist()[0]!r}"
@@ -143,61 +144,61 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self._require_memory(len(labels), *scorer.model.means.shape)
 
         statistics = dict(zip(old_places.tolist(), self._statistics, strict=True))
-        gathered = statistics_by_class(partial(in_finest_cells, scorer, self._levels), slots, codes)
+        gathered = statistics_by_class(partial(in_finest_cells, scorer, self._levels), bags, codes)
         for place, new in zip(new_places.tolist(), gathered, strict=True):
             if place in statistics:
                 new = CellStatistics.of(
-                    new.add_to(statistics[place].add_to(no_statistics(scorer.model, 4 ** (self._levels - 1))))
+                    new.add_to(statistics[place].add_to(scorer.model.zero_statistics(4 ** (self._levels - 1))))
                 )
             statistics[place] = new
         self.classes_, self.class_count_, self.class_log_prior_ = labels, counts, prior
         self._statistics = [statistics[place] for place in range(len(labels))]
         return self
 
-    def _fit(self, X: Any, y: Any, fewest_classes: int) -> Self:
+    def _fit(self, X: BagsLike, y: ArrayLike, fewest_classes: int) -> Self:
         check_levels(self.levels)
-        check_adaptation(self.relevance, self.weight_prior, self.parameters, self.n_steps)
+        self._prior()
+        check_count("n_steps", self.n_steps)
         check_amount("shortlist", self.shortlist)
-        template = self.background
-        if template is None:
-            template = GaussianMixture(self.n_components, variance_floor=self.variance_floor, exact=self.exact)
-        check_part("background", template, GaussianMixture)
-        slots, width = training_slots(X, needs_positions=self.levels > 1)
-        classes, codes = encode_labels(y, len(slots), "bags", fewest_classes)
+        template = self._template()
+        bags, width = as_training_bags(X, needs_positions=self.levels > 1)
+        classes, codes = encode_labels(y, len(bags), "bags", fewest_classes)
         prior = log_prior(self.class_prior, np.bincount(codes))
-        self._require_memory(len(classes), unwrapped(template).n_components, width)
+        self._plan(width, len(classes))
 
-        background = fitted_on_bags("background", template, slots, self.max_rows, seeded(self.random_state))
-        slots = slots_for([slot.item for slot in slots], background.n_features_in_, self.levels > 1)
+        background = fitted_on_bags("background", template, bags, self.max_rows, seeded(self.random_state))
+        bags = as_bags(bags, background.n_features_in_, self.levels > 1)
         scorer = self._background_scorer(background)
-        statistics = statistics_by_class(partial(in_finest_cells, scorer, self.levels), slots, codes)
+        statistics = statistics_by_class(partial(in_finest_cells, scorer, self.levels), bags, codes)
         for step in range(1, self.n_steps):
-            models = AdaptedModels(scorer, statistics, self._adaptation(background, self.levels, iterated=step > 1))
+            models = AdaptedModels(scorer, statistics, Adaptation(self.levels, self._prior(), for_all_levels=step > 1))
             with checkpoint_scope(f"step-{step}"):
-                statistics = statistics_by_class(partial(under_own_models, models), slots, codes)
+                statistics = statistics_by_class(partial(under_own_models, models), bags, codes)
 
         with undone_on_failure(self):
             self.classes_, self.class_count_, self.class_log_prior_ = classes, np.bincount(codes), prior
             self.background_, self.n_features_in_ = background, background.n_features_in_
             self._statistics, self._levels, self._for_all_levels = statistics, self.levels, self.n_steps > 1
-            self._calibrate([slot.item for slot in slots], codes)
+            self._calibrate(bags, codes)
         return self
 
-    def _without(self, items: Any, codes: np.ndarray, held: np.ndarray) -> "AdaptedGMMClassifier":
-        """Statistics subtract as well as add, so only the held bags are read. The background has seen no labels."""
+    def _without(self, items: Items, codes: Integers, held: Integers) -> "AdaptedGMMClassifier":
+        """Statistics subtract as well as add, so only the held bags are read. The background is kept, since
+        it has seen no labels.
+        """
         if self._for_all_levels:
             rest = np.setdiff1d(np.arange(len(codes)), held)
             other = clone(self).set_params(calibrate=False, background=FrozenEstimator(self.background_))
             return other.fit(take(items, rest), codes[rest])
         other, scorer = copy.copy(self), self._background_scorer(self.background_)
-        slots = slots_for(take(items, held), self.n_features_in_, self._levels > 1)
-        taken = statistics_by_class(partial(in_finest_cells, scorer, self._levels), slots, codes[held])
+        bags = as_bags(take(items, held), self.n_features_in_, self._levels > 1)
+        taken = statistics_by_class(partial(in_finest_cells, scorer, self._levels), bags, codes[held])
         other._statistics = list(self._statistics)
         for code in np.unique(codes[held]):
             other._statistics[code] = self._statistics[code].without(taken.pop(0))
         return other
 
-    def class_mixture(self, label: Any, cell: int = 0) -> GaussianMixture:
+    def class_mixture(self, label: Hashable, cell: int = 0) -> GaussianMixture:
         """One class's adapted mixture. Cell 0 is the whole image; the finer levels follow, row by row."""
         models = self._models()
         check_count("cell", cell, 0, cell_count(models.levels) - 1)
@@ -206,26 +207,19 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         return self.background_._like_this(models.model(self.classes_.tolist().index(label), cell))
 
     def _require_memory(self, n_classes: int, n_components: int, width: int) -> None:
-        check_count("n_components", n_components)
-        # The table that scoring reads, the statistics that are kept, and those being gathered.
-        copies = cell_count(self.levels) * whole_vectors(n_classes) + 4 ** (self.levels - 1) * (n_classes + 8)
+        table = ClassTable.n_bytes(cell_count(self.levels), n_components, n_classes, width)
+        statistics = 8 * 4 ** (self.levels - 1) * (n_classes + 8) * n_components * width  # kept, and being gathered
         what = f"{n_classes} classes of {n_components:,} components on {width} columns, with levels={self.levels},"
-        require_memory(8 * copies * n_components * width, what)
+        require_memory(table + statistics, what)
 
-    def _background_scorer(self, background: GaussianMixture) -> Scorer:
+    def _background_scorer(self, background: GaussianMixture) -> Scorer[DiagonalGaussians]:
         scorer = background._scorer()
         return Scorer(scorer.model, exact=True) if self.exact and not scorer.exact else scorer
-
-    def _adaptation(self, background: GaussianMixture, levels: int, iterated: bool) -> Adaptation:
-        check_adaptation(self.relevance, self.weight_prior, self.parameters, self.n_steps)
-        return Adaptation(
-            levels, self.relevance, self.weight_prior, self.parameters, background.variance_floor, iterated
-        )
 
     def _models(self) -> AdaptedModels:
         check_is_fitted(self)
         scorer = self._background_scorer(self.background_)
-        adaptation = self._adaptation(self.background_, self._levels, self._for_all_levels)
+        adaptation = Adaptation(self._levels, self._prior(), self._for_all_levels)
         return derived(
             self,
             lambda: AdaptedModels(scorer, list(self._statistics), adaptation),
@@ -260,3 +254,20 @@ class AdaptedGMMClassifier(BagBayesClassifier):
             holds_the_statistics(self._levels) and not smaller,
             f"the field levels (_levels) is {self._levels}, but class_statistics are of another pyramid",
         )
+
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        self._require_memory(n_classes, self._n_components, n_features)
+        return n_classes
+
+    @property
+    def _n_components(self) -> int:
+        return unwrapped(self._template())._n_components
+
+    def _template(self) -> GaussianMixture | FrozenEstimator:
+        if self.background is None:
+            return GaussianMixture(self.n_components, variance_floor=self.variance_floor, exact=self.exact)
+        check_part("background", self.background, GaussianMixture)
+        return self.background
+
+    def _prior(self) -> MapPrior:
+        return MapPrior(self.relevance, self.weight_prior, self.parameters)

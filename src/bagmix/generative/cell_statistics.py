@@ -5,19 +5,20 @@ from typing import ClassVar
 
 import numpy as np
 
-from bagmix.mixture.parameters import Parameters
-from bagmix.mixture.statistics import MixtureStatistics, no_statistics
+from bagmix.mixture.family import Mixture
+from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.utils import fields
+from bagmix.utils.typing import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
 class CellStatistics:
     """Only the components that a cell uses are kept. Float32 is enough for sums about the background's means."""
 
-    keys: np.ndarray  # cell * n_components + component, rising
-    counts: np.ndarray
-    centred_sums: np.ndarray
-    centred_squares: np.ndarray
+    keys: Integers  # cell * n_components + component, rising
+    counts: Floats
+    centred_sums: Floats
+    centred_squares: Floats
     _fields: ClassVar = {
         "keys": fields.array("keys", lowest=0, kinds="i", empty=True).at("keys"),
         "counts": fields.array("keys", lowest=0, kinds="f", empty=True).at("counts"),
@@ -53,8 +54,8 @@ class CellStatistics:
         left = counts > 1e-4 * self.counts
         return CellStatistics(self.keys[left], counts[left], sums[left], np.maximum(squares[left], 0))
 
-    def over(self, cells: list[int], background: Parameters) -> MixtureStatistics:
-        total = no_statistics(background)
+    def over(self, cells: list[int], background: Mixture) -> MixtureStatistics:
+        total = background.zero_statistics()
         for cell in cells:
             self.add_to(total, cell)
         return total

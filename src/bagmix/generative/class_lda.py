@@ -1,21 +1,25 @@
 """cLDA: shared topics, and a Dirichlet prior for each class."""
 
-from typing import Any, ClassVar
+from itertools import product
+from typing import ClassVar
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import ArrayLike
 
-from bagmix.generative.base import CLASS_PRIOR, log_prior
-from bagmix.generative.counts import CountClassifier
-from bagmix.topics.base import EM_HISTORY, TOPIC_SOURCES, TOPICS, TopicModel, starting_topics
+from bagmix.data.source import Source
+from bagmix.generative.base import CLASS_PRIOR, ProbabilisticClassifier, log_prior
+from bagmix.generative.counts import TOPIC_SOURCES, CountClassifier, starting_topics
+from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, require_room_for_topics, set_fitted_topics
+from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel
-from bagmix.topics.sources import corpus_of
+from bagmix.topics.inference import bounds_under, sweeps_of, topics_of
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded
+from bagmix.utils.typing import Counts, Floats, Integers, Seed
 from bagmix.utils.validation import check_amount, check_choice
 
 
-class ClassLDA(CountClassifier, TopicModel):
+class ClassLDA(CountClassifier, ProbabilisticClassifier):
     """cLDA (equations 3 and 4). A document takes the class under whose alpha its bound is highest.
 
     Parameters
@@ -56,14 +60,15 @@ class ClassLDA(CountClassifier, TopicModel):
         topics: str = "joint",
         *,
         concentration: float | None = None,
-        class_prior: Any = "uniform",
+        class_prior: str | ArrayLike = "uniform",
         smoothing: float = 0.01,
         max_iter: int = 100,
         tol: float = 1e-4,
         max_sweeps: int = 100,
         sweep_tol: float = 1e-4,
-        random_state: Any = None,
+        random_state: Seed = None,
         calibrate: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_topics = n_topics
         self.topics = topics
@@ -76,21 +81,27 @@ class ClassLDA(CountClassifier, TopicModel):
         self.sweep_tol = sweep_tol
         self.random_state = random_state
         self.calibrate = calibrate
+        self.verbose = verbose
 
-    def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
-        check_choice("topics", self.topics, TOPIC_SOURCES)
+    def _fit(self, counts: Source, codes: Integers, n_classes: int) -> None:
         if self.concentration is not None:
             check_amount("concentration", self.concentration, positive=True)
-        n_topics = n_classes if self.topics == "classes" else self.n_topics
-        self._check_fitting(n_topics, counts.shape[1])
+        n_topics, em = self._n_topics(n_classes), em_of(self)
         self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
-        corpus = corpus_of(counts, n_topics)
-        start = starting_topics(self, corpus, codes, seeded(self.random_state), alpha=1.0)
+        corpus = Corpus(counts, n_topics)
+        start = starting_topics(self.topics, corpus, codes, np.ones(n_topics), em, seeded(self.random_state))
         total, learn = (n_topics, "asymmetric") if self.concentration is None else (self.concentration, "proportions")
         model = DirichletModel(np.full(n_topics, total / n_topics), np.bincount(codes), learn, codes)
-        self._adopt(self._em(corpus, start, model, learn_topics=self.topics == "joint"))
+        set_fitted_topics(self, em.run(corpus, start, model, learn_topics=self.topics == "joint"))
         self.alpha_ = model.alpha
 
-    def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
-        posterior = self._inference()
-        return np.column_stack([posterior(counts, alpha).bounds for alpha in self.alpha_]) + self.class_log_prior_
+    def _score_counts(self, counts: Counts) -> Floats:
+        return bounds_under(counts, product(topics_of(self), self.alpha_), sweeps_of(self)) + self.class_log_prior_
+
+    def _n_topics(self, n_classes: int) -> int:
+        check_choice("topics", self.topics, TOPIC_SOURCES)
+        return n_classes if self.topics == "classes" else self.n_topics
+
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        require_room_for_topics(self._n_topics(n_classes), n_features)
+        return n_classes

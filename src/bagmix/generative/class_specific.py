@@ -1,25 +1,32 @@
 """css-LDA: a set of topics for each class."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, ClassVar
+from itertools import product
+from typing import ClassVar, TypeAlias
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import clone
+from numpy.typing import ArrayLike
 
-from bagmix.generative.base import CLASS_PRIOR, log_prior
+from bagmix.data.source import Source
+from bagmix.generative.base import CLASS_PRIOR, ProbabilisticClassifier, log_prior
 from bagmix.generative.counts import CountClassifier
 from bagmix.runtime.checkpoints import checkpointed_series
-from bagmix.runtime.parallel import ordered_map
-from bagmix.topics.base import TOPICS, TopicModel
-from bagmix.topics.inference import Sweeps, checked_alpha, infer, short_batches, topics_of
-from bagmix.topics.sources import BlockCounts, corpus_of
+from bagmix.runtime.parallel import spread
+from bagmix.runtime.progress import progress
+from bagmix.topics.base import TOPICS, em_of, require_room_for_topics
+from bagmix.topics.corpus import Corpus
+from bagmix.topics.em import VariationalEM
+from bagmix.topics.inference import bounds_under, checked_alpha, sweeps_of, topics_of
+from bagmix.topics.seeding import plain_lda
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, warn_unconverged
+from bagmix.utils.typing import Counts, Floats, Integers, Seed
+
+_ClassFit: TypeAlias = tuple[Floats, Floats, bool]  # the topics, the objectives, and whether EM converged
 
 
-class ClassSpecificLDA(CountClassifier, TopicModel):
+class ClassSpecificLDA(CountClassifier, ProbabilisticClassifier):
     """css-LDA (equations 8 to 10). A document takes the class under whose topics its bound is highest.
 
     Parameters
@@ -45,7 +52,8 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
     converged_ : bool
     """
 
-    # It has so many parameters that a copy fitted to two thirds of the examples is clearly worse, and too unsure.
+    # With so many parameters, a copy fitted to two thirds of the examples is clearly less accurate than the model,
+    # and would make it underconfident. So calibration holds out tenths.
     _calibration_folds, _enough_held_out = 10, 450
     _fields: ClassVar = {
         **TOPICS,
@@ -58,16 +66,17 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
     def __init__(
         self,
         n_topics: int = 30,
-        alpha: Any = 1.0,
+        alpha: ArrayLike = 1.0,
         *,
-        class_prior: Any = "uniform",
+        class_prior: str | ArrayLike = "uniform",
         smoothing: float = 0.01,
         max_iter: int = 100,
         tol: float = 1e-4,
         max_sweeps: int = 100,
         sweep_tol: float = 1e-4,
-        random_state: Any = None,
+        random_state: Seed = None,
         calibrate: bool = False,
+        verbose: bool = False,
     ) -> None:
         self.n_topics = n_topics
         self.alpha = alpha
@@ -79,40 +88,36 @@ class ClassSpecificLDA(CountClassifier, TopicModel):
         self.sweep_tol = sweep_tol
         self.random_state = random_state
         self.calibrate = calibrate
+        self.verbose = verbose
 
-    def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
-        self._check_fitting(self.n_topics, counts.shape[1], n_classes)
+    def _fit(self, counts: Source, codes: Integers, n_classes: int) -> None:
         self.alpha_ = checked_alpha(self.alpha, self.n_topics)
         self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
         seeds = seeded(self.random_state).integers(2**63, size=n_classes)
         jobs = [(counts[np.flatnonzero(codes == code)], seed) for code, seed in enumerate(seeds)]
-        work = partial(_fit_class, clone(self), self.alpha_)
-
-        def from_class(first: int) -> Iterator[Any]:
-            if isinstance(counts, BlockCounts):  # each pass is spread by its source
-                return map(work, jobs[first:])
-            return ordered_map(work, jobs[first:], "Fitting the classes' topics")
-
-        fits = checkpointed_series("class", n_classes, from_class)
+        work = partial(_fit_class, em_of(self), self.alpha_)
+        # A stream is read by one pass at a time, and each such pass is itself threaded or spread.
+        map_jobs: Callable[..., Iterator[_ClassFit]] = spread if counts.in_memory else map
+        fits = []
+        with progress("Fitting the classes' topics", n_classes) as advance:
+            for fit in checkpointed_series("class", n_classes, lambda first: map_jobs(work, jobs[first:])):
+                fits.append(fit)
+                advance(1, sum(objectives[-1] for _, objectives, _ in fits))
         components, objectives, converged = zip(*fits, strict=True)
-        self.components_, self.objectives_ = np.array(components), list(objectives)  # type: ignore[assignment]
+        self.components_, self.objectives_ = np.array(components), list(objectives)
         self.n_iter_, self.converged_ = max(map(len, objectives)), all(converged)
         if not self.converged_:
             warn_unconverged(self)
 
-    def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
-        sets, sweeps = topics_of(self), Sweeps.of(self)
-        alpha = checked_alpha(self.alpha_, sets[0].count)
-        bounds = [
-            np.column_stack([infer(topics, documents, alpha, sweeps).bounds for topics in sets])
-            for documents in short_batches(counts, len(alpha), sweeps)
-        ]
-        return np.concatenate(bounds) + self.class_log_prior_
+    def _score_counts(self, counts: Counts) -> Floats:
+        return bounds_under(counts, product(topics_of(self), [self.alpha_]), sweeps_of(self)) + self.class_log_prior_
+
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        require_room_for_topics(self.n_topics, n_features, max(n_classes, 1))
+        return n_classes
 
 
-def _fit_class(
-    settings: TopicModel, alpha: np.ndarray, job: tuple[sparse.csr_array, int]
-) -> tuple[np.ndarray, np.ndarray, bool]:
+def _fit_class(em: VariationalEM, alpha: Floats, job: tuple[Source, int]) -> _ClassFit:
     counts, seed = job
-    fit = settings._plain_lda(corpus_of(counts, len(alpha)), alpha, np.random.default_rng(seed))
+    fit = plain_lda(Corpus(counts, len(alpha)), alpha, em, np.random.default_rng(seed))
     return fit.topics.components(), np.array(fit.objectives), fit.converged

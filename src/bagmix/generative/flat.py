@@ -1,18 +1,21 @@
 """The flat model, and the topic-supervised LDA whose topics are its classes."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import ArrayLike
 
-from bagmix.generative.base import CLASS_PRIOR, log_prior
+from bagmix.data.source import Source
+from bagmix.generative.base import CLASS_PRIOR, ProbabilisticClassifier, log_prior
 from bagmix.generative.counts import CountClassifier
-from bagmix.topics.base import class_word_probabilities
-from bagmix.topics.inference import LEAST_PROBABILITY, Sweeps, checked_alpha, checked_components, infer_all, topics_of
+from bagmix.topics.flat import class_word_probabilities
+from bagmix.topics.inference import checked_alpha, posterior_under, sweeps_of
+from bagmix.topics.kernels import LEAST_PROBABILITY, checked_components
 from bagmix.utils import fields
+from bagmix.utils.typing import Counts, Floats, Integers
 
 
-class FlatClassifier(CountClassifier):
+class FlatClassifier(CountClassifier, ProbabilisticClassifier):
     """One distribution over the words for each class (equation 2): multinomial naive Bayes.
 
     Parameters
@@ -32,21 +35,23 @@ class FlatClassifier(CountClassifier):
 
     _fields: ClassVar = {**CLASS_PRIOR, "components": fields.probabilities("classes", "features")}
 
-    def __init__(self, *, smoothing: float = 0.01, class_prior: Any = "uniform", calibrate: bool = False) -> None:
+    def __init__(
+        self, *, smoothing: float = 0.01, class_prior: str | ArrayLike = "uniform", calibrate: bool = False
+    ) -> None:
         self.smoothing = smoothing
         self.class_prior = class_prior
         self.calibrate = calibrate
 
-    def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
+    def _fit(self, counts: Source, codes: Integers, n_classes: int) -> None:
         self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
         self.components_ = class_word_probabilities(counts, codes, self.smoothing)
 
-    def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
+    def _score_counts(self, counts: Counts) -> Floats:
         logs = np.log(np.maximum(checked_components(self.components_), LEAST_PROBABILITY))
         return counts @ logs.T + self.class_log_prior_
 
 
-class TopicSupervisedLDA(CountClassifier):
+class TopicSupervisedLDA(CountClassifier, ProbabilisticClassifier):
     """ts-LDA: each class's flat model is a topic, and a document takes the class of its largest gamma.
 
     Its probabilities are the document's topic proportions.
@@ -71,19 +76,18 @@ class TopicSupervisedLDA(CountClassifier):
     }
 
     def __init__(
-        self, alpha: Any = 1.0, *, smoothing: float = 0.01, max_sweeps: int = 1000, sweep_tol: float = 1e-6
+        self, alpha: ArrayLike = 1.0, *, smoothing: float = 0.01, max_sweeps: int = 1000, sweep_tol: float = 1e-6
     ) -> None:
         self.alpha = alpha
         self.smoothing = smoothing
         self.max_sweeps = max_sweeps
         self.sweep_tol = sweep_tol
 
-    def _fit(self, counts: sparse.csr_array, codes: np.ndarray, n_classes: int) -> None:
+    def _fit(self, counts: Source, codes: Integers, n_classes: int) -> None:
         self.alpha_ = checked_alpha(self.alpha, n_classes)
-        Sweeps.of(self)
+        sweeps_of(self)
         self.components_ = class_word_probabilities(counts, codes, self.smoothing)
 
-    def _score_counts(self, counts: sparse.csr_array) -> np.ndarray:
-        alpha = checked_alpha(self.alpha_, len(self.classes_))
-        gamma = alpha + infer_all(topics_of(self)[0], counts, alpha, Sweeps.of(self)).topic_counts
+    def _score_counts(self, counts: Counts) -> Floats:
+        gamma = posterior_under(self, counts).topic_counts + self.alpha_
         return np.log(gamma / gamma.sum(axis=1, keepdims=True))

@@ -7,29 +7,31 @@ from operator import add
 
 import numpy as np
 
-from bagmix.data.bag_lists import Slot
-from bagmix.data.blocks import Rows
+from bagmix.data.bag_lists import CheckedBag
+from bagmix.data.blocks import Block
 from bagmix.data.pyramid import cell_count, cells_at, rows_by_cell
 from bagmix.generative.adapted_models import AdaptedModels
 from bagmix.generative.cell_statistics import CellStatistics
-from bagmix.mixture.scorer import Scorer
-from bagmix.mixture.statistics import MixtureStatistics, no_statistics
+from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.kernels import Scorer
+from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.runtime.checkpoints import checkpointed_series
 from bagmix.runtime.parallel import ordered_map
 from bagmix.utils import fields
+from bagmix.utils.typing import Integers
 
 _BAGS_A_JOB = 50
 
-Job = tuple[int, Sequence[Slot]]
+Job = tuple[int, Sequence[CheckedBag]]
 
 
 def statistics_by_class(
-    gather: Callable[[Job], MixtureStatistics], slots: Sequence[Slot], codes: np.ndarray
+    gather: Callable[[Job], MixtureStatistics], bags: Sequence[CheckedBag], codes: Integers
 ) -> list[CellStatistics]:
     """For each class that occurs. The jobs are fixed by the labels alone, and added in order."""
     classes: list[list[Job]] = []
     for code in np.unique(codes).tolist():
-        members = [slots[number] for number in np.flatnonzero(codes == code).tolist()]
+        members = [bags[number] for number in np.flatnonzero(codes == code).tolist()]
         classes.append([(code, members[first : first + _BAGS_A_JOB]) for first in range(0, len(members), _BAGS_A_JOB)])
 
     def from_class(first: int) -> Iterator[CellStatistics]:
@@ -40,21 +42,20 @@ def statistics_by_class(
     return list(checkpointed_series("class", len(classes), from_class, fields.record(CellStatistics)))
 
 
-def in_finest_cells(background: Scorer, levels: int, job: Job) -> MixtureStatistics:
-    total = no_statistics(background.model, 4 ** (levels - 1))
-    for slot in job[1]:
-        bag = slot.load()
-        background.gather(Rows(bag.descriptors), total, cells_at(bag, levels - 1))
+def in_finest_cells(background: Scorer[DiagonalGaussians], levels: int, job: Job) -> MixtureStatistics:
+    total = background.model.zero_statistics(4 ** (levels - 1))
+    for bag in map(CheckedBag.load, job[1]):
+        background.accumulate(Block(bag.descriptors), total, cells_at(bag, levels - 1))
     return total
 
 
 def under_own_models(models: AdaptedModels, job: Job) -> MixtureStatistics:
     """A later step of adaptation: each cell's rows are assigned under that cell's model."""
-    code, slots = job
+    code, bags = job
     cells = range(cell_count(models.levels))
     scorers = [Scorer(models.model(code, cell), models.background.exact) for cell in cells]
-    total = no_statistics(models.background.model, len(cells))
-    for slot in slots:
-        for cell, rows in rows_by_cell(slot.load(), models.levels):
-            scorers[cell].gather(Rows(rows), total, np.full(len(rows), cell, np.int32))
+    total = models.background.model.zero_statistics(len(cells))
+    for bag in bags:
+        for cell, rows in rows_by_cell(bag.load(), models.levels):
+            scorers[cell].accumulate(Block(rows), total, np.full(len(rows), cell, np.int32))
     return total

@@ -1,27 +1,32 @@
 """The classifier with a separate mixture for each class."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from bagmix.data.bag_lists import Slot, sample_rows, training_slots
-from bagmix.data.blocks import Rows
-from bagmix.data.items import take
+from bagmix.data.bag_lists import CheckedBag, sample_rows
+from bagmix.data.blocks import Block
+from bagmix.data.inputs import as_training_bags
 from bagmix.data.labels import encode_labels
+from bagmix.data.slicing import Items, take
 from bagmix.generative.base import log_prior
 from bagmix.generative.bayes import BagBayesClassifier, RowScores
+from bagmix.generative.calibration import tempered
+from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.gaussian import GaussianMixture
-from bagmix.mixture.scorer import Scorer
+from bagmix.mixture.kernels import Scorer
 from bagmix.runtime.checkpoints import checkpointed
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.progress import progress
 from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded, undone_on_failure
+from bagmix.utils.typing import BagsLike, Floats, Integers, Seed
 from bagmix.utils.validation import check_count
 
 
@@ -54,11 +59,11 @@ class GMMClassifier(BagBayesClassifier):
         self,
         n_components: int = 64,
         *,
-        class_prior: Any = "uniform",
+        class_prior: str | ArrayLike = "uniform",
         variance_floor: float = 0.01,
         exact: bool = False,
         max_rows: int = 300_000,
-        random_state: Any = None,
+        random_state: Seed = None,
         calibrate: bool = False,
     ) -> None:
         self.n_components = n_components
@@ -69,31 +74,27 @@ class GMMClassifier(BagBayesClassifier):
         self.random_state = random_state
         self.calibrate = calibrate
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: BagsLike, y: ArrayLike) -> Self:
         """Fits each class's mixture to its bags."""
-        check_count("n_components", self.n_components)
         check_count("max_rows", self.max_rows)
-        slots, width = training_slots(X)
-        classes, codes = encode_labels(y, len(slots), "bags")
+        bags, width = as_training_bags(X)
+        classes, codes = encode_labels(y, len(bags), "bags")
         prior = log_prior(self.class_prior, np.bincount(codes))
-        require_memory(
-            52 * len(classes) * self.n_components * width,
-            f"{len(classes)} mixtures of {self.n_components:,} components",
-        )
+        self._plan(width, len(classes))
         rng = seeded(self.random_state)
         mixtures = []
         with progress("Fitting the classes", len(classes)) as advance:
             for code, label in enumerate(classes.tolist()):
-                members = [slots[number] for number in np.flatnonzero(codes == code)]
+                members = [bags[number] for number in np.flatnonzero(codes == code)]
                 mixtures.append(checkpointed(f"class-{code}", partial(self._fit_class, label, members, rng), rng))
                 advance(1)
         with undone_on_failure(self):
             self.classes_, self.class_log_prior_ = classes, prior
             self.n_features_in_, self.mixtures_ = width, mixtures
-            self._calibrate(slots, codes)
+            self._calibrate(bags, codes)
         return self
 
-    def _held_out_scores(self, items: Any, codes: np.ndarray, held: np.ndarray) -> np.ndarray:
+    def _held_out_scores(self, items: Items, codes: Integers, held: Integers) -> Floats:
         other, rng = copy.copy(self), np.random.default_rng(0)
         other.mixtures_ = list(self.mixtures_)
         for code in np.unique(codes[held]):
@@ -102,10 +103,10 @@ class GMMClassifier(BagBayesClassifier):
                 other.mixtures_[code] = (
                     clone(self.mixtures_[code]).set_params(n_components=min(self.n_components, len(rows))).fit(rows)
                 )
-        return other._scores_per_row([slot.item for slot in take(items, held)])
+        return tempered(*other._scores_and_lengths(take(items, held)), 1.0)
 
-    def _fit_class(self, label: Any, slots: list[Slot], rng: np.random.Generator) -> GaussianMixture:
-        rows = sample_rows(slots, self.max_rows, rng)
+    def _fit_class(self, label: Hashable, bags: list[CheckedBag], rng: np.random.Generator) -> GaussianMixture:
+        rows = sample_rows(bags, self.max_rows, rng)
         if len(rows) < self.n_components:
             raise ValueError(f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}")
         return GaussianMixture(
@@ -116,23 +117,33 @@ class GMMClassifier(BagBayesClassifier):
         scorers = [mixture._scorer() for mixture in self.mixtures_]
         return _EachMixture([each if each.exact == self.exact else Scorer(each.model, self.exact) for each in scorers])
 
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        count = self._n_components
+        require_memory(52 * n_classes * count * n_features, f"{n_classes} mixtures of {count:,} components")
+        return n_classes
+
+    @property
+    def _n_components(self) -> int:
+        check_count("n_components", self.n_components)
+        return self.n_components
+
 
 class _EachMixture:
     levels = 1
 
-    def __init__(self, scorers: list[Scorer]) -> None:
+    def __init__(self, scorers: list[Scorer[DiagonalGaussians]]) -> None:
         self.scorers, self.n_classes = scorers, len(scorers)
         self.n_components = scorers[0].n_components
 
-    def scorer(self, code: int, cell: int) -> Scorer:
+    def scorer(self, code: int, cell: int) -> Scorer[DiagonalGaussians]:
         return self.scorers[code]
 
     def more_careful(self) -> None:
         return None
 
-    def __call__(self, values: np.ndarray, cells: np.ndarray, edges: Sequence[int]) -> RowScores:
+    def __call__(self, values: Floats, cells: Integers, edges: Sequence[int]) -> RowScores:
         scores = np.empty((len(values), self.n_classes))
         for code, scorer in enumerate(self.scorers):
             for first, last in pairwise(edges):
-                scores[first:last, code] = scorer.log_likelihoods(Rows(values[first:last]))
+                scores[first:last, code] = scorer.log_likelihoods(Block(values[first:last]))
         return RowScores(scores, scores)

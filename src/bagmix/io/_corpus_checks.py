@@ -20,7 +20,7 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
 
 
-def check_counts(counts: np.ndarray, line_numbers: np.ndarray) -> None:
+def check_count_values(counts: np.ndarray, line_numbers: np.ndarray) -> None:
     good = (counts >= 0) & (counts <= np.finfo(np.float32).max)
     if not good.all():
         count = counts[place := good.argmin()]

@@ -9,7 +9,7 @@ from array import array
 import numpy as np
 from scipy import sparse
 
-from bagmix.io._corpus_checks import MAX_WORDS, NUMBER, BadLine, Lines, check_counts, check_ids, quoted
+from bagmix.io._corpus_checks import MAX_WORDS, NUMBER, BadLine, Lines, check_count_values, check_ids, quoted
 
 _LEAD = re.compile(NUMBER)
 _PAIR = rf"-?[0-9]+:(?:{NUMBER}|[+-]?(?i:nan|inf))"
@@ -44,7 +44,7 @@ def read_pairs(lines: Lines, format: str | None, n_words: int | None) -> tuple[s
 
     ids, counts = np.array(values).reshape(-1, 2).T
     line_numbers = np.repeat(numbers, lengths)
-    check_counts(counts, line_numbers)
+    check_count_values(counts, line_numbers)
     check_ids(ids, line_numbers, "word", 0, n_words or MAX_WORDS, "the vocabulary's" if n_words else "the limit of")
     shape = len(leads), n_words or int(ids.max(initial=-1)) + 1
     matrix = sparse.csr_matrix((counts.copy(), ids.astype(np.int32), np.append(0, np.cumsum(lengths))), shape)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.io import mmread
 
-from bagmix.io._corpus_checks import MAX_DOCUMENTS, MAX_WORDS, BadLine, Lines, check_counts, check_ids, quoted
+from bagmix.io._corpus_checks import MAX_DOCUMENTS, MAX_WORDS, BadLine, Lines, check_count_values, check_ids, quoted
 
 _BANNER = re.compile(
     r"%%matrixmarket matrix (coordinate|array(?! pattern)) (real|double|(?:unsigned-)?integer|pattern) "
@@ -86,7 +86,7 @@ def _blocks(lines: Lines, n_fields: int, sizes: list[int], n_words: int | None) 
             number, text = next(line for line in block if _table([line[1]], n_fields) is None)
             raise BadLine(number, f"must hold {_FIELDS[n_fields]}, not {quoted(text)}")
         if n_fields != 2:
-            check_counts(table[:, -1], numbers)
+            check_count_values(table[:, -1], numbers)
         if n_fields != 1:
             check_ids(table[:, 0], numbers, "document", 1, height, "the header's")
             check_ids(table[:, 1], numbers, "word", 1, width, "the header's")

@@ -14,7 +14,7 @@ from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.io.folders import IMAGE_SUFFIXES
 from bagmix.utils.errors import UnreadableFile
 
-Rows = list[tuple[int, list[str]]]  # line numbers and cells
+NumberedRows = list[tuple[int, list[str]]]  # line numbers and cells
 
 # Lower case, without punctuation. A name in an earlier tier wins, and two in the same tier are ambiguous.
 _HEADINGS = {
@@ -56,7 +56,7 @@ def read_label_table(table: Path, root: Path) -> tuple[list[Path], list[str], li
     return list(kept), labels, groups[0] if groups else None
 
 
-def _entries(lines: list[str]) -> Rows:
+def _entries(lines: list[str]) -> NumberedRows:
     """Each row's path, label and perhaps group."""
     readings = [_rows(lines, delimiter) for delimiter in ",;\t|"]
     for rows in readings:
@@ -69,7 +69,7 @@ def _entries(lines: list[str]) -> Rows:
     return _picked(pairs[0], {"path": 0, "label": 1}, 2)
 
 
-def _rows(lines: list[str], delimiter: str) -> Rows:
+def _rows(lines: list[str], delimiter: str) -> NumberedRows:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     for _, cells in rows:
@@ -96,7 +96,7 @@ def _columns(number: int, cells: list[str]) -> dict[str, int] | None:
     return {kind: places[0] for kind, places in found.items()}
 
 
-def _picked(rows: Rows, columns: dict[str, int], width: int) -> Rows:
+def _picked(rows: NumberedRows, columns: dict[str, int], width: int) -> NumberedRows:
     if not rows:
         raise ValueError("lists no files")
     for number, cells in rows:
@@ -110,7 +110,7 @@ def _picked(rows: Rows, columns: dict[str, int], width: int) -> Rows:
     return [(number, [cells[place] for place in columns.values()]) for number, cells in rows]
 
 
-def _files(rows: Rows, *bases: Path) -> list[Path]:
+def _files(rows: NumberedRows, *bases: Path) -> list[Path]:
     by_stem = cache(_by_stem)
 
     def matches(base: Path, name: str) -> list[Path]:
@@ -143,7 +143,7 @@ def _by_stem(folder: Path) -> dict[str, list[Path]]:
     return files
 
 
-def _without_repeats(rows: Rows, files: list[Path]) -> dict[Path, list[str]]:
+def _without_repeats(rows: NumberedRows, files: list[Path]) -> dict[Path, list[str]]:
     first_seen: dict[Path, tuple[int, Path, list[str]]] = {}
     for (number, (name, *values)), file in zip(rows, files, strict=True):
         earlier, _, others = first_seen.setdefault(file.parent.resolve() / file.name, (number, file, values))

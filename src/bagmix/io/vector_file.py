@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bagmix.data.items import chunks
+from bagmix.data.slicing import chunks
 from bagmix.io.csv_text import csv_row
 from bagmix.utils.atomic import atomic_write
 

@@ -1,43 +1,38 @@
-"""The one EM loop, for k-means and mixtures, over any source of rows."""
+"""The one EM loop, for every family of mixtures and every source of rows."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Generic
 
-from bagmix.data.blocks import Rows
-from bagmix.mixture.parameters import Parameters
-from bagmix.mixture.scorer import Scorer
-from bagmix.mixture.updates import maximise
+from bagmix.data.source import Source
+from bagmix.mixture.kernels import Family, Scorer
 from bagmix.runtime.checkpoints import LoopCheckpoint
 from bagmix.runtime.progress import progress
+from bagmix.utils import fields
 
 
 @dataclass
-class Fit:
-    model: Parameters
-    score: float  # a row's mean in the last pass
-    mass: float
-    n_iter: int
-    converged: bool
+class MixtureFit(Generic[Family]):
+    model: Family
+    score: float = -math.inf  # a row's mean in the last pass
+    total_weight: float = 0.0
+    n_iter: int = 0
+    converged: bool = False
 
 
 def expectation_maximisation(
-    model: Parameters, rows: Rows, *, name: str, floor: float, exact: bool, max_iter: int, tol: float
-) -> Fit:
-    """Passes over the rows until one gains under `tol`: in mean log-likelihood, or as a share of k-means' inertia."""
-    saved: LoopCheckpoint[Any] = LoopCheckpoint(name)
-    fit = Fit(model, -math.inf, 0.0, 0, False)
-    if state := saved.restore():
-        fit = Fit(**state | {"model": Parameters(**state["model"])})
-    is_mixture = model.variances is not None
-    with progress("Fitting the mixture" if is_mixture else "Fitting k-means") as advance:
+    start: Family, rows: Source, *, exact: bool, max_iter: int, tol: float
+) -> MixtureFit[Family]:
+    fit, checkpoint = MixtureFit(start), LoopCheckpoint[dict[str, Any]]("em")
+    if state := checkpoint.restore():
+        fit = MixtureFit(replace(start, **state.pop("model")), **state)
+    with progress(f"Fitting {start.description}") as advance:
         while fit.n_iter < max_iter and not fit.converged:
-            statistics = rows.total(Scorer(fit.model, exact).statistics)
-            mass = float(statistics.counts.sum())
-            score = statistics.log_likelihood / mass
-            change = abs(score - fit.score)
-            converged = change < tol if is_mixture else change <= tol * abs(score)
-            fit = Fit(maximise(statistics, floor), score, mass, fit.n_iter + 1, converged)
-            saved.save_if_due(lambda: vars(fit) | {"model": vars(fit.model)})  # noqa: B023
-            advance(1)
+            statistics = rows.sum(Scorer(fit.model, exact).statistics)
+            total_weight = float(statistics.counts.sum())
+            score = statistics.log_likelihood / total_weight
+            converged = fit.model.has_converged(abs(score - fit.score), score, tol)
+            fit = MixtureFit(fit.model.maximised(statistics), score, total_weight, fit.n_iter + 1, converged)
+            checkpoint.save_if_due(lambda: vars(fit) | {"model": fields.dump(fit.model)})  # noqa: B023
+            advance(1, score)
     return fit

@@ -1,25 +1,32 @@
 """The Gaussian mixture with diagonal covariances."""
 
 import math
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn import mixture as sklearn_mixture
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.data.blocks import Rows
+from bagmix.data.blocks import Block
+from bagmix.data.source import Source
 from bagmix.mixture.base import MixtureEstimator
-from bagmix.mixture.parameters import Parameters, checked_parameters
-from bagmix.mixture.scorer import Scorer
+from bagmix.mixture.centres import Centres
+from bagmix.mixture.diagonal import DiagonalGaussians, MapPrior
+from bagmix.mixture.family import checked_weights_and_means
+from bagmix.mixture.kernels import Scorer, scorer_of
+from bagmix.mixture.seeding import seed_gaussians, seeding_sample
 from bagmix.mixture.statistics import MixtureStatistics
-from bagmix.mixture.updates import adapted, check_adaptation, variance_floors
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, warn_unconverged
+from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 from bagmix.utils.validation import check_amount, check_count
 
 
-class GaussianMixture(DensityMixin, MixtureEstimator):
+class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
     """A mixture of Gaussians with diagonal covariances, fitted by EM.
 
     Parameters
@@ -58,6 +65,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         "variances": fields.array("components", "features", lowest=0),
         "lower_bound": fields.number().optional(),
     }
+    _family, _size_parameter = DiagonalGaussians, "n_components"
 
     def __init__(
         self,
@@ -68,11 +76,12 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         exact: bool = False,
         *,
         n_init: int = 1,
-        weights_init: Any = None,
-        means_init: Any = None,
-        variances_init: Any = None,
+        weights_init: ArrayLike | None = None,
+        means_init: ArrayLike | None = None,
+        variances_init: ArrayLike | None = None,
         warm_start: bool = False,
-        random_state: Any = None,
+        random_state: Seed = None,
+        verbose: bool = False,
     ) -> None:
         self.n_components = n_components
         self.max_iter = max_iter
@@ -85,18 +94,19 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         self.variances_init = variances_init
         self.warm_start = warm_start
         self.random_state = random_state
+        self.verbose = verbose
 
     @classmethod
-    def from_parameters(cls, weights: Any, means: Any, variances: Any, **options: Any) -> Self:
+    def from_parameters(cls, weights: ArrayLike, means: ArrayLike, variances: ArrayLike, **options: Any) -> Self:
         """A fitted mixture with these parameters. `options` go to the constructor."""
-        model = checked_parameters(weights, means, np.asarray(variances, np.float64))
+        model = DiagonalGaussians.checked(weights, means, variances)
         mixture = cls(**{**options, "n_components": len(model.weights)})
-        mixture._adopt(model)
+        mixture._set_mixture(model)
         mixture.n_features_in_, mixture.n_iter_, mixture.converged_ = model.means.shape[1], 0, True
         return mixture
 
     @classmethod
-    def from_sklearn(cls, mixture: Any, **options: Any) -> Self:
+    def from_sklearn(cls, mixture: sklearn_mixture.GaussianMixture, **options: Any) -> Self:
         """A copy of a fitted `sklearn.mixture.GaussianMixture` with diagonal or spherical covariances."""
         check_is_fitted(mixture)
         if mixture.covariance_type not in ("diag", "spherical"):
@@ -116,52 +126,52 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         mixture.lower_bound_ = getattr(self, "lower_bound_", -math.inf)
         return mixture
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Seeds the mixture on a sample of the rows, and runs EM over all of them."""
-        with self._training_rows(X, sample_weight) as rows:
-            self.lower_bound_ = self._fit(rows)
+        with self._fitting(X, sample_weight) as rows:
+            self.lower_bound_ = self._fit(rows, 5e-4 * rows.n_columns if self.tol is None else self.tol)
         if not self.converged_:
             warn_unconverged(self)
         return self
 
-    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learns from one more batch of rows, by online EM. The first rows seed the mixture.
 
         Older rows count for less, so batches should come in random order.
         """
-        with self._batch_rows(X, sample_weight) as rows:
+        with self._fitting(X, sample_weight, reset=not self.__sklearn_is_fitted__()) as rows:
             self._fit_batch(rows)
         return self
 
-    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
+    def fit_predict(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Integers:
         """`fit`, then `predict` on the same rows."""
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: RowsLike) -> Floats:
         """Each component's responsibility for each row."""
         return self._per_row(Scorer.responsibilities, X)
 
-    def score_samples(self, X: Any) -> np.ndarray:
+    def score_samples(self, X: RowsLike) -> Floats:
         """Each row's log-likelihood."""
         return self._per_row(Scorer.log_likelihoods, X)
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log-likelihood of the rows."""
         scorer, rows = self._scorer(), self._rows(X, sample_weight)
-        if not rows.n_rows:
+        if not len(rows):
             raise ValueError("there are no rows to take the mean log-likelihood of")
-        return rows.total(scorer.total_log_likelihood) / rows.mass()
+        return rows.sum(scorer.total_log_likelihood) / rows.total_weight()
 
-    def bic(self, X: Any) -> float:
+    def bic(self, X: RowsLike) -> float:
         """The Bayesian information criterion. Lower is better."""
         scores = self.score_samples(X)
         return float(self._free_parameters() * math.log(len(scores)) - 2 * scores.sum())
 
-    def aic(self, X: Any) -> float:
+    def aic(self, X: RowsLike) -> float:
         """Akaike's information criterion. Lower is better."""
         return float(-2 * self.score_samples(X).sum() + 2 * self._free_parameters())
 
-    def sample(self, n_samples: int = 1, random_state: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Floats, Integers]:
         """Random rows, and the component of each. The seed is the estimator's unless one is given."""
         check_is_fitted(self)
         check_count("n_samples", n_samples)
@@ -169,14 +179,14 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         components = rng.choice(len(self.weights_), n_samples, p=self.weights_ / self.weights_.sum())
         return rng.normal(self.means_[components], np.sqrt(self.variances_[components])), components
 
-    def statistics(self, X: Any, sample_weight: Any = None) -> MixtureStatistics:
+    def statistics(self, X: RowsLike, sample_weight: ArrayLike | None = None) -> MixtureStatistics:
         """The rows' sufficient statistics under this mixture."""
         scorer = self._scorer()
-        return self._rows(X, sample_weight).total(scorer.statistics)
+        return self._rows(X, sample_weight).sum(scorer.statistics)
 
     def adapt(
         self,
-        X: Any,
+        X: RowsLike | MixtureStatistics,
         relevance: float = 16,
         weight_prior: float = 1000,
         parameters: str = "wmv",
@@ -197,23 +207,22 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
         n_steps : int
             EM steps. Each later one assigns the rows under the adapted mixture, so it needs the rows.
         """
-        check_adaptation(relevance, weight_prior, parameters, n_steps)
-        scorer = self._scorer()
-        floors = variance_floors(scorer.model, self.variance_floor)
+        prior, scorer = MapPrior(relevance, weight_prior, parameters), self._scorer()
+        check_count("n_steps", n_steps)
+        background = scorer.model
         if isinstance(X, MixtureStatistics):
-            if not X._model.same_as(scorer.model):
+            if not X._model.same_as(background):
                 raise ValueError("these statistics were gathered under another mixture")
             if n_steps > 1:
                 raise ValueError("more than one step of adaptation needs the rows, not their statistics")
-            model = adapted(X, relevance, weight_prior, parameters, floors)
-        else:
-            rows, model = self._rows(X), scorer.model
-            for _ in range(n_steps):
-                statistics = rows.total(scorer.gatherer_under(model))
-                model = adapted(statistics, relevance, weight_prior, parameters, floors)
+            return self._like_this(background.adapted(X, prior))
+        rows = self._rows(X)
+        for _ in range(n_steps):
+            model = background.adapted(rows.sum(partial(scorer.statistics, about=background)), prior)
+            scorer = Scorer(model, self.exact)
         return self._like_this(model)
 
-    def _like_this(self, model: Parameters) -> Self:
+    def _like_this(self, model: DiagonalGaussians) -> Self:
         options = {name: getattr(self, name) for name in ("max_iter", "tol", "variance_floor", "exact", "random_state")}
         mixture = self.from_parameters(model.weights, model.means, model.variances, **options)
         if hasattr(self, "feature_names_in_"):
@@ -223,30 +232,40 @@ class GaussianMixture(DensityMixin, MixtureEstimator):
     def _free_parameters(self) -> int:
         return 2 * self.means_.size + len(self.weights_) - 1
 
-    def _size(self) -> tuple[str, int]:
-        return "n_components", self.n_components
+    def _given_start(self, rows: Source, rng: np.random.Generator) -> DiagonalGaussians | None:
+        weights, means, variances = self.weights_init, self.means_init, self.variances_init
+        if self.warm_start and hasattr(self, "means_"):
+            weights, means, variances = self.weights_, self.means_, self.variances_
+        if means is None:
+            if weights is not None or variances is not None:
+                raise ValueError("weights_init and variances_init need means_init")
+            return None
+        self._check_start(means, rows)
+        centres = Centres.checked(means) if weights is None else Centres(*checked_weights_and_means(weights, means))
+        if variances is not None:
+            return DiagonalGaussians.checked(centres.weights, means, variances, self._floor())
+        filled = DiagonalGaussians.around(
+            centres, seeding_sample(rows, self.n_components, rng), self._floor(), self.exact
+        )
+        return replace(filled, weights=filled.weights if weights is None else centres.weights, means=centres.means)
+
+    def _check_fields(self) -> None:
+        DiagonalGaussians.checked(self.weights_, self.means_, self.variances_)
 
     def _floor(self) -> float:
         check_amount("variance_floor", self.variance_floor)
         return self.variance_floor
 
-    def _tolerance(self, rows: Rows) -> float:
-        return 5e-4 * rows.n_features if self.tol is None else self.tol
+    def _seed(self, sample: Block, rng: np.random.Generator) -> DiagonalGaussians:
+        return seed_gaussians(sample, self.n_components, rng, self.exact, self._floor())
 
-    def _given_start(self) -> tuple[Any, Any, Any]:
-        if self.warm_start and hasattr(self, "means_"):
-            return self.weights_, self.means_, self.variances_
-        return self.weights_init, self.means_init, self.variances_init
+    def _scorer(self) -> Scorer[DiagonalGaussians]:
+        check_is_fitted(self)
+        parameters = self.weights_, self.means_, self.variances_, self._floor()
+        return scorer_of(self, parameters, DiagonalGaussians.checked, self.exact)
 
-    def _parameters(self) -> Parameters:
-        return Parameters(self.weights_, self.means_, np.asarray(self.variances_))  # None would mean k-means
-
-    def _adopt(self, model: Parameters) -> None:
-        assert model.variances is not None
+    def _set_mixture(self, model: DiagonalGaussians) -> None:
         self.weights_, self.means_, self.variances_ = model.weights, model.means, model.variances
-
-    def _check_fields(self) -> None:
-        checked_parameters(self.weights_, self.means_, self.variances_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "means_")

@@ -1,11 +1,20 @@
 """Sufficient statistics of rows under a mixture."""
 
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from bagmix.mixture.parameters import Parameters
 from bagmix.utils import fields
+from bagmix.utils.typing import Floats
+
+if TYPE_CHECKING:
+    from bagmix.mixture.family import Mixture
+
+
+def _stored_mixture(value: object, sizes: fields.Sizes) -> object:
+    from bagmix.mixture.diagonal import DiagonalGaussians  # which imports this module
+
+    return fields.record(DiagonalGaussians).load(value, sizes)
 
 
 class MixtureStatistics:
@@ -26,7 +35,7 @@ class MixtureStatistics:
     """
 
     _fields: ClassVar = {
-        "mixture": fields.record(Parameters).at("_model"),
+        "mixture": fields.Field(_stored_mixture, fields.dump).at("_model"),
         "counts": fields.array("components", lowest=0, kinds="f").at("counts"),
         "centred_sums": fields.array("components", "features", kinds="f").at("centred_sums"),
         "centred_squares": fields.array("components", "features", kinds="f").at("centred_squares"),
@@ -35,10 +44,10 @@ class MixtureStatistics:
 
     def __init__(
         self,
-        model: Parameters,
-        counts: np.ndarray,
-        centred_sums: np.ndarray,
-        centred_squares: np.ndarray,
+        model: "Mixture",
+        counts: Floats,
+        centred_sums: Floats,
+        centred_squares: Floats,
         log_likelihood: float = 0.0,
     ) -> None:
         self._model = model
@@ -48,16 +57,16 @@ class MixtureStatistics:
         self.log_likelihood = log_likelihood
 
     @property
-    def sums(self) -> np.ndarray:
+    def sums(self) -> Floats:
         """The sum of r x."""
         return self.centred_sums + self.counts[:, None] * self._model.means
 
     @property
-    def squares(self) -> np.ndarray:
+    def squares(self) -> Floats:
         """The sum of r x^2."""
         return self.centred_squares + self._model.means * (self.centred_sums + self.sums)
 
-    def __add__(self, other: Any) -> "MixtureStatistics":
+    def __add__(self, other: object) -> "MixtureStatistics":
         if not isinstance(other, MixtureStatistics):
             return NotImplemented
         if not self._model.same_as(other._model):
@@ -70,7 +79,7 @@ class MixtureStatistics:
             self.log_likelihood + other.log_likelihood,
         )
 
-    def __radd__(self, other: Any) -> "MixtureStatistics":
+    def __radd__(self, other: object) -> "MixtureStatistics":
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __repr__(self) -> str:
@@ -80,9 +89,16 @@ class MixtureStatistics:
     def _check_fields(self) -> None:
         fields.require(self.centred_sums.shape == self._model.means.shape, "the sums and the mixture differ in shape")
 
+    def _moments(self, prior_counts: Floats | float) -> tuple[Floats, Floats, Floats]:
+        """With p = `prior_counts` more rows at each old mean: S1 / (n + p), S2 / (n + p) less its square, p / (n + p).
 
-def no_statistics(model: Parameters, groups: int = 1) -> MixtureStatistics:
-    """Zeros. With several groups, such as a pyramid's cells, each has its own run of components."""
-    count, width = model.means.shape
-    shape = (groups * count, width)
-    return MixtureStatistics(model, np.zeros(shape[0]), np.zeros(shape), np.zeros(shape))
+        These are how far each mean moves, the variance about the new mean, and the prior's part of the whole.
+        """
+        if not np.isfinite(self.centred_squares.sum()):
+            raise ValueError("some rows lie so far from the rest that their squares overflow float32; rescale them")
+        prior = prior_counts + np.where(self.counts > 0, 0, 1e-200)  # a component with no rows stays as it is
+        inverse = 1 / (self.counts + prior)
+        shifts = self.centred_sums * inverse[:, None]
+        variances = self.centred_squares * inverse[:, None]
+        variances -= shifts * shifts
+        return shifts, variances, prior * inverse

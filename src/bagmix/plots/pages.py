@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from bagmix.data.items import take
+from bagmix.data.counts import checked_counts
+from bagmix.data.slicing import take
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.features.images import read_image
 from bagmix.generative.class_specific import ClassSpecificLDA
@@ -19,8 +20,8 @@ from bagmix.plots.evidence import EVIDENCE_SIZE, plot_evidence
 from bagmix.plots.results import accuracy_size, confusion_size, plot_class_accuracy, plot_confusion
 from bagmix.plots.topic_map import TOPIC_MAP_SIZE, class_topics, plot_topic_map
 from bagmix.runtime.progress import progress
-from bagmix.topics.corpus import as_counts
-from bagmix.topics.divergence import divergences, flat_model
+from bagmix.topics.divergence import divergences
+from bagmix.topics.flat import flat_model
 from bagmix.utils.atomic import atomic_write, check_writable
 from bagmix.utils.errors import import_extra
 
@@ -66,7 +67,7 @@ def write_topics(
     with progress("Drawing the classes", len(shown)) as advance:
         for label in shown:
             members = np.flatnonzero(labels == str(label))
-            own = as_counts(take(counts, members))
+            own = checked_counts(take(counts, members))
             topics, shares = class_topics(model, label, own)
             nearest = members[np.argsort(divergences(own, topics), axis=0, kind="stable")[:_NEAREST].T]
             examples = {place: _example(items, names, place, 110) for place in np.unique(nearest)}

@@ -7,12 +7,13 @@ from scipy import sparse
 from sklearn.manifold import smacof
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.data.inputs import as_count_matrix
 from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.plots.axes import axes_or_new, literal
 from bagmix.runtime.machine import one_blas_thread
-from bagmix.topics.corpus import check_counts
-from bagmix.topics.divergence import divergences, flat_model
-from bagmix.topics.inference import proportions
+from bagmix.topics.divergence import divergences
+from bagmix.topics.flat import flat_model
+from bagmix.topics.inference import posterior_under, proportions
 
 TOPIC_MAP_SIZE = (5.2, 4.8)
 
@@ -22,7 +23,7 @@ def class_topics(model: ClassSpecificLDA, label: Any, counts: sparse.csr_array) 
     if label not in model.classes_.tolist():
         raise ValueError(f"{label!r} is not one of the model's classes")
     code = model.classes_.tolist().index(label)
-    return model.components_[code], proportions(model._inference()(counts, model.alpha_, code).topic_counts.sum(axis=0))
+    return model.components_[code], proportions(posterior_under(model, counts, code).topic_counts.sum(axis=0))
 
 
 def plot_topic_map(model: ClassSpecificLDA, label: Any, counts: Any, ax: Any = None) -> Any:
@@ -41,7 +42,7 @@ def plot_topic_map(model: ClassSpecificLDA, label: Any, counts: Any, ax: Any = N
     ax : matplotlib axes, optional
     """
     check_is_fitted(model)
-    counts = check_counts(model, counts, reset=False)
+    counts = as_count_matrix(model, counts, reset=False)
     topics, shares = class_topics(model, label, counts)
     places = _laid_out(np.vstack([topics, flat_model(counts, model.smoothing)]))
     ax = axes_or_new(ax, TOPIC_MAP_SIZE)

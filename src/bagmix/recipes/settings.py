@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bagmix.data.bag_lists import slots_for
+from bagmix.data.bag_lists import CheckedBag
+from bagmix.data.inputs import as_bags
 from bagmix.features.dct import ColorDCT
 from bagmix.features.deep import DeepPatches
 from bagmix.features.descriptor_files import DescriptorFiles
@@ -60,7 +61,7 @@ class Settings:
 
     def _probe(self, data: Sequence[Any]) -> None:
         probed = list(data)[:: math.ceil(len(data) / (1 if self.is_network else _PROBED_BAGS))]
-        bags = [bag for slot in slots_for(self.extractor().transform(probed), None) if len(bag := slot.load())]
+        bags = [bag for bag in map(CheckedBag.load, as_bags(self.extractor().transform(probed))) if len(bag)]
         if bags:
             self.wide = bags[0].descriptors.shape[1] >= _WIDE
             self.has_positions = all(bag.xy is not None for bag in bags)

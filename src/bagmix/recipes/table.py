@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from sklearn.pipeline import Pipeline
@@ -24,10 +25,10 @@ class Method:
     steps: Callable[[Settings], Steps]
     options: tuple[str, ...] = ()
     classifies: bool = True
+    takes_corpus: bool = False
 
-    @property
-    def takes_corpus(self) -> bool:
-        return self.steps.__module__ == topics.__name__
+
+_on_counts = partial(Method, takes_corpus=True)
 
 
 METHODS = {
@@ -39,19 +40,19 @@ METHODS = {
     "fisher-svm": Method(mixtures.fisher_svm, ("levels", "kernel")),
     "vlad-svm": Method(mixtures.vlad_svm, ("kernel",)),
     "best": Method(best),
-    "flat": Method(topics.flat),
-    "clda": Method(topics.clda, ("topics", "topic_source")),
-    "slda": Method(topics.slda, ("topics", "alpha", "topic_source")),
-    "medlda": Method(topics.medlda, ("topics", "alpha")),
-    "ts-lda": Method(topics.ts_lda, ("alpha",)),
-    "ts-clda": Method(topics.ts_clda),
-    "ts-slda": Method(topics.ts_slda, ("alpha",)),
-    "lda-svm": Method(topics.lda_svm, ("topics", "alpha", "kernel")),
-    "css-lda": Method(topics.css_lda, ("topics", "alpha")),
-    "bow-vec": Method(topics.bow_vec, ("kernel",)),
-    "lda-vec": Method(topics.lda_vec, ("topics", "alpha", "kernel")),
-    "css-lda-vec": Method(topics.css_lda_vec, ("topics", "alpha", "kernel")),
-    "lda": Method(topics.lda, ("topics", "alpha"), classifies=False),
+    "flat": _on_counts(topics.flat),
+    "clda": _on_counts(topics.clda, ("topics", "topic_source")),
+    "slda": _on_counts(topics.slda, ("topics", "alpha", "topic_source")),
+    "medlda": _on_counts(topics.medlda, ("topics", "alpha")),
+    "ts-lda": _on_counts(topics.ts_lda, ("alpha",)),
+    "ts-clda": _on_counts(topics.ts_clda),
+    "ts-slda": _on_counts(topics.ts_slda, ("alpha",)),
+    "lda-svm": _on_counts(topics.lda_svm, ("topics", "alpha", "kernel")),
+    "css-lda": _on_counts(topics.css_lda, ("topics", "alpha")),
+    "bow-vec": _on_counts(topics.bow_vec, ("kernel",)),
+    "lda-vec": _on_counts(topics.lda_vec, ("topics", "alpha", "kernel")),
+    "css-lda-vec": _on_counts(topics.css_lda_vec, ("topics", "alpha", "kernel")),
+    "lda": _on_counts(topics.lda, ("topics", "alpha"), classifies=False),
     "bow": Method(mixtures.bow, ("levels", "pooling"), classifies=False),
     "fisher": Method(mixtures.fisher, ("levels",), classifies=False),
     "vlad": Method(mixtures.vlad, classifies=False),

@@ -1,9 +1,9 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-PADDING: int
+PAIRWISE_DEPTH: int
 
 def max_threads() -> int: ...
 def instruction_sets() -> list[str]: ...
@@ -17,7 +17,7 @@ class Posterior:
     best: ndarray
     start: ndarray
     component: ndarray
-    share: ndarray
+    responsibility: ndarray
     components: int
     @staticmethod
     def joined(parts: Sequence[Posterior]) -> Posterior: ...
@@ -36,7 +36,7 @@ class PackedMixture:
 
 def accumulate(
     rows: ndarray,
-    live: Posterior,
+    posterior: Posterior,
     weights: ndarray | None,
     group: ndarray | None,
     anchors: ndarray,
@@ -45,7 +45,14 @@ def accumulate(
     second: ndarray,
     threads: int,
 ) -> None: ...
-def score_classes(centred: ndarray, live: Posterior, cell: ndarray | None, table: ndarray, threads: int) -> ndarray: ...
+
+class ClassTable:
+    def __init__(self, cells: int, components: int, classes: int, centre: ndarray) -> None: ...
+    @staticmethod
+    def n_bytes(cells: int, components: int, classes: int, dims: int) -> int: ...
+    def pack(self, cell: int, models: Iterable[tuple[ndarray, ndarray, ndarray]]) -> None: ...
+    def score(self, rows: ndarray, posterior: Posterior, cell: ndarray, threads: int) -> ndarray: ...
+
 def add_pairwise(
     left: ndarray,
     right: ndarray,
@@ -86,40 +93,47 @@ class Documents:
     @property
     def lengths(self) -> ndarray: ...
 
+class PackedTopics:
+    n_topics: int
+    size: int
+    probabilities: ndarray
+    def __init__(self, probabilities: ndarray) -> None: ...
+    @staticmethod
+    def from_counts(expected: ndarray, smoothing: float, least: float, threads: int) -> PackedTopics: ...
+
+_Four = tuple[ndarray, ndarray, ndarray, ndarray]
+
 def infer_topics(
     documents: Documents,
-    table: ndarray,
-    n_topics: int,
+    packed: PackedTopics,
     alphas: ndarray,
     group: ndarray | None,
     tilts: ndarray | None,
-    topic_counts: ndarray,
+    start: ndarray,
     most_sweeps: int,
     tolerance: float,
     collapsed: bool,
     threads: int,
-) -> tuple[ndarray, ndarray, ndarray]: ...
+) -> _Four: ...
 def expected_counts(
-    documents: Documents, rows: ndarray, ratios: ndarray | None, table: ndarray | None, threads: int
+    documents: Documents, packed: PackedTopics, weights: ndarray, ratios: ndarray, threads: int
 ) -> ndarray: ...
+def expected_counts_of_phi(documents: Documents, packed: PackedTopics, phi: ndarray, threads: int) -> ndarray: ...
 def infer_softmax(
     documents: Documents,
-    table: ndarray,
-    n_topics: int,
-    alpha: ndarray,
-    zeta: ndarray,
+    packed: PackedTopics,
+    alphas: ndarray,
+    zetas: ndarray,
     labels: ndarray,
-    phi: ndarray,
-    topic_counts: ndarray,
-    fresh: bool,
+    kept_phi: ndarray | None,
+    start: ndarray,
     sweeps: int,
     differentiate: bool,
     threads: int,
-) -> tuple[ndarray, ndarray]: ...
+) -> _Four: ...
 def max_margin_pass(
     rows: ndarray, labels: ndarray, order: ndarray, C: float, multipliers: ndarray, weights: ndarray
 ) -> float: ...
-def normalise_topics(expected: ndarray, n_topics: int, smoothing: float, least: float, threads: int) -> ndarray: ...
-def shake(
+def perturb(
     expected: ndarray, previous: ndarray, noise: ndarray, momentum: float, amount: float, threads: int
 ) -> None: ...

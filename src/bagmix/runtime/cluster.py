@@ -1,59 +1,36 @@
 """Handing work to Dask, which does all the scheduling and the retries. Nothing here imports it until it is needed."""
 
 import pickle
+import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from bagmix.runtime.machine import limited_threads
-from bagmix.utils.errors import import_extra, one_line
+from bagmix.runtime.config import as_worker, current_config
+from bagmix.utils.errors import import_extra
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _FAN_IN = 8
-_SECONDS_TO_CONNECT = 10
-
-active_client: ContextVar[Any] = ContextVar("client", default=None)
-
-
-def is_dask_array(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__") and hasattr(X, "chunks")
+Result = TypeVar("Result")
+Delayed: TypeAlias = Any  # a task in Dask's graph
 
 
-@contextmanager
-def connected(address: str | None) -> Iterator[None]:
-    """Sends `ordered_map`'s jobs to the scheduler's workers."""
-    if address is None:
-        yield
-        return
-    distributed = import_extra("distributed", "dask")
-    try:
-        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
-    except (OSError, ValueError) as fault:
-        raise OSError(f"cannot reach the Dask scheduler at {address}: {one_line(fault)}") from None
-    token = active_client.set(client)
-    try:
-        yield
-    except distributed.KilledWorker as fault:
-        raise OSError(f"a task kept killing its Dask workers, which may lack memory: {one_line(fault)}") from None
-    finally:
-        active_client.reset(token)
-        client.close()
-
-
-def worker_threads(client: Any) -> int:
+def worker_threads(client: "Client") -> int:
     return max(1, sum(client.nthreads().values()))
 
 
-def on_workers(client: Any, work: Callable[[Any], Any], jobs: Sequence[Any]) -> Iterator[Any]:
+def on_workers(client: "Client", work: Callable[..., Result], jobs: Sequence[object]) -> Iterator[Result]:
     """`work` travels once. It is a task, not scattered data, so that it outlives any worker."""
     with _large_graphs_allowed():
         shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
     window = 4 * worker_threads(client)
-    pending: deque[Any] = deque()
+    pending: deque[Delayed] = deque()
     for job in jobs:
         with _large_graphs_allowed():
             pending.append(client.submit(_run_pickled, shared, pickle.dumps(job), pure=False))
@@ -63,17 +40,17 @@ def on_workers(client: Any, work: Callable[[Any], Any], jobs: Sequence[Any]) -> 
         yield pending.popleft().result()
 
 
-def _run_pickled(work: Callable[[Any], Any], job: bytes) -> Any:
+def _run_pickled(work: Callable[..., Result], job: bytes) -> Result:
     return on_one_thread(work, pickle.loads(job))
 
 
-def on_one_thread(work: Callable[..., Any], *arguments: Any) -> Any:
+def on_one_thread(work: Callable[..., Result], *arguments: object) -> Result:
     """Dask runs a task on each core, so a task must not start threads of its own."""
-    with limited_threads(1):
+    with as_worker(threads=1):
         return work(*arguments)
 
 
-def row_blocks(array: Any) -> tuple[list[Any], list[int]]:
+def row_blocks(array: Delayed) -> tuple[list[Delayed], list[int]]:
     """A 2-D Dask array's blocks of whole rows, delayed, and the number of rows in each."""
     if array.ndim != 2:
         raise ValueError(f"expected a 2-D Dask array, but it has {array.ndim} dimensions")
@@ -83,24 +60,24 @@ def row_blocks(array: Any) -> tuple[list[Any], list[int]]:
     return list(array.to_delayed().ravel()), list(array.chunks[0])
 
 
-def delayed_calls(work: Callable[..., Any], arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+def delayed_calls(work: Callable[..., object], arguments: Sequence[tuple[object, ...]]) -> list[Delayed]:
     """`work`, with the model in it, is one node of the graph, so each worker gets it once."""
     dask = import_extra("dask", "dask")
     shared = dask.delayed(pickle.loads)(pickle.dumps(work))
     return [dask.delayed(on_one_thread)(shared, *each) for each in arguments]
 
 
-def tree_sum(parts: list[Any], keep: Sequence[Any] = ()) -> tuple[Any, list[Any]]:
-    """The delayed parts' sum, in an order fixed by their places, and `keep` as computed on the way and left there."""
+def tree_sum(parts: list[Delayed], keep: Sequence[Delayed] = ()) -> tuple[Any, list[Delayed]]:
+    """The delayed parts' sum, added in a fixed order. `keep` is computed on the way, and stays on the workers."""
     dask = import_extra("dask", "dask")
     while len(parts) > 1:
         parts = [dask.delayed(_sum)(*parts[first : first + _FAN_IN]) for first in range(0, len(parts), _FAN_IN)]
     with _large_graphs_allowed():
-        total, *kept = dask.persist(parts[0], *keep) if keep else parts
-        return total.compute(), kept
+        total, *kept = dask.persist(parts[0], *keep, scheduler=current_config().client) if keep else parts
+        return computed(total), kept
 
 
-def _sum(*parts: Any) -> Any:
+def _sum(*parts: Result) -> Result:
     return reduce(add, parts)
 
 
@@ -109,3 +86,12 @@ def _large_graphs_allowed() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         yield
+
+
+def is_dask_array(X: object) -> bool:
+    return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
+
+
+def computed(task: Delayed) -> Any:
+    """On the configured client if there is one, and otherwise wherever Dask would."""
+    return task.compute(scheduler=current_config().client)

@@ -12,14 +12,11 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-import bagmix.runtime._kernels as kernels
-
-__all__ = ["info", "kernels", "limited_threads", "one_blas_thread", "thread_count", "whole_vectors"]
-
+from bagmix.runtime import _kernels as kernels
+from bagmix.runtime.config import current_config
 
 _SIMD_RANKS = {"baseline": 0, "sse2": 0, "neon": 0, "neondot": 1, "avx2": 1, "avx512": 2, "avx512vnni": 3}
 
-_this_thread = threading.local()
 _importing_process = os.getpid()
 _blas_lock = threading.RLock()
 
@@ -34,11 +31,6 @@ def _best_instruction_set(ceiling: str) -> str:
 
 
 kernels.use_instruction_set(_best_instruction_set(os.environ.get("BAGMIX_SIMD", "").strip().lower()))
-
-
-def whole_vectors(count: int) -> int:
-    """`count` values, rounded up to what the widest vectors hold."""
-    return -(-count // kernels.PADDING) * kernels.PADDING
 
 
 def control_group_values(name: str, root: Path = Path("/")) -> Iterator[list[str]]:
@@ -68,19 +60,7 @@ def thread_count() -> int:
     """The threads for work started here and now."""
     if os.getpid() != _importing_process:
         return 1  # libgomp's threads do not survive a fork, and it would wait for them for ever
-    chosen = getattr(_this_thread, "count", None)
-    return chosen or int(max(1, min(kernels.max_threads(), cpu_quota())))
-
-
-@contextmanager
-def limited_threads(count: int | None) -> Iterator[None]:
-    """Use `count` threads for the work that this thread starts. None changes nothing."""
-    before = getattr(_this_thread, "count", None)
-    _this_thread.count = count or before
-    try:
-        yield
-    finally:
-        _this_thread.count = before
+    return current_config().threads or int(max(1, min(kernels.max_threads(), cpu_quota())))
 
 
 @cache

@@ -1,13 +1,14 @@
-"""Independent jobs, such as images or classes, on all threads."""
+"""Independent jobs, such as images or classes, on all threads or on a cluster's workers."""
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-from bagmix.runtime.cluster import active_client, on_workers, worker_threads
-from bagmix.runtime.machine import limited_threads, thread_count
+from bagmix.runtime.cluster import on_workers, worker_threads
+from bagmix.runtime.config import as_worker, current_config
+from bagmix.runtime.machine import thread_count
 from bagmix.runtime.progress import progress
 
 Job = TypeVar("Job")
@@ -24,12 +25,12 @@ def stop_if_abandoned() -> None:
 
 def workers() -> int:
     """How many jobs `ordered_map` runs at once."""
-    return thread_count() if (client := active_client.get()) is None else worker_threads(client)
+    return thread_count() if (client := current_config().client) is None else worker_threads(client)
 
 
 def machines() -> int:
-    """How many times this machine's share of work to hand out at once, so that a cluster stays busy."""
-    return 1 if active_client.get() is None else max(1, workers() // 16)
+    """The cluster's size, in machines of 16 threads. That many times more work must be handed out to keep it busy."""
+    return 1 if current_config().client is None else max(1, workers() // 16)
 
 
 def ordered_map(
@@ -40,12 +41,25 @@ def ordered_map(
     `steps` is what each job counts for in the progress shown.
     """
     steps = steps or [1] * len(jobs)
-    client = active_client.get()
-    results = on_threads(work, jobs) if client is None else on_workers(client, work, jobs)
     with progress(label, sum(steps)) as advance:
-        for result, done in zip(results, steps, strict=True):
+        for result, done in zip(spread(work, jobs), steps, strict=True):
             advance(done)
             yield result
+
+
+def map_groups(
+    work: Callable[[Sequence[Job]], Iterable[Result]], items: Sequence[Job], label: str, most: int
+) -> Iterator[Result]:
+    """Yields a result for each item. `work` takes up to `most` items at a time, and must treat each by itself."""
+    size = max(1, min(most, len(items) // (4 * workers())))
+    groups = [items[first : first + size] for first in range(0, len(items), size)]
+    for results in ordered_map(work, groups, label, [len(group) for group in groups]):
+        yield from results
+
+
+def spread(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    client = current_config().client
+    return on_threads(work, jobs) if client is None else on_workers(client, work, jobs)
 
 
 def on_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
@@ -58,7 +72,7 @@ def on_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[R
 
     def run(job: Job) -> Result:
         _worker.abandoned = abandoned
-        with limited_threads(threads_each):
+        with as_worker(threads_each):
             return work(job)
 
     pool = ThreadPoolExecutor(count)

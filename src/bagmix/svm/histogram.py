@@ -1,17 +1,19 @@
 """Support vector machines for histograms and other encodings."""
 
 import warnings
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from bagmix.data.inputs import as_matrix
 from bagmix.data.labels import encode_labels
 from bagmix.generative.base import INVERSE_TEMPERATURE, ScoringClassifier
-from bagmix.generative.calibration import fit_sharpness
+from bagmix.generative.calibration import fit_inverse_temperature
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.pairwise import add_pairwise, inner_products
 from bagmix.svm.solvers import C_GRID, cross_validate, for_all_classes, solve_dual, solve_primal
@@ -25,9 +27,8 @@ from bagmix.svm.vectors import (
     linear_blocks,
 )
 from bagmix.utils import fields
-from bagmix.utils.arrays import check_sparse, without_torch
 from bagmix.utils.fitting import seeded, undone_on_failure
-from bagmix.utils.typing import Floats
+from bagmix.utils.typing import CountsLike, Floats, Integers, Labels, Seed
 from bagmix.utils.validation import check_amount, check_choice, check_count
 
 _TUNING_ROWS = 3000
@@ -41,7 +42,7 @@ class VectorSVM(ScoringClassifier):
     C: float | None
     calibrate: bool
     max_gram_rows: int
-    random_state: Any
+    random_state: Seed
     # With the exact intersection kernel there are support vectors and dual_coef_, and otherwise coef_.
     coef_: Floats | None
     dual_coef_: Floats | None
@@ -57,10 +58,13 @@ class VectorSVM(ScoringClassifier):
     }
 
     @available_if(lambda self: self.calibrate)
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """A softmax of the scores, as sharp as cross-validation bore out. It needs `calibrate`."""
+    def predict_proba(self, X: CountsLike) -> Floats:
+        """A softmax of the scores, at the temperature that cross-validation found. It needs `calibrate`."""
         check_is_fitted(self, "sharpness_")
         return softmax(self.sharpness_ * self._scores(X), axis=1)
+
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        return n_classes
 
     def _check_parameters(self) -> None:
         check_choice("kernel", self.kernel, KERNELS)
@@ -68,7 +72,7 @@ class VectorSVM(ScoringClassifier):
         if self.C is not None:
             check_amount("C", self.C, positive=True)
 
-    def _fit_vectors(self, vectors: Vectors, classes: np.ndarray, codes: np.ndarray, rng: np.random.Generator) -> None:
+    def _fit_vectors(self, vectors: Vectors, classes: Labels, codes: Integers, rng: np.random.Generator) -> None:
         minimum, whole = self.kernel == "intersection", len(codes) <= self.max_gram_rows
         tuning = np.arange(len(codes)) if whole else _even_subset(codes, min(_TUNING_ROWS, self.max_gram_rows), rng)
         require_memory(12 * len(tuning) ** 2, f"the Gram matrix of {len(tuning):,} rows")
@@ -79,7 +83,7 @@ class VectorSVM(ScoringClassifier):
         if self.C is None or self.calibrate:
             grid = [C / spread for C in C_GRID] if self.C is None else [self.C]
             self.C_, scores, truth = cross_validate(gram, codes[tuning], len(classes), grid, rng)
-            self.sharpness_ = fit_sharpness(scores, truth)
+            self.sharpness_ = fit_inverse_temperature(scores, truth)
             if self.calibrate and len(classes) * (scores.argmax(axis=1) == truth).sum() < len(truth):
                 warnings.warn(
                     "the SVM did worse than chance in cross-validation, so its confidence means little; "
@@ -101,7 +105,7 @@ class VectorSVM(ScoringClassifier):
                 self.coef_ = np.hstack([inner_products(multipliers, block.T) for block in vectors.blocks()])
         self.classes_ = classes
 
-    def _score_vectors(self, vectors: Vectors) -> np.ndarray:
+    def _score_vectors(self, vectors: Vectors) -> Floats:
         margins = np.tile(np.asarray(self.intercept_, np.float64), (vectors.shape[0], 1))
         for first in range(0, len(margins), _SCORED_TOGETHER):
             span = slice(first, first + _SCORED_TOGETHER)
@@ -170,7 +174,7 @@ class HistogramSVM(VectorSVM):
         normalize: bool = True,
         calibrate: bool = False,
         max_gram_rows: int = 10_000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -179,7 +183,7 @@ class HistogramSVM(VectorSVM):
         self.max_gram_rows = max_gram_rows
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: CountsLike, y: ArrayLike) -> Self:
         """Chooses C, and trains an SVM for each class."""
         self._check_parameters()
         with undone_on_failure(self):
@@ -187,14 +191,11 @@ class HistogramSVM(VectorSVM):
             self._fit_vectors(vectors, *encode_labels(y, vectors.shape[0], "rows"), seeded(self.random_state))
         return self
 
-    def _scores(self, X: Any) -> np.ndarray:
+    def _scores(self, X: CountsLike) -> Floats:
         return self._score_vectors(self._vectors(X, reset=False))
 
-    def _vectors(self, X: Any, reset: bool) -> MatrixVectors:
-        matrix = validate_data(
-            self, check_sparse(without_torch(X)), reset=reset, accept_sparse="csr", ensure_all_finite=False
-        )
-        return MatrixVectors.normalised(matrix, self.kernel, self.normalize)
+    def _vectors(self, X: CountsLike, reset: bool) -> MatrixVectors:
+        return MatrixVectors.normalised(as_matrix(self, X, reset=reset), self.kernel, self.normalize)
 
     def _check_fields(self) -> None:
         self._check_machines(self.n_features_in_)
@@ -207,12 +208,12 @@ class HistogramSVM(VectorSVM):
         return tags
 
 
-def _spread(gram: np.ndarray) -> float:
+def _spread(gram: Floats) -> float:
     """The rows' mean squared distance from their mean. What they share goes into the intercept, so it sets no scale."""
     size = float(gram.diagonal().mean())
     return max(size - float(gram.mean()), 1e-4 * size) or 1.0  # float32 products resolve little that is finer
 
 
-def _even_subset(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+def _even_subset(codes: Integers, size: int, rng: np.random.Generator) -> Integers:
     each = max(3, size // (codes.max() + 1))
     return np.sort(np.concatenate([rng.permutation(np.flatnonzero(codes == code))[:each] for code in np.unique(codes)]))

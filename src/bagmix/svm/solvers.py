@@ -14,22 +14,23 @@ from bagmix.runtime.parallel import on_threads, stop_if_abandoned
 from bagmix.runtime.progress import progress
 from bagmix.svm.vectors import Vectors, linear_blocks
 from bagmix.utils.fitting import draw_seed
+from bagmix.utils.typing import Floats, Integers
 
 C_GRID = (0.1, 1.0, 10.0, 100.0, 1000.0)
 _FOLDS = 3
 _LIBLINEAR_VALUES = 2**26  # it copies each value into 24 bytes
 _CHUNK_VALUES = 2**25
 _EPOCHS = 10
-_STEP_DECAY = 0.5  # by epoch; a constant step shakes the margins by more than close classes differ
+_STEP_DECAY = 0.5  # for each epoch; with a constant step, the noise in the margins would swamp close classes
 
 
-def solve_dual(gram: np.ndarray, codes: np.ndarray, n_classes: int, C: float) -> tuple[np.ndarray, np.ndarray]:
+def solve_dual(gram: Floats, codes: Integers, n_classes: int, C: float) -> tuple[Floats, Floats]:
     """Each class's signed multipliers and intercept. Two classes need only the second's."""
     solutions = list(on_threads(partial(_one_against_rest, gram, codes, C), range(n_classes == 2, n_classes)))
     return np.array([multipliers for multipliers, _ in solutions]), np.array([intercept for _, intercept in solutions])
 
 
-def _one_against_rest(gram: np.ndarray, codes: np.ndarray, C: float, code: int) -> tuple[np.ndarray, float]:
+def _one_against_rest(gram: Floats, codes: Integers, C: float, code: int) -> tuple[Floats, float]:
     with config_context(assume_finite=True):
         solver = SVC(C=C, kernel="precomputed", random_state=0).fit(gram, codes == code)
     multipliers = np.zeros(len(codes))
@@ -37,13 +38,13 @@ def _one_against_rest(gram: np.ndarray, codes: np.ndarray, C: float, code: int) 
     return multipliers, solver.intercept_[0]
 
 
-def for_all_classes(margins: np.ndarray) -> np.ndarray:
+def for_all_classes(margins: Floats) -> Floats:
     return np.hstack([-margins / 2, margins / 2]) if margins.shape[1] == 1 else margins
 
 
 def cross_validate(
-    gram: np.ndarray, codes: np.ndarray, n_classes: int, grid: Sequence[float], rng: np.random.Generator
-) -> tuple[float, np.ndarray, np.ndarray]:
+    gram: Floats, codes: Integers, n_classes: int, grid: Sequence[float], rng: np.random.Generator
+) -> tuple[float, Floats, Integers]:
     """The C of best mean accuracy over the classes, with its held-out scores and their true classes."""
     folds = folds_within_classes(codes, _FOLDS, rng)
     held = folds >= 0
@@ -72,17 +73,17 @@ def cross_validate(
 def solve_primal(
     vectors: Vectors,
     sample: Vectors,
-    knots: np.ndarray | None,
-    codes: np.ndarray,
+    knots: Floats | None,
+    codes: Integers,
     C: float,
     spread: float,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[Floats, Floats]:
     """Weights and intercepts in time linear in the rows. `spread` is their mean squared distance from their mean."""
     # Histograms are nearly parallel. Both solvers would spend their steps on what the rows share, so it is taken out.
     centre = np.concatenate([block.mean(axis=0) for block in linear_blocks(sample, knots)])
 
-    def standardised(part: Vectors) -> np.ndarray:
+    def standardised(part: Vectors) -> Floats:
         rows = np.hstack(list(linear_blocks(part, knots)))
         rows -= centre
         rows /= np.float32(spread**0.5)
@@ -98,7 +99,7 @@ def solve_primal(
 
 
 def _descend(
-    rows_at: Callable[[np.ndarray], np.ndarray], n_chunks: int, codes: np.ndarray, C: float, rng: np.random.Generator
+    rows_at: Callable[[Integers], Floats], n_chunks: int, codes: Integers, C: float, rng: np.random.Generator
 ) -> SGDClassifier:
     """Averaged stochastic descent, which needs only a chunk of the rows at a time."""
     count = len(codes)

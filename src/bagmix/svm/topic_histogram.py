@@ -1,20 +1,26 @@
 """An SVM on topic histograms that never holds them all."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from scipy import sparse
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags
 
+from bagmix.data.inputs import as_count_matrix
 from bagmix.data.labels import encode_labels
 from bagmix.encoding.topic_histogram import FITTED_TOPIC_MODEL, fitted_topic_model, posteriors
+from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.runtime.pairwise import inner_products
 from bagmix.svm.histogram import VectorSVM
 from bagmix.svm.vectors import BLOCK_COLUMNS
-from bagmix.topics.base import TakesCounts
-from bagmix.topics.corpus import check_counts
+from bagmix.topics.base import for_counts
+from bagmix.topics.lda import LDA
 from bagmix.utils import fields
-from bagmix.utils.fitting import seeded, undone_on_failure
+from bagmix.utils.fitting import seeded, undone_on_failure, unwrapped
+from bagmix.utils.typing import Counts, CountsLike, Floats, Integers, Seed
 from bagmix.utils.validation import check_choice
 
 
@@ -28,39 +34,37 @@ class TopicVectors:
         "root": fields.flag().at("root"),
     }
 
-    def __init__(self, counts: sparse.csr_array, weights: np.ndarray, components: np.ndarray, root: bool) -> None:
+    def __init__(self, counts: Counts, weights: Floats, components: Floats, root: bool) -> None:
         self.counts, self.weights, self.components, self.root = counts, weights, components, root
 
     @classmethod
-    def of(cls, model: Any, counts: sparse.csr_array, root: bool) -> "TopicVectors":
-        sets = [
-            (topics.table[:, : topics.count].T, posterior.weights) for topics, posterior in posteriors(model, counts)
-        ]
+    def of(cls, model: BaseEstimator, counts: Counts, root: bool) -> "TopicVectors":
+        sets = [(topics.by_word.T, posterior.weights) for topics, posterior in posteriors(model, counts)]
         return cls(counts, np.stack([weights for _, weights in sets]), np.stack([table for table, _ in sets]), root)
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.counts.shape[0], self.components.size
 
-    def take(self, rows: Any) -> Self:
+    def take(self, rows: Integers | slice) -> Self:
         return type(self)(self.counts[rows], self.weights[:, rows], self.components, self.root)
 
-    def blocks(self) -> Iterator[np.ndarray]:
+    def blocks(self) -> Iterator[Floats]:
         totals = len(self.components) * self.counts.sum(axis=1, dtype=np.float64)
         scales = (1 / np.where(totals > 0, totals, 1)).astype(np.float32)[:, None]
         power = np.sqrt if self.root else np.asarray
         for first in range(0, self.counts.shape[1], BLOCK_COLUMNS):
-            shares = self.counts[:, first : first + BLOCK_COLUMNS].toarray() * scales
-            together = max(1, BLOCK_COLUMNS // shares.shape[1])
+            frequencies = self.counts[:, first : first + BLOCK_COLUMNS].toarray() * scales
+            together = max(1, BLOCK_COLUMNS // frequencies.shape[1])
             for weights, topics in zip(self.weights, self.components[:, :, first : first + BLOCK_COLUMNS], strict=True):
-                ratios = power(shares / inner_products(weights, topics.T))
+                ratios = power(frequencies / inner_products(weights, topics.T))
                 for k in range(0, len(topics), together):
                     block = np.multiply(ratios[:, None, :], power(topics[k : k + together]), order="C")
                     block *= power(weights[:, k : k + together, None])
                     yield block.reshape(len(block), -1)
 
 
-class TopicHistogramSVM(VectorSVM, TakesCounts):
+class TopicHistogramSVM(VectorSVM):
     """`TopicHistogram` and `HistogramSVM` in one step, for css-LDA-vec, whose vectors do not fit in memory.
 
     The Gram matrix is summed a block of columns at a time. The Hellinger kernel keeps only the SVM's weights, and the
@@ -86,13 +90,13 @@ class TopicHistogramSVM(VectorSVM, TakesCounts):
 
     def __init__(
         self,
-        model: Any,
+        model: ClassSpecificLDA | LDA | FrozenEstimator,
         kernel: str = "hellinger",
         C: float | None = None,
         *,
         calibrate: bool = False,
         max_gram_rows: int = 10_000,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.model = model
         self.kernel = kernel
@@ -101,22 +105,29 @@ class TopicHistogramSVM(VectorSVM, TakesCounts):
         self.max_gram_rows = max_gram_rows
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: CountsLike, y: ArrayLike) -> Self:
         """Fits the topic model, chooses C, and trains an SVM for each class."""
         check_choice("kernel", self.kernel, ("hellinger", "intersection"))
         self._check_parameters()
         with undone_on_failure(self):
-            counts, rng = check_counts(self, X, reset=True), seeded(self.random_state)
+            counts, rng = as_count_matrix(self, X, reset=True), seeded(self.random_state)
             classes, codes = encode_labels(y, counts.shape[0], "documents")
             self.model_ = fitted_topic_model(self.model, counts, classes[codes], rng)
             self._fit_vectors(self._vectors(counts), classes, codes, rng)
         return self
 
-    def _scores(self, X: Any) -> np.ndarray:
-        return self._score_vectors(self._vectors(check_counts(self, X, reset=False)))
+    def _scores(self, X: CountsLike) -> Floats:
+        return self._score_vectors(self._vectors(as_count_matrix(self, X, reset=False)))
 
-    def _vectors(self, counts: sparse.csr_array) -> TopicVectors:
+    def _vectors(self, counts: Counts) -> TopicVectors:
         return TopicVectors.of(self.model_, counts, root=self.kernel == "hellinger")
 
     def _check_fields(self) -> None:
         self._check_machines(self.model_.components_.size)
+
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        unwrapped(self.model)._plan(n_features, n_classes)
+        return n_classes
+
+    def __sklearn_tags__(self) -> Tags:
+        return for_counts(super().__sklearn_tags__())

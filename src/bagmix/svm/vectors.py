@@ -1,17 +1,18 @@
 """Vectors as an SVM sees them: a block of columns at a time, so that they need never be held whole."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 from scipy import sparse
 
-from bagmix.data.blocks import Rows, non_finite
+from bagmix.data.blocks import Block, Matrix, non_finite
 from bagmix.encoding.normalising import signed_root
 from bagmix.runtime.pairwise import add_pairwise, mirror_upper
 from bagmix.runtime.progress import progress
 from bagmix.utils import fields
 from bagmix.utils.arrays import as_float32
+from bagmix.utils.typing import Floats, Integers
 
 KERNELS = ("linear", "hellinger", "intersection")
 BLOCK_COLUMNS = 4096
@@ -24,10 +25,10 @@ class Vectors(Protocol):
     @property
     def shape(self) -> tuple[int, int]: ...
 
-    def blocks(self) -> Iterator[np.ndarray]:
+    def blocks(self) -> Iterator[Floats]:
         """Float32 blocks of consecutive columns, cut at places that do not depend on the rows."""
 
-    def take(self, rows: Any) -> Self: ...
+    def take(self, rows: Integers | slice) -> Self: ...
 
 
 class MatrixVectors:
@@ -37,11 +38,11 @@ class MatrixVectors:
         "root": fields.flag().at("root"),
     }
 
-    def __init__(self, matrix: Any, scales: np.ndarray, root: bool) -> None:
+    def __init__(self, matrix: Matrix, scales: Floats, root: bool) -> None:
         self.matrix, self.scales, self.root = matrix, scales, root
 
     @classmethod
-    def normalised(cls, matrix: Any, kernel: str, normalize: bool) -> "MatrixVectors":
+    def normalised(cls, matrix: Matrix, kernel: str, normalize: bool) -> "MatrixVectors":
         """Scaled so that each row's kernel with itself is 1."""
         sizes, lowest = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[0])
         power = 2 if kernel == "linear" else 1
@@ -50,12 +51,11 @@ class MatrixVectors:
             np.add.at(sizes, rows, np.abs(as_float32(matrix.data), dtype=np.float64) ** power)
             lowest[rows[matrix.data < 0]] = -1
         else:
-            for batch in Rows(matrix).batches():
-                span = slice(batch.first, batch.first + len(batch.values))
-                sizes[span] = (np.abs(batch.values, dtype=np.float64) ** power).sum(axis=1)
-                lowest[span] = batch.values.min(axis=1)
+            for batch in Block(matrix).batches():
+                sizes[batch.span] = (np.abs(batch.values, dtype=np.float64) ** power).sum(axis=1)
+                lowest[batch.span] = batch.values.min(axis=1)
         if not np.isfinite(sizes).all():
-            raise non_finite(int(np.isfinite(sizes).argmin()))
+            raise non_finite(f"row {np.isfinite(sizes).argmin()}")
         if kernel == "intersection" and (lowest < 0).any():
             raise ValueError(
                 f"Negative values in data: row {(lowest < 0).argmax()} has one, which the intersection kernel refuses"
@@ -67,7 +67,7 @@ class MatrixVectors:
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape
 
-    def blocks(self) -> Iterator[np.ndarray]:
+    def blocks(self) -> Iterator[Floats]:
         for first in range(0, self.shape[1], BLOCK_COLUMNS):
             part = self.matrix[:, first : first + BLOCK_COLUMNS]
             block = np.multiply(
@@ -75,11 +75,11 @@ class MatrixVectors:
             )
             yield signed_root(block) if self.root else block
 
-    def take(self, rows: Any) -> Self:
+    def take(self, rows: Integers | slice) -> Self:
         return type(self)(self.matrix[rows], self.scales[rows], self.root)
 
 
-def gram_matrix(vectors: Vectors, minimum: bool) -> np.ndarray:
+def gram_matrix(vectors: Vectors, minimum: bool) -> Floats:
     count, width = vectors.shape
     gram = np.zeros((count, count))
     with progress("Comparing the vectors", width) as advance:
@@ -89,20 +89,20 @@ def gram_matrix(vectors: Vectors, minimum: bool) -> np.ndarray:
     return mirror_upper(gram)
 
 
-def intersections(left: Vectors, right: Vectors) -> np.ndarray:
+def intersections(left: Vectors, right: Vectors) -> Floats:
     result = np.zeros((left.shape[0], right.shape[0]))
     for left_block, right_block in zip(left.blocks(), right.blocks(), strict=True):
         add_pairwise(result, left_block, right_block, minimum=True)
     return result
 
 
-def intersection_knots(sample: Vectors) -> np.ndarray:
+def intersection_knots(sample: Vectors) -> Floats:
     """[knots + 1, columns], spaced by squares up to each column's largest value, since most counts are small."""
     largest = np.concatenate([block.max(axis=0) for block in sample.blocks()])
     return (np.linspace(0, 1, _KNOTS + 1)[:, None] ** 2 * np.where(largest > 0, largest, 1)).astype(np.float32)
 
 
-def linear_blocks(vectors: Vectors, knots: np.ndarray | None) -> Iterator[np.ndarray]:
+def linear_blocks(vectors: Vectors, knots: Floats | None) -> Iterator[Floats]:
     """The blocks or, given knots, features whose inner product is the intersection wherever one value lies on a knot.
 
     min(x, y) is the length that [0, x] and [0, y] share. A feature is the part of one interval that x covers, over

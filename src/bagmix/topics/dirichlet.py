@@ -3,19 +3,21 @@
 import numpy as np
 from scipy.special import digamma, gammaln, polygamma
 
+from bagmix.utils.typing import Floats
 
-def expected_log_proportions(gamma: np.ndarray) -> np.ndarray:
+
+def expected_log_proportions(gamma: Floats) -> Floats:
     return digamma(gamma) - digamma(gamma.sum(axis=-1, keepdims=True))
 
 
-def fit_alpha(alpha: np.ndarray, mean_logs: np.ndarray, kind: str) -> np.ndarray:
+def fit_alpha(alpha: Floats, mean_logs: Floats, kind: str) -> Floats:
     """Climbs -log B(alpha) + alpha . mean_logs from `alpha`, and never descends.
 
     The Hessian is a diagonal plus a constant, so a step takes linear time. `kind` is "asymmetric", "symmetric",
     or "proportions", which keeps the sum.
     """
 
-    def objective(value: np.ndarray) -> float:
+    def objective(value: Floats) -> float:
         return float(gammaln(value.sum()) - gammaln(value).sum() + (value * mean_logs).sum())
 
     for _ in range(20 if len(alpha) > 1 else 0):

@@ -1,19 +1,14 @@
 """KL divergences between distributions over the words."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
-from bagmix.topics.base import class_word_probabilities
-from bagmix.topics.inference import LEAST_PROBABILITY
+from bagmix.data.blocks import Matrix
+from bagmix.topics.kernels import LEAST_PROBABILITY
+from bagmix.utils.typing import Floats
 
 
-def flat_model(counts: sparse.csr_array, smoothing: float) -> np.ndarray:
-    return class_word_probabilities(counts, np.zeros(counts.shape[0], int), smoothing)[0]
-
-
-def divergences(amounts: Any, distributions: np.ndarray) -> np.ndarray:
+def divergences(amounts: Matrix, distributions: Floats) -> Floats:
     """KL(row || distribution) for each row, which is first scaled to sum to 1. An empty row is infinitely far."""
     rows = sparse.csr_array(amounts, dtype=np.float64)
     totals = rows.sum(axis=1)

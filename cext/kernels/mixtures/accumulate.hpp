@@ -9,8 +9,11 @@
 //
 //     first += S1 - l S0,    second += S2 - l (2 S1 - l S0).
 #pragma once
+#include "kernels/api.h"
+#include "simd/vector.hpp"
 
-constexpr int RUN = 64;
+namespace bagmix {
+namespace {
 
 // A counting sort on key = group[row] * components + component. `group` and `weight` may be null.
 void sort_pairs(Pairs pairs, int first_row, int last_row, const int32_t* group, int components, int keys,
@@ -32,7 +35,7 @@ void sort_pairs(Pairs pairs, int first_row, int last_row, const int32_t* group, 
         for (int j = pairs.start[i], end = pairs.start[i + 1]; j < end; j++) {
             const int place = places[pairs.component[j]]++;
             out.row[place] = i - first_row;
-            out.share[place] = pairs.share[j] * row_weight;
+            out.responsibility[place] = pairs.responsibility[j] * row_weight;
         }
     }
 }
@@ -41,7 +44,7 @@ struct Run {
     const float* rows;
     size_t dims;
     const int32_t* row;
-    const float* share;
+    const float* responsibility;
     int size;
     double count;
 };
@@ -57,7 +60,7 @@ INLINE void accumulate_columns(const Run& run, int column, int width, const doub
         const float* x = run.rows + run.row[j] * run.dims + column;
         UNROLLED for (int v = 0; v < VECTORS; v++) {
             const vfloat t = load_first(x + v * LANES, width - v * LANES) - load(near + v * LANES);
-            const vfloat weighted = t * run.share[j];
+            const vfloat weighted = t * run.responsibility[j];
             s1[v] += weighted;
             s2[v] += weighted * t;
         }
@@ -76,8 +79,8 @@ INLINE void accumulate_columns(const Run& run, int column, int width, const doub
 void accumulate(const float* rows, int dims, Members members, int key, const double* anchor, double* count,
                 double* first, double* second) {
     for (int j = members.start[key], end = members.start[key + 1]; j < end; j += RUN) {
-        Run run{rows, size_t(dims), members.row + j, members.share + j, min(RUN, end - j), 0};
-        for (int i = 0; i < run.size; i++) run.count += run.share[i];
+        Run run{rows, size_t(dims), members.row + j, members.responsibility + j, min(RUN, end - j), 0};
+        for (int i = 0; i < run.size; i++) run.count += run.responsibility[i];
         *count += run.count;
         for_tiles<REGISTERS / 4>(dims / LANES, [&](int vector, auto vectors) {
             accumulate_columns<vectors>(run, vector * LANES, vectors * LANES, anchor, first, second);
@@ -85,3 +88,6 @@ void accumulate(const float* rows, int dims, Members members, int key, const dou
         if (dims % LANES) accumulate_columns<1>(run, dims - dims % LANES, dims % LANES, anchor, first, second);
     }
 }
+
+}  // namespace
+}  // namespace bagmix

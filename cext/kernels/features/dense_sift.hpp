@@ -10,6 +10,11 @@
 // separable, and each half runs only on the rows or columns where cells are centred. Gradient rows live in a ring
 // as tall as the largest triangle, which stays in cache.
 #pragma once
+#include "kernels/api.h"
+#include "simd/math.hpp"
+
+namespace bagmix {
+namespace {
 
 constexpr int ORIENTATIONS = 8, SIFT_LENGTH = 128;
 constexpr int PIXEL_LANES = LANES < ORIENTATIONS ? LANES : ORIENTATIONS;
@@ -142,12 +147,21 @@ struct SiftScale {
     }
 };
 
-// Every size fits the image. out[s] takes the descriptors of size s, row by row. With B the largest size,
-// `scratch` holds (2B + 2) * 8 * (padded width + PAD) + 16 B + 4 n_sizes zeros.
-void dense_sift(const Sift& sift, const float* image, float* const* out, float* scratch) {
+INLINE int largest_cell(const Sift& sift) {
     int largest = 1;
     for (int s = 0; s < sift.n_sizes; s++) largest = max(largest, sift.cell_sizes[s]);
-    const int padded = (sift.width + PAD - 1) / PAD * PAD, ring_rows = 2 * largest - 1;
+    return largest;
+}
+
+// The ring, three more rows, the line's margins, and the cells' weights.
+size_t sift_scratch(const Sift& sift) {
+    const size_t largest = largest_cell(sift);
+    return ((2 * largest + 2) * (sift.width + 2 * PAD) + 2 * largest) * ORIENTATIONS + 4 * sift.n_sizes;
+}
+
+// Every size fits the image. out[s] takes the descriptors of size s, row by row. `scratch` starts as zeros.
+void dense_sift(const Sift& sift, const float* image, float* const* out, float* scratch) {
+    const int largest = largest_cell(sift), padded = (sift.width + PAD - 1) / PAD * PAD, ring_rows = 2 * largest - 1;
     const size_t row_size = size_t(padded + 2) * ORIENTATIONS;  // not a power of two, or the rows share cache sets
     float* ring = scratch;
     float* cells = ring + ring_rows * row_size;
@@ -177,3 +191,6 @@ void dense_sift(const Sift& sift, const float* image, float* const* out, float* 
         }
     }
 }
+
+}  // namespace
+}  // namespace bagmix

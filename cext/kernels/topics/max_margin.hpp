@@ -6,6 +6,10 @@
 // A |a|^2 / 2 + B . a subject to sum a = 0 and a_c <= C [c = y_i]. So a_c = min(limit_c, (t - B_c) / A) for the t that
 // makes them sum to zero. Starting with none at its limit, t only rises as those that pass theirs are pinned.
 #pragma once
+#include "simd/vector.hpp"
+
+namespace bagmix {
+namespace {
 
 // Returns the largest change in a score. `scratch` holds `classes` values.
 double max_margin_pass(const double* rows, int n, int dims, const int32_t* labels, const int32_t* order, int classes,
@@ -45,3 +49,6 @@ double max_margin_pass(const double* rows, int n, int dims, const int32_t* label
     }
     return largest_change;
 }
+
+}  // namespace
+}  // namespace bagmix

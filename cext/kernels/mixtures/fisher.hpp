@@ -5,6 +5,10 @@
 //
 // and the weight terms are (count / N - w) / sqrt w. The improved vector is sign(v) sqrt(|v| / sum |v|).
 #pragma once
+#include "simd/vector.hpp"
+
+namespace bagmix {
+namespace {
 
 // `size` has room for the weight terms, or not. A `length` of 0 leaves the vector plain.
 void fisher_vector(int components, int dims, const double* counts, const double* first, const double* second,
@@ -35,3 +39,6 @@ void fisher_vector(int components, int dims, const double* counts, const double*
     for (size_t j = 0; j < size; j++)
         out[j] = __builtin_copysignf(__builtin_sqrtf(__builtin_fabsf(out[j])) * scale, out[j]);
 }
+
+}  // namespace
+}  // namespace bagmix

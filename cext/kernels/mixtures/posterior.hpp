@@ -1,18 +1,26 @@
-// The E step: each row's log-likelihood, best component and live responsibilities.
+// The E step: each row's log-likelihood, best component and sparse responsibilities.
 //
-// With s_k = log(w_k N(x; mean_k, variance_k)) and top = max s_k, a component is live if s_k >= top - cutoff, and
+// With s_k = log(w_k N(x; mean_k, variance_k)) and top = max s_k, a component is kept if s_k >= top - cutoff, and
 //
 //     log p(x) = top + log sum exp(s_k - top),    responsibility_k = exp(s_k - top) / sum,
 //
-// summed over the live ones. The rest hold under K exp(-cutoff) of the row's mass. A cutoff of 0 keeps
+// summed over the kept ones. The rest hold under K exp(-cutoff) of the row's mass. A cutoff of 0 keeps
 // the best alone. The dense path computes every s_k. The screened path bounds them all cheaply, and computes
 // only those whose bound reaches top - cutoff; where that is too many, it hands over to the dense path.
 #pragma once
+#include "kernels/api.h"
+#include "kernels/mixtures/pack.hpp"
+#include "kernels/mixtures/screen.hpp"
+#include "simd/math.hpp"
 
-constexpr float LOWEST_SCORE = -3e38f;  // stands in for a score that overflows, so that the row stays finite
+namespace bagmix {
+namespace {
+
+constexpr int SCORE_ROWS = 48;  // rows whose scores against all components are held at once
 constexpr int DENSE_TILE_ROWS = REGISTERS == 32 ? 8 : 4;
 
-// Gathers the components that may be live for one row after another, and turns their scores into shares.
+// Collects each row's candidate components and their scores, then keeps those within the cutoff and normalises them.
+// The scores wait in the place that the responsibilities will take.
 struct PosteriorWriter {
     float cutoff;
     double* log_likelihood;
@@ -22,7 +30,7 @@ struct PosteriorWriter {
 
     INLINE void add(int component, float score) {
         out.component[end] = component;
-        out.share[end++] = score;
+        out.responsibility[end++] = score;
     }
 
     INLINE void finish_row(float top) {
@@ -30,21 +38,21 @@ struct PosteriorWriter {
         int winner = -1;
         end = first;
         for (int j = first; j < candidates; j++) {
-            const float below_top = out.share[j] - top;
+            const float below_top = out.responsibility[j] - top;
             winner = winner < 0 && below_top == 0 ? out.component[j] : winner;
             out.component[end] = out.component[j];
-            out.share[end] = below_top;
+            out.responsibility[end] = below_top;
             end += below_top >= -cutoff;
         }
         if (cutoff == 0) end = min(end, first + 1);
         vfloat sums{};
         for (int j = first; j < end; j += LANES) {
-            const vfloat share = exp(lane_numbers() + j < end ? load(out.share + j) : splat(-INFINITE));
-            store(out.share + j, share);
-            sums += share;
+            const vfloat ratio = exp(lane_numbers() + j < end ? load(out.responsibility + j) : splat(-INFINITE));
+            store(out.responsibility + j, ratio);
+            sums += ratio;
         }
         const float sum = sum_of(sums), inverse = 1 / sum;
-        for (int j = first; j < end; j += LANES) store(out.share + j, load(out.share + j) * inverse);
+        for (int j = first; j < end; j += LANES) store(out.responsibility + j, load(out.responsibility + j) * inverse);
         log_likelihood[rows] = double(top) + __builtin_logf(sum);
         best[rows] = max(winner, 0);
         out.start[++rows] = end;
@@ -127,16 +135,17 @@ INLINE float score_one(const Mixture& m, const float* centred, int k) {
     return m.constants[k] + max(-sum_of(sums), LOWEST_SCORE);
 }
 
-// A score near the row's best: that of the highest bound or, while other bounds stand far above it, of those too.
-INLINE float try_favourites(const Mixture& m, const float* centred, const float* bounds, const ScreenedRow& row) {
+// A lower limit on the row's best score, which decides how many components the bounds can rule out. It scores the
+// component of highest bound. If that bound was loose, so that others still lie far above the score, it tries those.
+INLINE float score_likeliest(const Mixture& m, const float* centred, const float* bounds, const ScreenedRow& row) {
     constexpr float FAR_ABOVE = 16;
     vfloat untried = row.highest;
     float top = -INFINITE, highest = max_of(untried);
     do {
         const int lane = __builtin_ctz(lanes_not_below(untried, highest));
-        int favourite = lane;
-        while (bounds[favourite] != highest) favourite += LANES;
-        top = max(score_one(m, centred, min(favourite, m.components - 1)), top);
+        int candidate = lane;
+        while (bounds[candidate] != highest) candidate += LANES;
+        top = max(score_one(m, centred, min(candidate, m.components - 1)), top);
         untried = lane_numbers() == lane ? splat(-INFINITE) : untried;
         highest = max_of(untried);
     } while (highest - row.shared > top + FAR_ABOVE);
@@ -161,15 +170,15 @@ int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, 
         // One rescored component costs about four on the dense path.
         if (rescored > (i + 6L) * m.components / 5 || !__builtin_isfinite(highest)) return i;
 
-        const float top_so_far = try_favourites(m, row, bound, rows[i]);
+        const float top_so_far = score_likeliest(m, row, bound, rows[i]);
         const float margin = rows[i].shared * (1 - 1e-6f) - writer.cutoff - 1e-6f * __builtin_fabsf(top_so_far);
         const int first = writer.end;
         for_each_reaching(m, bound, min(top_so_far + margin, highest),
                           [&](int k) { writer.out.component[writer.end++] = k; });
         float top = -INFINITE;
         for (int j = first; j < writer.end; j++) {
-            writer.out.share[j] = score_one(m, row, writer.out.component[j]);
-            top = max(writer.out.share[j], top);
+            writer.out.responsibility[j] = score_one(m, row, writer.out.component[j]);
+            top = max(writer.out.responsibility[j], top);
         }
         rescored += writer.end - first;
         writer.finish_row(top);
@@ -177,9 +186,12 @@ int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, 
     return n;
 }
 
-// `out` has room for n * components + PAD pairs, and `scratch` for
-// SCORE_ROWS * (padded_components + 2 padded_dims) + 2 padded_dims floats.
-// Returns the first row that is not finite, or -1.
+// The centred rows, their scores, one row's features, and the rows' codes.
+size_t posterior_scratch(const Mixture& m) {
+    return SCORE_ROWS * (m.padded_components + 2 * size_t(m.padded_dims)) + 2 * m.padded_dims;
+}
+
+// `out` has room for n * components + PAD pairs. Returns the first row that is not finite, or -1.
 int posterior(const Mixture& m, const float* rows, int n, float cutoff, double* log_likelihood, int32_t* best,
               Pairs out, float* scratch) {
     float* centred = scratch;
@@ -202,3 +214,6 @@ int posterior(const Mixture& m, const float* rows, int n, float cutoff, double* 
     }
     return -1;
 }
+
+}  // namespace
+}  // namespace bagmix

@@ -16,6 +16,12 @@
 // Fractional counts that sum to less than 1 take N = 1, and m_c shrinks with their sum.
 // All words move at once. That is a direction of ascent but may overshoot, so the step is halved until the bound holds.
 #pragma once
+#include "kernels/api.h"
+#include "kernels/topics/inference.hpp"
+#include "simd/gamma.hpp"
+
+namespace bagmix {
+namespace {
 
 constexpr float MOST_EXPONENT = 40;  // of G, so that it stays finite
 
@@ -48,14 +54,14 @@ struct SoftmaxDocument {
     float *by_class = take(classes * width), *by_topic = take(width * classes);  // G, both ways round
     float *shrink = take(document.size * classes);                              // 1 / (1 + u)
     float *previous = take(document.size * width);
-    float *least = take(classes), *shares = take(classes), *class_row = take(classes);  // m, q
+    float *least = take(classes), *q = take(classes), *class_row = take(classes);  // least is m
     float *tilt = take(width), *log_weights = take(width), *topic_row = take(width);
 
     const float* beta(int j) const { return topics.table + document.words[j] * width; }
 
     void prepare() {
         fill(by_class, 2 * classes * width, 0.0f);
-        fill(shares, classes, 0.0f);
+        fill(q, classes, 0.0f);
         for (int c = 0; c < softmax.classes; c++) {
             const float* zeta = softmax.zeta + c * width;
             least[c] = INFINITE;
@@ -76,27 +82,27 @@ struct SoftmaxDocument {
     double evaluate() {
         double bound = 0;
         fill(topic_counts, width, 0.0f);
-        fill(shares, classes, 0.0f);
+        fill(q, classes, 0.0f);
         for (int j = 0; j < document.size; j++) {
             const float count = document.counts[j], *row = phi + j * width;
             vfloat fit{};
             for (int k = 0; k < topics.count; k += LANES) {
-                const vfloat share = load(row + k);
-                store(topic_counts + k, load(topic_counts + k) + count * share);
-                fit += share > 1e-30f ? share * log(load(beta(j) + k) / share) : vfloat{};
+                const vfloat value = load(row + k);
+                store(topic_counts + k, load(topic_counts + k) + count * value);
+                fit += value > 1e-30f ? value * log(load(beta(j) + k) / value) : vfloat{};
             }
             bound += double(count) * sum_of(fit);
             combine_rows(row, topics.count, by_topic, int(classes), class_row);
             for (size_t c = 0; c < classes; c += LANES) {
-                store(shares + c, load(shares + c) + count * log1p(load(class_row + c)));
+                store(q + c, load(q + c) + count * log1p(load(class_row + c)));
                 store(shrink + j * classes + c, 1.0f / (1.0f + load(class_row + c)));
             }
         }
         float top = -INFINITE, sum = 0;
         for (int c = 0; c < softmax.classes; c++)
-            top = max(shares[c] += least[c] * float(min(document.length, 1.0)), top);
-        for (int c = 0; c < softmax.classes; c++) sum += shares[c] = __builtin_expf(shares[c] - top);
-        for (int c = 0; c < softmax.classes; c++) shares[c] /= sum;
+            top = max(q[c] += least[c] * float(min(document.length, 1.0)), top);
+        for (int c = 0; c < softmax.classes; c++) sum += q[c] = __builtin_expf(q[c] - top);
+        for (int c = 0; c < softmax.classes; c++) q[c] /= sum;
         for (int k = 0; k < topics.count; k++) bound += double(tilt[k]) * topic_counts[k];
         return bound + dirichlet_terms(topics.count, prior, topic_counts) - top - __builtin_log(sum);
     }
@@ -109,7 +115,7 @@ struct SoftmaxDocument {
             float* row = phi + j * width;
             if (labelled) {
                 for (size_t c = 0; c < classes; c += LANES)
-                    store(class_row + c, load(shares + c) * load(shrink + j * classes + c));
+                    store(class_row + c, load(q + c) * load(shrink + j * classes + c));
                 combine_rows(class_row, softmax.classes, by_class, int(width), topic_row);
             }
             vfloat highest = splat(-INFINITE), total{};
@@ -143,14 +149,19 @@ struct SoftmaxDocument {
             for (size_t k = 0; k < width; k++)
                 gradient[c * width + k] =
                     per_word * ((c == label) * topic_counts[k] -
-                                shares[c] * (1 + by_class[c * width + k]) * topic_row[k]);
+                                q[c] * (1 + by_class[c * width + k]) * topic_row[k]);
         }
     }
 };
 
+// What SoftmaxDocument takes, for a document of `size` distinct words.
+size_t softmax_scratch(const Topics& topics, const Softmax& softmax, size_t size) {
+    const size_t width = topics.padded, classes = softmax.padded_classes;
+    return (size + 3) * (width + classes) + 2 * width * classes;
+}
+
 // Returns the bound after the sweeps. If `fresh`, phi holds zeros, and starts from `topic_counts`.
 // `gradient` may be null.
-// `scratch` holds (size + 3) (padded topics + padded classes) + 2 padded topics * padded classes floats.
 double infer_softmax(const Topics& topics, const Document& document, const Prior& prior, const Softmax& softmax,
                      int label, bool fresh, int sweeps, float* phi, float* topic_counts, float* gradient,
                      float* scratch) {
@@ -163,3 +174,6 @@ double infer_softmax(const Topics& topics, const Document& document, const Prior
     if (gradient) state.differentiate(gradient);
     return bound;
 }
+
+}  // namespace
+}  // namespace bagmix

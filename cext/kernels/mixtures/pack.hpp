@@ -14,8 +14,27 @@
 // A typical component has p near 1, so this leaves small weights on the squares, and little to round.
 // One very narrow column would swamp the codes of the rest, so p is capped, which can only raise the bound.
 #pragma once
+#include "kernels/api.h"
+#include "kernels/mixtures/screen.hpp"
+
+namespace bagmix {
+namespace {
 
 constexpr float LARGEST_ROOT_P = 5;
+constexpr float LOWEST_SCORE = -3e38f;  // stands in for a score that overflows, so that the row stays finite
+
+// log w + sum log(a / sqrt pi). Logarithms are slow, so one serves seven factors, which cannot overflow a double.
+INLINE double log_constant(double log_weight, const float* a, size_t stride, int dims) {
+    for (int d = 0; d < dims; d += 7) {
+        double product = 1;
+        for (int j = d; j < min(d + 7, dims); j++) product *= a[j * stride];
+        log_weight += __builtin_log(product);
+    }
+    return log_weight - dims * 0.5723649429247001;  // log sqrt pi
+}
+
+// The screen's weights, and their codes.
+size_t pack_scratch(const Mixture& m) { return 3 * size_t(m.padded_dims); }
 
 void pack_component(const Mixture& m, int k, double log_weight, const double* mean, const double* variance,
                     float* scratch) {
@@ -26,16 +45,7 @@ void pack_component(const Mixture& m, int k, double log_weight, const double* me
     for (int d = 0; d < dims; d++) a[d] = variance ? float(__builtin_sqrt(0.5 / variance[d])) : 1.0f;
     for (int d = 0; d < dims; d++) b[d] = float(a[d] * (mean[d] - m.centre[d]));
 
-    double constant = log_weight;
-    if (variance) {
-        // Seven float32 factors cannot overflow a double, and logarithms are dear.
-        for (int d = 0; d < dims; d += 7) {
-            double product = 1;
-            for (int j = d; j < min(d + 7, dims); j++) product *= a[j];
-            constant += __builtin_log(product);
-        }
-        constant -= dims * 0.5723649429247001;  // log sqrt pi
-    }
+    const double constant = variance ? log_constant(log_weight, a, 1, dims) : log_weight;
     m.constants[k] = float(constant);
 
     float* columns = m.by_dimension + size_t(strip) * dims * 2 * LANES + lane;
@@ -67,3 +77,6 @@ void pack_component(const Mixture& m, int k, double log_weight, const double* me
     // The last term covers float32 rounding.
     m.code_constant[k] = float(constant + sum_of(offset) + 1e-6 * sum_of(magnitude));
 }
+
+}  // namespace
+}  // namespace bagmix

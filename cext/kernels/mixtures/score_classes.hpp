@@ -1,14 +1,30 @@
 // Log-likelihoods of rows under every class's adapted mixture, over shortlisted components.
 //
-// Adapted components stay near the background's, so those that matter to a row are the ones that were live
+// Adapted components stay near the background's, so those that matter to a row are the ones that it kept
 // under the background. For class c, summing over the row's shortlist,
 //
 //     score_c = log sum_k exp(constant_kc - sum (a_kc y - b_kc)^2),
 //
-// with a, b and y as in pack_mixture.hpp. Classes lie across the lanes. The table of all cells' parameters is far
+// with a, b and y as in pack.hpp. Classes lie across the lanes. The table of all cells' parameters is far
 // larger than any cache, so the rows come sorted by key (cell and component), and each key's block,
 // [2 dims + 1][classes], is read once. The sum is kept as (top, sum exp(s - top)), and updated in the keys' order.
 #pragma once
+#include "kernels/api.h"
+#include "kernels/mixtures/pack.hpp"
+#include "simd/math.hpp"
+
+namespace bagmix {
+namespace {
+
+// Writes one class's component into its lane of a key's block.
+void pack_class(int dims, double weight, const double* mean, const double* variance, const float* centre, float* lane,
+                size_t classes) {
+    for (int d = 0; d < dims; d++) {
+        const float a = lane[2 * d * classes] = float(__builtin_sqrt(0.5 / variance[d]));
+        lane[(2 * d + 1) * classes] = float(a * (mean[d] - centre[d]));
+    }
+    lane[2 * dims * classes] = float(log_constant(__builtin_log(weight), lane, 2 * classes, dims));
+}
 
 template <int ROWS>
 INLINE void score_members(const float* rows, size_t dims, const int32_t* row, const float* block, size_t classes,
@@ -51,3 +67,6 @@ void score_classes(const float* rows, int dims, int n, Members members, int keys
     }
     for (size_t i = 0; i < size; i += LANES) store(scores + i, load(scores + i) + log(load(scratch + i)));
 }
+
+}  // namespace
+}  // namespace bagmix

@@ -1,7 +1,7 @@
 // The screen: an upper bound on every component's log-density, from one integer product.
 //
 // With z = scale (x - centre), a log-density is c_k + f . w_k - |z|^2, where the features are
-// f = [z, square_scale (z^2 - square_mean)]; pack_mixture.hpp derives w_k and c_k. A vector v is coded as
+// f = [z, square_scale (z^2 - square_mean)]; pack.hpp derives w_k and c_k. A vector v is coded as
 //
 //     q = round(v / step + dither),    so that    v = step (q - dither + e).
 //
@@ -14,6 +14,11 @@
 // which is at least that many deviations and usually 1.4 times more. Every correction belongs to the row
 // alone or to the component alone, so each side carries one number, its slack.
 #pragma once
+#include "kernels/api.h"
+#include "simd/integer_dot.hpp"
+
+namespace bagmix {
+namespace {
 
 constexpr float DEVIATIONS = 3.5f;
 constexpr float SLACK_PER_LENGTH = DEVIATIONS * 0.288675f;
@@ -104,3 +109,6 @@ void bound_rows(const Mixture& m, const Code* codes, ScreenedRow* rows, int n, f
             bound_tile<strips>(m, strip, codes + i * m.features, rows + i, bounds + i * m.padded_components);
     });
 }
+
+}  // namespace
+}  // namespace bagmix

@@ -4,17 +4,23 @@
 //
 //     e_k = exp(psi(alpha_k + c_k) + tilt_k),    Z_w = sum_k beta_kw e_k,    c_k = e_k sum_w beta_kw n_w / Z_w,
 //
-// which is the usual pair of updates with phi_wk = beta_kw e_k / Z_w left implicit. The tilt is MedLDA's. After a
+// which is the usual pair of updates with phi_wk = beta_kw e_k / Z_w left implicit. The tilt is MedLDA's margin
+// term, and is zero in plain LDA. After a
 // sweep gamma is optimal for phi, so the terms in E[log theta] cancel, and the whole bound is
 //
 //     log B(alpha + c) - log B(alpha) + sum_w n_w log Z_w - sum_k c_k log e_k,
 //
-// with B the multivariate beta function. A collapsed sweep takes e = alpha + c. It has no bound, but it does not
-// starve a document's weak topics as psi does, so it finds far better starts.
+// with B the multivariate beta function. A collapsed sweep takes e = alpha + c. It has no bound. But exp(psi(x))
+// is about x - 1/2, which drives a document's minor topics to zero early; without that, far better starts are found.
 //
 // Topics lie across the lanes and only the document's own words are visited, LANES at a time, so that their Z come
 // from one transposed sum and their ratios from one division. Dense counts stay in cache, and sparse ones cost little.
 #pragma once
+#include "kernels/api.h"
+#include "simd/gamma.hpp"
+
+namespace bagmix {
+namespace {
 
 constexpr int TOPIC_TILE = REGISTERS == 32 ? 8 : 4;
 
@@ -94,8 +100,11 @@ double log_beta(const float* alpha, int count) {
     return terms - log_gamma(total);
 }
 
+// Two rows, and a margin that keeps threads off each other's cache lines.
+size_t inference_scratch(const Topics& topics) { return 2 * size_t(topics.padded) + 4 * PAD; }
+
 // Sweeps from `topic_counts` until none changes by more than the tolerance times the document's length.
-// Leaves e in `weights` and n / Z in `ratios`, and returns the bound. `scratch` holds two padded rows.
+// Leaves e in `weights` and n / Z in `ratios`, and returns the bound.
 double infer_topics(const Topics& topics, const Document& document, const Prior& prior, const float* tilt,
                     Sweeps sweeps, float* topic_counts, float* weights, float* ratios, float* scratch) {
     const FlushDenormals flush;
@@ -127,3 +136,6 @@ double infer_topics(const Topics& topics, const Document& document, const Prior&
     }
     return bound;
 }
+
+}  // namespace
+}  // namespace bagmix

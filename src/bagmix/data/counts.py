@@ -1,0 +1,26 @@
+"""Word counts, in the one form that the topic models read."""
+
+import numpy as np
+from scipy import sparse
+
+from bagmix.data.blocks import Matrix, non_finite
+from bagmix.utils.arrays import as_float32, check_sparse, without_torch
+from bagmix.utils.typing import Counts, Floats
+
+
+def checked_counts(matrix: Matrix, first: int = 0) -> Counts:
+    """`first` is the number of the first document, for messages."""
+    matrix = without_torch(matrix)
+    counts = check_sparse(matrix) if sparse.issparse(matrix) else sparse.csr_array(as_float32(matrix))
+    values = as_float32(counts.data)
+    if values.size and not (values.min() >= 0 and values.max() < np.inf):
+        entry = int(((values >= 0) & (values < np.inf)).argmin())
+        place = f"document {first + np.searchsorted(counts.indptr, entry, 'right') - 1}, word {counts.indices[entry]}"
+        if values[entry] < 0:
+            raise ValueError(f"Negative values in data: a count cannot be negative, but {place} has {values[entry]:g}")
+        raise non_finite(place)
+    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+
+
+def document_lengths(counts: Counts) -> Floats:
+    return counts.sum(axis=1, dtype=np.float64)

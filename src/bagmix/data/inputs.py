@@ -1,0 +1,176 @@
+"""The one door for input: `identify` says what the user gave, and the `as_` functions convert it or refuse it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from bagmix.data.bag_lists import CheckedBag
+from bagmix.data.bags import Bag
+from bagmix.data.blocks import Matrix
+from bagmix.data.counts import checked_counts
+from bagmix.data.source import Source, Storage
+from bagmix.data.streams import slices_of, stream_of_counts, stream_of_rows
+from bagmix.runtime.cluster import is_dask_array, row_blocks
+from bagmix.utils.arrays import check_sparse, without_torch
+from bagmix.utils.typing import Counts
+from bagmix.utils.validation import check_weights
+
+
+class Kind(Enum):
+    """Each value describes the kind in a message."""
+
+    MATRIX = "one 2-D array"  # dense or sparse, of rows or of counts
+    BAG = "a single Bag"
+    BAGS = "a sequence of bags"  # or of blocks of one matrix, or of pictures as 2-D arrays
+    STACK = "an array of three or more dimensions"  # of bags or pictures of one size
+    PICTURE = "one path or picture"
+    PICTURES = "a sequence of paths or pictures"
+    SEQUENCE = "a sequence"  # that is empty, is an iterator, or has items of no known kind
+    OTHER = "something else"
+
+
+def identify(X: Any) -> tuple[Kind, Storage]:
+    """It looks at types and shapes, and at the first item of a sequence that can be read again."""
+    if isinstance(X, Bag):
+        return Kind.BAG, Storage.MEMORY
+    if isinstance(X, str | os.PathLike | Image.Image):
+        return Kind.PICTURE, Storage.MEMORY
+    if isinstance(X, Iterator):
+        return Kind.SEQUENCE, Storage.ITERATOR
+    n_axes = len(getattr(X, "shape", ()))
+    if n_axes > 1:
+        return Kind.MATRIX if n_axes == 2 else Kind.STACK, _storage_of_array(X)
+    if isinstance(X, dict | np.generic) or not (isinstance(X, Iterable) or hasattr(X, "__getitem__")):
+        return Kind.OTHER, Storage.MEMORY
+    is_held = isinstance(X, list | tuple) or hasattr(X, "__array__")
+    return _kind_of_sequence(next(iter(X), None)), Storage.MEMORY if is_held else Storage.STREAM
+
+
+def _storage_of_array(X: object) -> Storage:
+    if is_dask_array(X):
+        return Storage.DASK
+    if isinstance(X, np.memmap):
+        return Storage.MAPPED
+    is_file = hasattr(type(X), "chunks") and hasattr(type(X), "attrs") and not hasattr(type(X), "coords")
+    return Storage.FILE if is_file else Storage.MEMORY
+
+
+def _kind_of_sequence(first: Any) -> Kind:
+    if isinstance(first, str | os.PathLike | Image.Image):
+        return Kind.PICTURES
+    if isinstance(first, list | tuple) and first:
+        return Kind.MATRIX if np.isscalar(first[0]) else Kind.BAGS
+    is_bag = isinstance(first, Bag | CheckedBag) or len(getattr(first, "shape", ())) == 2
+    return Kind.BAGS if is_bag else Kind.SEQUENCE
+
+
+def as_rows(
+    estimator: BaseEstimator, X: Any, sample_weight: object = None, *, reset: bool, empty: bool = False
+) -> Source:
+    """With `reset` the estimator takes on the columns, and otherwise it must have them. `empty` allows no rows."""
+    kind, storage = _identify_rereadable(X)
+    if kind is Kind.BAG:
+        X = X.descriptors
+        X = X if len(X) or reset else np.zeros((0, estimator.n_features_in_))
+    if storage is Storage.DASK:
+        source = Source(*row_blocks(X), X.shape[1], storage)
+    elif kind is Kind.BAGS or (kind, storage) == (Kind.MATRIX, Storage.FILE):
+        source = stream_of_rows(X if kind is Kind.BAGS else slices_of(X), None if reset else estimator.n_features_in_)
+    else:
+        options = {"ensure_all_finite": False, "ensure_min_samples": int(not empty)}
+        source = Source.of(validate_data(estimator, without_torch(X), reset=reset, **options))
+    if not source.in_memory:
+        _check_columns(estimator, source, reset=reset, empty=empty)
+        source = source if len(source) else Source.of(np.zeros(source.shape))
+    source.weights = check_weights(sample_weight, len(source))
+    return source
+
+
+def as_counts(estimator: BaseEstimator, X: Any, *, reset: bool) -> Source:
+    kind, storage = (Kind.OTHER, X.storage) if isinstance(X, Source) else _identify_rereadable(X)
+    if isinstance(X, Source):
+        source = X
+    elif storage is Storage.DASK:
+        source = Source(*row_blocks(X), X.shape[1], storage, checked_counts)
+    elif kind is Kind.BAGS or (kind is Kind.MATRIX and storage in (Storage.FILE, Storage.MAPPED)):
+        source = stream_of_counts(X if kind is Kind.BAGS else slices_of(X))
+    else:
+        return Source.of(checked_counts(as_matrix(estimator, X, reset=reset)))
+    _check_columns(estimator, source, reset=reset)
+    return source
+
+
+def as_count_matrix(estimator: BaseEstimator, X: object, *, reset: bool) -> Counts:
+    """For work that needs all the counts at once."""
+    return as_counts(estimator, X, reset=reset).whole()
+
+
+def as_matrix(estimator: BaseEstimator, X: object, *, reset: bool) -> Matrix:
+    """One dense or sparse matrix, whose values are not yet checked."""
+    X = check_sparse(without_torch(X))
+    return validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
+
+
+def as_bags(X: Any, width: int | None = None, needs_positions: bool = False) -> list[CheckedBag]:
+    """The bags are checked, for this width among other things, whenever they are loaded."""
+    kind = identify(X)[0]
+    if kind is Kind.SEQUENCE:
+        kind = identify(X := list(X))[0]
+    if kind in (Kind.BAG, Kind.MATRIX):
+        raise ValueError(f"expected a sequence of bags, but got {kind.value}. To pass one bag, put it in a list: [bag]")
+    if kind is Kind.PICTURES:
+        raise ValueError(
+            f"expected bags, but got the path or picture {next(iter(X))}; "
+            "a transformer such as DenseSIFT turns those into bags"
+        )
+    if kind in (Kind.PICTURE, Kind.OTHER):
+        raise ValueError(f"expected a sequence of bags, but got {X!r}")
+    items = (item.item if isinstance(item, CheckedBag) else item for item in X)
+    return [CheckedBag(item, number, width, needs_positions) for number, item in enumerate(items)]
+
+
+def as_training_bags(X: object, needs_positions: bool = False) -> tuple[list[CheckedBag], int]:
+    """The bags, and the width that the first bag with rows sets for them all."""
+    bags = as_bags(X, None, needs_positions)
+    for bag in bags:
+        if len(rows := bag.load().descriptors):
+            return as_bags(bags, rows.shape[1], needs_positions), rows.shape[1]
+    raise ValueError(f"there is nothing to fit: none of the {len(bags)} bags has any rows")
+
+
+def as_pictures(X: Any) -> list[object]:
+    kind = identify(X)[0]
+    is_one_colour_picture = kind is Kind.STACK and X.shape[2:] in ((1,), (3,), (4,))
+    if kind in (Kind.PICTURE, Kind.MATRIX, Kind.BAG, Kind.OTHER) or is_one_colour_picture:
+        raise ValueError("expected a sequence of paths or images. To pass one, put it in a list: [image]")
+    return list(X)
+
+
+def rereadable(X: Any) -> Any:
+    """For `fit_transform`, which reads its input twice."""
+    return list(X) if isinstance(X, Iterator) else X
+
+
+def takes_bags(estimator: object) -> bool:
+    return getattr(estimator, "_takes_bags", False)
+
+
+def _identify_rereadable(X: object) -> tuple[Kind, Storage]:
+    kind, storage = identify(X)
+    if storage is Storage.ITERATOR:
+        raise ValueError(
+            "a generator or iterator can be read only once, and this needs several passes. Pass a list of blocks, "
+            "a memory map, or an object whose __iter__ starts again; or call partial_fit on each block"
+        )
+    return kind, storage
+
+
+def _check_columns(estimator: BaseEstimator, source: Source, *, reset: bool, empty: bool = False) -> None:
+    one_row = np.broadcast_to(np.float32(0), (min(len(source), 1), source.n_columns))
+    validate_data(estimator, one_row, reset=reset, ensure_min_samples=int(not empty))

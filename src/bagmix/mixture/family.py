@@ -1,0 +1,107 @@
+"""What every family of mixtures has. A family is a class that holds the parameters, and owns its mathematics."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bagmix.mixture.kernels import PackedMixture
+from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.utils import fields
+from bagmix.utils.typing import Floats
+
+_EMPTY = 1e-12  # the weight under which a component counts as having no rows
+
+
+@dataclass(eq=False)
+class Mixture(ABC):
+    """Parameters are float64, and are never changed: an update gives a new mixture."""
+
+    weights: Floats
+    means: Floats
+
+    description: ClassVar[str]
+    _fields: ClassVar = {
+        "weights": fields.probabilities("components").at("weights"),
+        "means": fields.floats("components", "features").at("means"),
+    }
+
+    @abstractmethod
+    def packed(self, exact: bool) -> PackedMixture:
+        """The form that the kernels read."""
+
+    @abstractmethod
+    def cutoff(self, exact: bool) -> float:
+        """The E step keeps the components that score within this many nats of a row's best."""
+
+    @abstractmethod
+    def maximised(
+        self, statistics: MixtureStatistics, prior_counts: Floats | float = 0.0, least_weights: Floats | float = 0.0
+    ) -> Self:
+        """The M step, in which each old component counts as `prior_counts` rows.
+
+        A component that is empty, or lighter than `least_weights`, is moved to take half of the most scattered one.
+        """
+
+    @abstractmethod
+    def least_useful_weights(self, statistics: MixtureStatistics, n_rows: int) -> Floats | float:
+        """While seeding on this many rows, the weights under which a component would do more good elsewhere."""
+
+    @abstractmethod
+    def has_converged(self, change: float, score: float, tol: float) -> bool:
+        """Whether EM should stop after a pass that changed the mean `score` of a row by this much."""
+
+    def zero_statistics(self, n_groups: int = 1) -> MixtureStatistics:
+        """With several groups, such as a pyramid's cells, each has its own run of components."""
+        shape = (n_groups * len(self.means), self.means.shape[1])
+        return MixtureStatistics(self, np.zeros(shape[0]), np.zeros(shape), np.zeros(shape))
+
+    def centre_and_scatter(self) -> tuple[Floats, Floats]:
+        """Each column's mean, and the variance of the components' means about it."""
+        centre = np.einsum("k,kd->d", self.weights, self.means)
+        offsets = self.means - centre
+        return centre, np.einsum("k,kd,kd->d", self.weights, offsets, offsets)
+
+    def same_as(self, other: "Mixture") -> bool:
+        if self is other or type(self) is not type(other):
+            return self is other
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in fields.declared(type(self)))
+
+
+def checked_weights_and_means(weights: ArrayLike, means: ArrayLike) -> tuple[Floats, Floats]:
+    """Copies of arrays that come from the user, who may also have edited a fitted model's."""
+    weights, means = np.array(weights, np.float64), np.array(means, np.float64, order="C")
+    if means.ndim != 2 or not means.size:
+        raise ValueError(f"the means must have the shape (n_components, n_features), not {means.shape}")
+    if not (np.abs(means) <= np.finfo(np.float32).max).all():
+        raise ValueError("the means hold NaN, infinity or a value too large for float32")
+    if weights.shape != means.shape[:1]:
+        raise ValueError(f"the weights have shape {weights.shape}, but there are {len(means)} means")
+    if not (weights >= 0).all() or not abs(weights.sum() - 1) < 1e-3:
+        raise ValueError(
+            f"the weights must be at least 0 and sum to 1, but they sum to {weights.sum():g} from {weights.min():g}"
+        )
+    return weights, means
+
+
+def split_into_light(weights: Floats, means: Floats, variances: Floats, excess: Floats, least: Floats | float) -> None:
+    """In place, gives each component lighter than `least` half of one of the most scattered.
+
+    `excess` is each component's variance in each column, beyond what no split could remove. A component is split
+    along the column where that is largest.
+    """
+    light = np.flatnonzero(weights < np.maximum(least, _EMPTY))
+    if not len(light):
+        return
+    excess = np.maximum(excess, 0)
+    scatter = weights * excess.sum(axis=1)
+    scatter[light] = 0
+    donors = np.argsort(-scatter, kind="stable")[: min(len(light), np.count_nonzero(scatter))]
+    light, columns = light[: len(donors)], excess[donors].argmax(axis=1)
+    offsets = 0.5 * np.sqrt(variances[donors, columns])
+    weights[light] = weights[donors] = (weights[donors] + weights[light]) / 2
+    means[light], variances[light] = means[donors], variances[donors]
+    means[light, columns] += offsets
+    means[donors, columns] -= offsets
