@@ -16,11 +16,25 @@ class Bag:
 
     Parameters
     ----------
-    descriptors : array of shape (n_rows, n_features)
-    xy : array of shape (n_rows, 2), optional
+    descriptors : array-like of shape (n_rows, n_features)
+        A row for each descriptor.
+    xy : array-like of shape (n_rows, 2), default=None
         Each descriptor's position in pixels. Pyramids need it.
-    image_size : (width, height), optional
+    image_size : tuple of (width, height), default=None
         The frame of the positions. By default it is their bounding box.
+
+    Attributes
+    ----------
+    name : str or None
+        The file that a lazy bag comes from.
+
+    Examples
+    --------
+    >>> bag = bagmix.Bag(np.ones((2, 8)), xy=[[4, 4], [12, 4]], image_size=(16, 8))
+    >>> bag
+    <Bag of 2 x 8, with positions>
+    >>> bag.descriptors.shape
+    (2, 8)
     """
 
     name: str | None = None
@@ -44,7 +58,13 @@ class Bag:
         self._image_size = None if image_size is None else (image_size[0], image_size[1])
 
     def load(self) -> "Bag":
-        """The bag with its descriptors in memory. A lazy bag computes them anew at each call."""
+        """The bag with its descriptors in memory. A lazy bag computes them anew at each call.
+
+        Returns
+        -------
+        Bag
+            This bag itself, unless it is lazy.
+        """
         return self
 
     @property

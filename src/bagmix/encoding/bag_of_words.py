@@ -31,25 +31,36 @@ class BagOfWords(BagEncoder):
     ----------
     codebook : KMeans or GaussianMixture
         A clone is fitted to a sample of the rows. Wrap a fitted one in `FrozenEstimator` to use it as it is.
-    assignment : "hard" or "soft"
+    assignment : {"hard", "soft"}, default="hard"
         The nearest centre or most probable component, or else the responsibilities.
-    pooling : "count", "average" or "max"
+    pooling : {"count", "average", "max"}, default="count"
         The sum, mean or maximum over a cell's rows.
-    levels : int
-        Of the pyramid. Above 1, bags need positions.
-    weight_levels : bool
+    levels : int, default=1
+        The levels of the spatial pyramid. Above 1, bags need positions.
+    weight_levels : bool, default=False
         Weight the levels as spatial pyramid matching does: 1/4, 1/4 and 1/2 for three.
-    root : bool
+    root : bool, default=False
         Take square roots before `norm`.
-    norm : None, "l1" or "l2"
-        Of the whole vector.
-    max_rows : int
+    norm : {"l1", "l2"} or None, default=None
+        Last, scale the whole vector to 1 in this norm.
+    max_rows : int, default=450000
         The most rows to fit the codebook on, drawn evenly from the bags.
-    random_state : int, optional
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
 
     Attributes
     ----------
     codebook_ : KMeans or GaussianMixture
+        The fitted codebook.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
+    >>> from sklearn.frozen import FrozenEstimator
+    >>> codebook = FrozenEstimator(bagmix.KMeans.from_parameters([[0], [10]]))
+    >>> bagmix.BagOfWords(codebook).transform([np.array([[1.0], [2], [9]])]).tolist()
+    [[2.0, 1.0]]
     """
 
     _wraps = "codebook", (KMeans, GaussianMixture)

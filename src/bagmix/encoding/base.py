@@ -52,7 +52,20 @@ class BagEncoder(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         check_levels(self.levels)
 
     def fit(self, X: BagsLike, y: object = None) -> Self:
-        """Fits a clone of the wrapped model to the bags, unless it is frozen."""
+        """Fits a clone of the wrapped model to the bags, unless it is frozen.
+
+        Parameters
+        ----------
+        X : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            The bags. Each has its own number of rows.
+        y : array-like of shape (n_samples,), default=None
+            The labels, which only `PredictiveHistogram` needs.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self._check_parameters()
         name = self._wraps[0]
         if isinstance(model := getattr(self, name), FrozenEstimator):
@@ -70,11 +83,35 @@ class BagEncoder(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         return self
 
     def fit_transform(self, X: BagsLike, y: object = None) -> Floats:
-        """`fit`, then `transform`."""
+        """`fit`, then `transform`.
+
+        Parameters
+        ----------
+        X : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            The bags. Each has its own number of rows.
+        y : array-like of shape (n_samples,), default=None
+            The labels, which only `PredictiveHistogram` needs.
+
+        Returns
+        -------
+        ndarray of shape (n_bags, n_features_out)
+            A float32 vector for each bag.
+        """
         return self.fit(bags := as_bags(X), y).transform(bags)
 
     def transform(self, X: BagsLike) -> Floats:
-        """A float32 row for each bag. A bag with no rows gives zeros."""
+        """A float32 row for each bag. A bag with no rows gives zeros.
+
+        Parameters
+        ----------
+        X : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            The bags. Each has its own number of rows.
+
+        Returns
+        -------
+        ndarray of shape (n_bags, n_features_out)
+            A float32 vector for each bag.
+        """
         self._check_parameters()
         model, length = self._model(), self._n_features_out
         bags = as_bags(X, model.n_features_in_ - 2 * bool(self.positions), self.positions or self.levels > 1)
@@ -84,7 +121,18 @@ class BagEncoder(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         return result
 
     def get_feature_names_out(self, input_features: object = None) -> Labels:
-        """A name for each column of the output."""
+        """A name for each column of the output.
+
+        Parameters
+        ----------
+        input_features : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+            Strings.
+        """
         return np.array([f"{type(self).__name__.lower()}{column}" for column in range(self._n_features_out)], object)
 
     def _encode_into(self, result: Floats, bags: list[CheckedBag]) -> None:

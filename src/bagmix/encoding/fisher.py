@@ -34,21 +34,34 @@ class FisherVector(BagEncoder):
     ----------
     mixture : GaussianMixture
         A clone is fitted to a sample of the rows. Wrap a fitted one in `FrozenEstimator` to use it as it is.
-    improved : bool
+    improved : bool, default=True
         Take signed square roots, and scale to unit length.
-    weight_terms : bool
+    weight_terms : bool, default=False
         Append (sum r / N - w) / sqrt w for each component.
-    positions : bool
+    positions : bool, default=False
         Append x and y, from -0.5 to 0.5 across the image, to each descriptor. The mixture has two more columns.
-    levels : int
-        One vector for each cell of a pyramid, end to end. When improved, each level has an equal share of the length.
-    max_rows : int
+    levels : int, default=1
+        The levels of a spatial pyramid, whose cells' vectors come end to end. When improved, each level has an equal
+        part of the length.
+    max_rows : int, default=450000
         The most rows to fit the mixture on, drawn evenly from the bags.
-    random_state : int, optional
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
 
     Attributes
     ----------
     mixture_ : GaussianMixture
+        The fitted mixture.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> bags = [rng.normal(centre, 1, (50, 3)) for centre in (0, 0, 4, 4)]
+    >>> encoder = bagmix.FisherVector(bagmix.GaussianMixture(2), random_state=0)
+    >>> encoder.fit_transform(bags).shape
+    (4, 12)
     """
 
     _wraps = "mixture", (GaussianMixture,)

@@ -36,18 +36,33 @@ class PredictiveHistogram(BagEncoder):
     Parameters
     ----------
     classifier : AdaptedGMMClassifier or GMMClassifier
-        A clone is fitted to the bags and labels, unless it is frozen. A cell uses the classifier's models for
-        that cell where it has them, and otherwise those for the whole image.
-    pooling : "average", "max" or "count"
-    levels : int
-        Of the pyramid. Above 1, bags need positions.
-    root, norm
-        As for `BagOfWords`.
-    random_state : int, optional
+        A clone is fitted to the bags and labels, unless it is frozen. A cell uses the classifier's models for that cell
+        where it has them, and otherwise those for the whole image.
+    pooling : {"average", "max", "count"}, default="average"
+        The sum, mean or maximum over a cell's rows.
+    levels : int, default=1
+        The levels of the spatial pyramid. Above 1, bags need positions.
+    root : bool, default=False
+        Take square roots before `norm`.
+    norm : {"l1", "l2"} or None, default=None
+        Last, scale the whole vector to 1 in this norm.
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
 
     Attributes
     ----------
     classifier_ : AdaptedGMMClassifier or GMMClassifier
+        The fitted classifier.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> bags = [rng.normal(centre, 1, (50, 3)) for centre in (0, 0, 4, 4)]
+    >>> encoder = bagmix.PredictiveHistogram(bagmix.AdaptedGMMClassifier(2), random_state=0)
+    >>> encoder.fit_transform(bags, ["low", "low", "high", "high"]).shape
+    (4, 2)
     """
 
     _wraps = "classifier", (AdaptedGMMClassifier, GMMClassifier)

@@ -27,19 +27,33 @@ class Supervector(BagEncoder):
     ----------
     mixture : GaussianMixture
         A clone is fitted to a sample of the rows. Wrap a fitted one in `FrozenEstimator` to use it as it is.
-    parameters : str
+    parameters : str, default="m"
         Which of the weights, means and variances to adapt and give.
-    raw : bool
+    raw : bool, default=False
         Give w', m' and v' themselves.
-    relevance, weight_prior
-        As for `GaussianMixture.adapt`.
-    max_rows : int
+    relevance : float, default=16
+        The rows that a component's old mean and variance count for in adaptation.
+    weight_prior : float, default=1000
+        The rows that the old weights count for in adaptation.
+    max_rows : int, default=450000
         The most rows to fit the mixture on, drawn evenly from the bags.
-    random_state : int, optional
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
 
     Attributes
     ----------
     mixture_ : GaussianMixture
+        The fitted mixture.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> bags = [rng.normal(centre, 1, (50, 3)) for centre in (0, 0, 4, 4)]
+    >>> encoder = bagmix.Supervector(bagmix.GaussianMixture(2), random_state=0)
+    >>> encoder.fit_transform(bags).shape
+    (4, 6)
     """
 
     _wraps = "mixture", (GaussianMixture,)

@@ -34,11 +34,23 @@ class TopicHistogram(TransformerMixin, BaseEstimator):
     ----------
     model : LDA or ClassSpecificLDA
         A clone is fitted to the counts. Wrap a fitted one in `FrozenEstimator` to use it as it is.
-    random_state : int, optional
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
 
     Attributes
     ----------
     model_ : LDA or ClassSpecificLDA
+        The fitted topic model.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> counts = np.array([[9, 7, 0, 0], [6, 8, 1, 0], [0, 0, 8, 9], [0, 1, 7, 6]])
+    >>> bagmix.TopicHistogram(bagmix.LDA(2), random_state=0).fit_transform(counts).shape
+    (4, 8)
     """
 
     _fields: ClassVar = {**fields.INPUT_COLUMNS, **FITTED_TOPIC_MODEL}
@@ -48,7 +60,20 @@ class TopicHistogram(TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: CountsLike, y: object = None) -> Self:
-        """Fits a clone of the model, unless it is frozen. css-LDA needs the labels."""
+        """Fits a clone of the model, unless it is frozen. css-LDA needs the labels.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+        y : array-like of shape (n_documents,), default=None
+            The labels, which only `ClassSpecificLDA` needs.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with undone_on_failure(self):
             self.model_ = fitted_topic_model(
                 self.model, as_count_matrix(self, X, reset=True), y, seeded(self.random_state)
@@ -56,7 +81,18 @@ class TopicHistogram(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: CountsLike) -> sparse.csr_matrix:
-        """Each document's histogram. Its entries for one class sum to the document's length."""
+        """Each document's histogram. Its entries for one class sum to the document's length.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+
+        Returns
+        -------
+        sparse matrix of shape (n_documents, n_sets * n_topics * n_words)
+            `LDA` has one set of topics, and `ClassSpecificLDA` one for each class.
+        """
         check_is_fitted(self)
         model = self.model.estimator if isinstance(self.model, FrozenEstimator) else self.model_
         counts = as_count_matrix(self if hasattr(self, "model_") else model, X, reset=False)

@@ -36,13 +36,21 @@ class ViewUnion(TransformerMixin, BaseEstimator):
     ----------
     views : list of (name, Pipeline)
         Each starts with a feature transformer and ends with an encoder. Clones are fitted.
-    weights : dict, optional
+    weights : dict, default=None
         What to multiply each named view's vector by; 1 by default.
 
     Attributes
     ----------
     views_ : list of (name, Pipeline)
         Those that were kept.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> pictures = list(np.random.default_rng(0).integers(256, size=(2, 48, 48, 3), dtype=np.uint8))
+    >>> view = make_pipeline(bagmix.DenseSIFT(), bagmix.BagOfWords(bagmix.KMeans(4), random_state=0))
+    >>> bagmix.ViewUnion([("shape", view)]).fit_transform(pictures).shape
+    (2, 4)
     """
 
     _fields: ClassVar = {"views": fields.list_of(fields.Field(), "views")}
@@ -52,7 +60,20 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         self.weights = weights
 
     def fit(self, X: PicturesLike, y: object = None) -> Self:
-        """Fits a clone of each view that has enough to learn from."""
+        """Fits a clone of each view that has enough to learn from.
+
+        Parameters
+        ----------
+        X : sequence of paths, arrays or PIL images
+            The pictures.
+        y : array-like of shape (n_samples,), default=None
+            The labels, which only `PredictiveHistogram` needs.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self._check_parameters()
         sources = as_pictures(X)
         kept = [self.views[0], *(pair for pair in self.views[1:] if _has_enough_rows(pair[1][0], sources))]
@@ -62,12 +83,36 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: PicturesLike, y: object = None) -> Floats:
-        """`fit`, then `transform`."""
+        """`fit`, then `transform`.
+
+        Parameters
+        ----------
+        X : sequence of paths, arrays or PIL images
+            The pictures.
+        y : array-like of shape (n_samples,), default=None
+            The labels, which only `PredictiveHistogram` needs.
+
+        Returns
+        -------
+        ndarray of shape (n_pictures, n_features_out)
+            The views' weighted vectors, end to end.
+        """
         sources = as_pictures(X)  # an iterator can be read only once
         return self.fit(sources, y).transform(sources)
 
     def transform(self, X: PicturesLike) -> Floats:
-        """A float32 row for each picture."""
+        """A float32 row for each picture.
+
+        Parameters
+        ----------
+        X : sequence of paths, arrays or PIL images
+            The pictures.
+
+        Returns
+        -------
+        ndarray of shape (n_pictures, n_features_out)
+            The views' weighted vectors, end to end.
+        """
         check_is_fitted(self)
         self._check_parameters()
         sources = as_pictures(X)
@@ -83,19 +128,52 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         return result
 
     def get_feature_names_out(self, input_features: object = None) -> Labels:
-        """A name for each column of the output."""
+        """A name for each column of the output.
+
+        Parameters
+        ----------
+        input_features : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (n_features_out,)
+            Strings.
+        """
         check_is_fitted(self)
         return np.concatenate([f"{name}__" + view[-1].get_feature_names_out() for name, view in self.views_])
 
     def get_params(self, deep: bool = True) -> dict[str, object]:
-        """With `deep`, also each view under its name, and its parameters under `name__parameter`."""
+        """With `deep`, also each view under its name, and its parameters under `name__parameter`.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Include the views' parameters.
+
+        Returns
+        -------
+        dict
+            The parameters, by name.
+        """
         parameters = super().get_params(deep=False)
         for name, view in filter(_is_named_view, self.views) if deep and isinstance(self.views, Sequence) else ():
             parameters |= {name: view, **{f"{name}__{key}": value for key, value in view.get_params().items()}}
         return parameters
 
     def set_params(self, **parameters: Any) -> Self:
-        """Takes the names that `get_params` gives."""
+        """Takes the names that `get_params` gives.
+
+        Parameters
+        ----------
+        **parameters : dict
+            The new values, by name.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
         self.views = parameters.pop("views", self.views)
         if any("__" not in name and name != "weights" for name in parameters):
             self.views = [(name, parameters.pop(name, view)) for name, view in self.views]

@@ -28,20 +28,33 @@ class VLAD(BagEncoder):
     ----------
     codebook : KMeans or GaussianMixture
         A clone is fitted to a sample of the rows. Wrap a fitted one in `FrozenEstimator` to use it as it is.
-    assignment : "hard" or "soft"
-    root : bool
+    assignment : {"hard", "soft"}, default="hard"
+        Give a row to its nearest centre or most probable component, or else divide it by the responsibilities.
+    root : bool, default=False
         Take signed square roots first.
-    intra_norm : bool
+    intra_norm : bool, default=False
         Then scale each centre's part to unit length.
-    norm : None, "l1" or "l2"
-        Last, of the whole vector.
-    max_rows : int
+    norm : {"l1", "l2"} or None, default="l2"
+        Last, scale the whole vector to 1 in this norm.
+    max_rows : int, default=450000
         The most rows to fit the codebook on, drawn evenly from the bags.
-    random_state : int, optional
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
 
     Attributes
     ----------
     codebook_ : KMeans or GaussianMixture
+        The fitted codebook.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> bags = [rng.normal(centre, 1, (50, 3)) for centre in (0, 0, 4, 4)]
+    >>> encoder = bagmix.VLAD(bagmix.KMeans(2), random_state=0)
+    >>> encoder.fit_transform(bags).shape
+    (4, 6)
     """
 
     _wraps = "codebook", (KMeans, GaussianMixture)

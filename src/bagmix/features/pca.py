@@ -29,19 +29,33 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     ----------
     n_components : int
         The components to keep. The output has `n_components + passthrough` columns.
-    passthrough : int
+    passthrough : int, default=0
         The last columns, which go by unchanged.
-    max_rows : int or None
-        The most rows to fit on, drawn evenly from a list of bags. None fits exactly, on every row, and so does a
-        memory map, a Dask array, or any other re-readable sequence of blocks.
-    random_state : int, optional
+    max_rows : int or None, default=100000
+        The most rows to fit on, drawn evenly from a list of bags. None fits exactly, on every row, and so does a memory
+        map, a Dask array, or any other re-readable sequence of blocks.
+    random_state : int, Generator or RandomState, default=None
         Seeds the sample.
 
     Attributes
     ----------
-    mean_ : array of shape (n_features - passthrough,)
-    components_ : array of shape (n_components, n_features - passthrough)
-    explained_variance_, explained_variance_ratio_ : arrays of shape (n_components,)
+    mean_ : ndarray of shape (n_features - passthrough,)
+        The mean of the projected columns.
+    components_ : ndarray of shape (n_components, n_features - passthrough)
+        The principal directions, in order of falling variance.
+    explained_variance_ : ndarray of shape (n_components,)
+        The variance along each direction.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        The same, as a fraction of the total.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> bags = [rng.normal(centre, 1, (50, 3)) for centre in (0, 0, 4, 4)]
+    >>> bagmix.DescriptorPCA(2).fit_transform(bags)[0].descriptors.shape
+    (50, 2)
     """
 
     _takes_bags = True
@@ -62,7 +76,20 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         self.random_state = random_state
 
     def fit(self, X: BagsLike, y: object = None) -> Self:
-        """Finds the components of the bags' rows."""
+        """Finds the components of the bags' rows.
+
+        Parameters
+        ----------
+        X : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            The bags. Each has its own number of rows.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_count("n_components", self.n_components)
         check_count("passthrough", self.passthrough, lowest=0)
         rows = self._training_rows(X, rng := seeded(self.random_state))
@@ -88,12 +115,36 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         return self
 
     def fit_transform(self, X: BagsLike, y: object = None) -> list[Bag]:
-        """`fit`, then `transform`."""
+        """`fit`, then `transform`.
+
+        Parameters
+        ----------
+        X : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            The bags. Each has its own number of rows.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        list of Bag
+            Each has `n_components + passthrough` columns, and keeps its positions.
+        """
         bags = as_bags(X)
         return self.fit(bags).transform(bags)
 
     def transform(self, X: BagsLike) -> list[Bag]:
-        """A lazy bag of projected descriptors for each bag."""
+        """A lazy bag of projected descriptors for each bag.
+
+        Parameters
+        ----------
+        X : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            The bags. Each has its own number of rows.
+
+        Returns
+        -------
+        list of Bag
+            Each has `n_components + passthrough` columns, and keeps its positions.
+        """
         check_is_fitted(self)
         projection = _Projection.of(self)
         return [LazyBag(bag.name, projection, bag) for bag in as_bags(X, self.n_features_in_)]

@@ -39,36 +39,61 @@ class AdaptedGMMClassifier(BagBayesClassifier):
 
     Parameters
     ----------
-    n_components : int
-        Of the background, unless one is given.
-    levels : int
-        Of the spatial pyramid, each cell of which has its own models. 3 is AGMM-SP. Above 1, bags need positions.
-    background : GaussianMixture, optional
+    n_components : int, default=1024
+        The number of Gaussians in the background, unless `background` is given.
+    levels : int, default=1
+        The levels of the spatial pyramid, each cell of which has its own models. 3 is AGMM-SP. Above 1, bags need
+        positions.
+    background : GaussianMixture, default=None
         A clone is fitted to a sample of all the rows. Wrap a fitted one in `FrozenEstimator` to use it as it is.
-    relevance, weight_prior, parameters, n_steps
-        As for `GaussianMixture.adapt`.
-    shortlist : float
-        A row is scored on the components that lie within this many nats of its best under the background.
-        A bag whose two best classes come out close is scored again with 2.5 times as many nats, and on
-        every component for the rows that some class explains badly.
-    exact : bool
+    relevance : float, default=16
+        The rows that a component's old mean and variance count for in adaptation.
+    weight_prior : float, default=1000
+        The rows that the old weights count for in adaptation.
+    parameters : str, default="wmv"
+        Which of the weights ("w"), means ("m") and variances ("v") to adapt.
+    n_steps : int, default=1
+        EM steps of adaptation, as for `GaussianMixture.adapt`.
+    shortlist : float, default=8
+        A row is scored on the components that lie within this many nats of its best under the background. A bag whose
+        two best classes come out close is scored again with 2.5 times as many nats, and on every component for the rows
+        that some class explains badly.
+    exact : bool, default=False
         Score every component instead, and fit the background at its exact setting.
-    class_prior : "uniform", "empirical" or array of shape (n_classes,)
-    variance_floor : float
-        Of the background, unless one is given.
-    max_rows : int
+    class_prior : {"uniform", "empirical"} or array-like of shape (n_classes,), default="uniform"
+        The classes' prior probabilities: equal, as in the training labels, or as given.
+    variance_floor : float, default=0.01
+        As for `GaussianMixture`. It applies to the background, unless `background` is given.
+    max_rows : int, default=450000
         The most rows to fit the background on, drawn evenly from the bags. Adaptation uses every row.
-    random_state : int, optional
-    calibrate : bool
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
+    calibrate : bool, default=False
         Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
         changes no label.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
     background_ : GaussianMixture
-    class_count_ : array of shape (n_classes,)
+        The mixture that the classes are adapted from.
+    class_count_ : ndarray of shape (n_classes,)
         The training bags of each class.
+    sharpness_ : float or None
+        The inverse temperature that calibration found, which multiplies the scores. None without `calibrate`.
+    class_log_prior_ : ndarray of shape (n_classes,)
+        The logarithm of each class's prior probability.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> bags = [rng.normal(centre, 1, (50, 3)) for centre in (0, 0, 4, 4)]
+    >>> model = bagmix.AdaptedGMMClassifier(2, random_state=0).fit(bags, ["low", "low", "high", "high"])
+    >>> model.predict([rng.normal(4, 1, (20, 3))]).tolist()
+    ['high']
     """
 
     _statistics: list[CellStatistics]
@@ -118,13 +143,40 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self.calibrate = calibrate
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
-        """Fits the background, and gathers each class's statistics under it."""
+        """Fits the background, and gathers each class's statistics under it.
+
+        Parameters
+        ----------
+        X : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            The bags. Each has its own number of rows.
+        y : array-like of shape (n_bags,)
+            Each bag's label.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         return self._fit(X, y, fewest_classes=2)
 
     def partial_fit(self, X: BagsLike, y: ArrayLike, classes: object = None) -> Self:
         """Adds bags, of known classes or new ones, as if they had all been adapted to at once.
 
-        The first call fits the background unless it is frozen, and later ones keep it. `classes` is not needed.
+        The first call fits the background unless it is frozen, and later ones keep it.
+
+        Parameters
+        ----------
+        X : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            The bags. Each has its own number of rows.
+        y : array-like of shape (n_bags,)
+            Each bag's label.
+        classes : None, default=None
+            Ignored. scikit-learn's tools pass it.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         if self.n_steps != 1 or getattr(self, "_for_all_levels", False):
             raise ValueError("partial_fit needs n_steps=1, since later steps would need all the earlier bags again")
@@ -199,7 +251,20 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         return other
 
     def class_mixture(self, label: Hashable, cell: int = 0) -> GaussianMixture:
-        """One class's adapted mixture. Cell 0 is the whole image; the finer levels follow, row by row."""
+        """One class's adapted mixture. Cell 0 is the whole image; the finer levels follow, row by row.
+
+        Parameters
+        ----------
+        label : str or int
+            One of `classes_`.
+        cell : int, default=0
+            The cell of the pyramid.
+
+        Returns
+        -------
+        GaussianMixture
+            A new, fitted mixture.
+        """
         models = self._models()
         check_count("cell", cell, 0, cell_count(models.levels) - 1)
         if label not in self.classes_.tolist():

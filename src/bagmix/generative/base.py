@@ -27,12 +27,34 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
     _fields: ClassVar = {**fields.INPUT_COLUMNS, "classes": fields.labels("classes")}
 
     def predict(self, X: Items) -> Labels:
-        """The class of highest score, as one of the user's own labels."""
+        """The class of highest score, as one of the user's own labels.
+
+        Parameters
+        ----------
+        X : sequence of n_samples bags, or array-like or sparse matrix of shape (n_samples, n_features)
+            Examples of the kind that `fit` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Entries of `classes_`.
+        """
         check_is_fitted(self)
         return self.classes_[self._scores(X).argmax(axis=1)]
 
     def decision_function(self, X: Items) -> Floats:
-        """A score for each class or, with two classes, the second's lead over the first."""
+        """A score for each class or, with two classes, the second's lead over the first.
+
+        Parameters
+        ----------
+        X : sequence of n_samples bags, or array-like or sparse matrix of shape (n_samples, n_features)
+            Examples of the kind that `fit` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
+            Columns are in the order of `classes_`.
+        """
         check_is_fitted(self)
         scores = self._scores(X)
         return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
@@ -53,7 +75,18 @@ class ProbabilisticClassifier(ScoringClassifier):
     _fields: ClassVar = INVERSE_TEMPERATURE
 
     def predict_log_proba(self, X: Items) -> Floats:
-        """The logarithm of `predict_proba`."""
+        """The logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : sequence of n_samples bags, or array-like or sparse matrix of shape (n_samples, n_features)
+            Examples of the kind that `fit` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Columns are in the order of `classes_`.
+        """
         check_is_fitted(self)
         if self.calibrate and self.sharpness_ is not None:
             scores = tempered(*self._scores_and_lengths(X), self.sharpness_)
@@ -62,7 +95,18 @@ class ProbabilisticClassifier(ScoringClassifier):
         return log_softmax(scores, axis=1) if len(scores) else scores
 
     def predict_proba(self, X: Items) -> Floats:
-        """Each class's probability."""
+        """Each class's probability.
+
+        Parameters
+        ----------
+        X : sequence of n_samples bags, or array-like or sparse matrix of shape (n_samples, n_features)
+            Examples of the kind that `fit` takes.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Columns are in the order of `classes_`.
+        """
         return np.exp(self.predict_log_proba(X))
 
     def _scores_and_lengths(self, X: Items) -> tuple[Floats, Floats]:

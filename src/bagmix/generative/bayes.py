@@ -110,7 +110,18 @@ class BagBayesClassifier(ProbabilisticClassifier):
     _fields: ClassVar = CLASS_PRIOR
 
     def row_log_likelihoods(self, bag: Bag | ArrayLike) -> Floats:
-        """Each of one bag's rows under each class, as the mean over the pyramid's levels."""
+        """Each of one bag's rows under each class, as the mean over the pyramid's levels.
+
+        Parameters
+        ----------
+        bag : Bag or array-like of shape (n_rows, n_features)
+            One bag.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            Log-likelihoods in nats, without the class prior.
+        """
         check_is_fitted(self)
         scorer = self._row_scorer()
         parts = row_scores(scorer.more_careful() or scorer, as_bags([bag], self.n_features_in_, scorer.levels > 1))

@@ -24,27 +24,63 @@ class ClassLDA(CountClassifier, ProbabilisticClassifier):
 
     Parameters
     ----------
-    n_topics : int
-        Not used when the topics are the classes.
-    topics : "joint", "unsupervised" or "classes"
+    n_topics : int, default=30
+        The number of topics. Not used when the topics are the classes.
+    topics : {"joint", "unsupervised", "classes"}, default="joint"
         Learned with the alphas, learned without the labels (equation 7), or the flat model's (ts-cLDA).
-    concentration : float, optional
-        Fix the sum of each class's alpha, and learn only its proportions. The sum of highest likelihood is small,
-        and with few topics it leaves the classes' bounds too alike.
-    class_prior : "uniform", "empirical" or array of shape (n_classes,)
-    smoothing, max_iter, tol, max_sweeps, sweep_tol, random_state
-        As for `LDA`.
-    calibrate : bool
+    concentration : float, default=None
+        Fix the sum of each class's alpha, and learn only its proportions. The sum of highest likelihood is small, and
+        with few topics it leaves the classes' bounds too alike.
+    class_prior : {"uniform", "empirical"} or array-like of shape (n_classes,), default="uniform"
+        The classes' prior probabilities: equal, as in the training labels, or as given.
+    smoothing : float, default=0.01
+        Added to each topic's expected count of each word.
+    max_iter : int, default=100
+        The most passes of EM, as for `LDA`.
+    tol : float, default=1e-4
+        Stop when a pass changes the objective by less than this for each word in the corpus.
+    max_sweeps : int, default=100
+        The most sweeps of inference on a new document.
+    sweep_tol : float, default=1e-4
+        Inference on a document stops when no gamma (a topic's posterior count) moves by more than this times its
+        length.
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
+    calibrate : bool, default=False
         Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
         changes no label.
+    verbose : bool, default=False
+        Show a progress bar, with the current score, on standard error.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
-    components_ : array of shape (n_topics, n_words)
-    alpha_ : array of shape (n_classes, n_topics)
-    objectives_, n_iter_, converged_
-        As for `LDA`.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    components_ : ndarray of shape (n_topics, n_words)
+        Probabilities of the words, which sum to 1 along the last axis.
+    alpha_ : ndarray of shape (n_classes, n_topics)
+        Each class's Dirichlet prior on the topic proportions.
+    objectives_ : ndarray of shape (n_iter_,)
+        The objective in each pass of EM.
+    n_iter_ : int
+        The passes of EM that were made.
+    converged_ : bool
+        Whether `tol` was met within `max_iter` passes.
+    sharpness_ : float or None
+        The inverse temperature that calibration found, which multiplies the scores. None without `calibrate`.
+    class_log_prior_ : ndarray of shape (n_classes,)
+        The logarithm of each class's prior probability.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> counts = np.array([[9, 7, 0, 0], [6, 8, 1, 0], [0, 0, 8, 9], [0, 1, 7, 6]])
+    >>> model = bagmix.ClassLDA(2, random_state=0).fit(counts, ["sea", "sea", "land", "land"])
+    >>> model.predict([[5, 5, 0, 0], [0, 0, 5, 5]]).tolist()
+    ['sea', 'land']
     """
 
     _fields: ClassVar = {

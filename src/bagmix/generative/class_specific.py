@@ -31,25 +31,60 @@ class ClassSpecificLDA(CountClassifier, ProbabilisticClassifier):
 
     Parameters
     ----------
-    n_topics : int
-        For each class.
-    alpha : float or array of shape (n_topics,)
-    class_prior : "uniform", "empirical" or array of shape (n_classes,)
-    smoothing, max_iter, tol, max_sweeps, sweep_tol, random_state
-        As for `LDA`.
-    calibrate : bool
+    n_topics : int, default=30
+        The number of topics for each class.
+    alpha : float or array-like of shape (n_topics,), default=1.0
+        The Dirichlet prior on a document's topic proportions.
+    class_prior : {"uniform", "empirical"} or array-like of shape (n_classes,), default="uniform"
+        The classes' prior probabilities: equal, as in the training labels, or as given.
+    smoothing : float, default=0.01
+        Added to each topic's expected count of each word.
+    max_iter : int, default=100
+        The most passes of EM, as for `LDA`.
+    tol : float, default=1e-4
+        Stop when a pass changes the objective by less than this for each word in the corpus.
+    max_sweeps : int, default=100
+        The most sweeps of inference on a new document.
+    sweep_tol : float, default=1e-4
+        Inference on a document stops when no gamma (a topic's posterior count) moves by more than this times its
+        length.
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
+    calibrate : bool, default=False
         Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
         changes no label.
+    verbose : bool, default=False
+        Show a progress bar, with the current score, on standard error.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
-    components_ : array of shape (n_classes, n_topics, n_words)
-    objectives_ : list of arrays
-        Each class's, as for `LDA`.
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    components_ : ndarray of shape (n_classes, n_topics, n_words)
+        Probabilities of the words, which sum to 1 along the last axis.
+    objectives_ : list of n_classes ndarrays
+        Each class's objective in each pass, as for `LDA`.
     n_iter_ : int
-        The most that any class took.
+        The most passes of EM that any class took.
     converged_ : bool
+        Whether `tol` was met within `max_iter` passes.
+    sharpness_ : float or None
+        The inverse temperature that calibration found, which multiplies the scores. None without `calibrate`.
+    alpha_ : ndarray of shape (n_topics,)
+        The Dirichlet prior on a document's topic proportions.
+    class_log_prior_ : ndarray of shape (n_classes,)
+        The logarithm of each class's prior probability.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> counts = np.array([[9, 7, 0, 0], [6, 8, 1, 0], [0, 0, 8, 9], [0, 1, 7, 6]])
+    >>> model = bagmix.ClassSpecificLDA(2, random_state=0).fit(counts, ["sea", "sea", "land", "land"])
+    >>> model.predict([[5, 5, 0, 0], [0, 0, 5, 5]]).tolist()
+    ['sea', 'land']
     """
 
     # With so many parameters, a copy fitted to two thirds of the examples is clearly less accurate than the model,

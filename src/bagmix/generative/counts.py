@@ -29,7 +29,20 @@ class CountClassifier(ScoringClassifier):
     verbose = False
 
     def fit(self, X: CountsLike, y: ArrayLike) -> Self:
-        """Fits the model to counts, a row a document, and their labels."""
+        """Fits the model to counts, a row a document, and their labels.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+        y : array-like of shape (n_documents,)
+            Each document's label.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with undone_on_failure(self), shown_if(self.verbose):
             counts = as_counts(self, X, reset=True)
             classes, codes = encode_labels(y, len(counts), "documents")

@@ -20,17 +20,35 @@ class FlatClassifier(CountClassifier, ProbabilisticClassifier):
 
     Parameters
     ----------
-    smoothing : float
+    smoothing : float, default=0.01
         Added to each class's count of each word.
-    class_prior : "uniform", "empirical" or array of shape (n_classes,)
-    calibrate : bool
+    class_prior : {"uniform", "empirical"} or array-like of shape (n_classes,), default="uniform"
+        The classes' prior probabilities: equal, as in the training labels, or as given.
+    calibrate : bool, default=False
         Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
         changes no label.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
-    components_ : array of shape (n_classes, n_words)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    components_ : ndarray of shape (n_classes, n_words)
+        Probabilities of the words, which sum to 1 along the last axis.
+    sharpness_ : float or None
+        The inverse temperature that calibration found, which multiplies the scores. None without `calibrate`.
+    class_log_prior_ : ndarray of shape (n_classes,)
+        The logarithm of each class's prior probability.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> counts = np.array([[9, 7, 0, 0], [6, 8, 1, 0], [0, 0, 8, 9], [0, 1, 7, 6]])
+    >>> model = bagmix.FlatClassifier().fit(counts, ["sea", "sea", "land", "land"])
+    >>> model.predict([[5, 5, 0, 0], [0, 0, 5, 5]]).tolist()
+    ['sea', 'land']
     """
 
     _fields: ClassVar = {**CLASS_PRIOR, "components": fields.probabilities("classes", "features")}
@@ -58,16 +76,35 @@ class TopicSupervisedLDA(CountClassifier, ProbabilisticClassifier):
 
     Parameters
     ----------
-    alpha : float or array of shape (n_classes,)
-    smoothing : float
-        As for `FlatClassifier`.
-    max_sweeps, sweep_tol
-        As for `LDA`.
+    alpha : float or array-like of shape (n_classes,), default=1.0
+        The Dirichlet prior on a document's topic proportions.
+    smoothing : float, default=0.01
+        Added to each class's count of each word.
+    max_sweeps : int, default=1000
+        The most sweeps of inference on a new document.
+    sweep_tol : float, default=1e-6
+        Inference on a document stops when no gamma (a topic's posterior count) moves by more than this times its
+        length.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
-    components_ : array of shape (n_classes, n_words)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    components_ : ndarray of shape (n_classes, n_words)
+        Probabilities of the words, which sum to 1 along the last axis.
+    alpha_ : ndarray of shape (n_classes,)
+        The Dirichlet prior on a document's topic proportions.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> counts = np.array([[9, 7, 0, 0], [6, 8, 1, 0], [0, 0, 8, 9], [0, 1, 7, 6]])
+    >>> model = bagmix.TopicSupervisedLDA().fit(counts, ["sea", "sea", "land", "land"])
+    >>> model.predict([[5, 5, 0, 0], [0, 0, 5, 5]]).tolist()
+    ['sea', 'land']
     """
 
     _fields: ClassVar = {

@@ -23,22 +23,55 @@ class MedLDA(CountClassifier):
 
     Parameters
     ----------
-    n_topics : int
-    alpha : float or array of shape (n_topics,)
-    C : float
+    n_topics : int, default=30
+        The number of topics.
+    alpha : float or array-like of shape (n_topics,), default=1.0
+        The Dirichlet prior on a document's topic proportions.
+    C : float, default=30.0
         The cost of each unit by which a document's mean topic assignment misses the margin, which is 1.
-    smoothing, max_iter, tol, max_sweeps, sweep_tol, random_state
-        As for `LDA`.
+    smoothing : float, default=0.01
+        Added to each topic's expected count of each word.
+    max_iter : int, default=100
+        The most passes of EM, as for `LDA`.
+    tol : float, default=1e-4
+        Stop when a pass changes the objective by less than this for each word in the corpus.
+    max_sweeps : int, default=1000
+        The most sweeps of inference on a new document.
+    sweep_tol : float, default=1e-5
+        Inference on a document stops when no gamma (a topic's posterior count) moves by more than this times its
+        length.
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
+    verbose : bool, default=False
+        Show a progress bar, with the current score, on standard error.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
-    components_ : array of shape (n_topics, n_words)
-    coef_ : array of shape (n_classes, n_topics)
-    objectives_ : array with a value for each pass
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    components_ : ndarray of shape (n_topics, n_words)
+        Probabilities of the words, which sum to 1 along the last axis.
+    coef_ : ndarray of shape (n_classes, n_topics)
+        The SVM's weights on a document's mean topic assignment.
+    objectives_ : ndarray of shape (n_iter_,)
         LDA's objective less the SVM's. It need not rise in every pass.
-    n_iter_, converged_
-        As for `LDA`.
+    n_iter_ : int
+        The passes of EM that were made.
+    converged_ : bool
+        Whether `tol` was met within `max_iter` passes.
+    alpha_ : ndarray of shape (n_topics,)
+        The Dirichlet prior on a document's topic proportions.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> counts = np.array([[9, 7, 0, 0], [6, 8, 1, 0], [0, 0, 8, 9], [0, 1, 7, 6]])
+    >>> model = bagmix.MedLDA(2, random_state=0).fit(counts, ["sea", "sea", "land", "land"])
+    >>> model.predict([[5, 5, 0, 0], [0, 0, 5, 5]]).tolist()
+    ['sea', 'land']
     """
 
     _fields: ClassVar = {**TOPICS, **EM_HISTORY, "coef": fields.array("classes", "topics")}

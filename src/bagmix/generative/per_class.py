@@ -35,22 +35,42 @@ class GMMClassifier(BagBayesClassifier):
 
     Parameters
     ----------
-    n_components : int
-        For each class.
-    class_prior : "uniform", "empirical" or array of shape (n_classes,)
-    variance_floor, exact
-        As for `GaussianMixture`.
-    max_rows : int
+    n_components : int, default=64
+        The number of Gaussians for each class.
+    class_prior : {"uniform", "empirical"} or array-like of shape (n_classes,), default="uniform"
+        The classes' prior probabilities: equal, as in the training labels, or as given.
+    variance_floor : float, default=0.01
+        No variance falls below this fraction of its column's variance.
+    exact : bool, default=False
+        Compute every density in float32, as for `GaussianMixture`.
+    max_rows : int, default=300000
         The most rows to fit one class's mixture on, drawn evenly from its bags.
-    random_state : int, optional
-    calibrate : bool
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
+    calibrate : bool, default=False
         Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
         changes no label.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
     mixtures_ : list of GaussianMixture
+        Each class's mixture, in the order of `classes_`.
+    sharpness_ : float or None
+        The inverse temperature that calibration found, which multiplies the scores. None without `calibrate`.
+    class_log_prior_ : ndarray of shape (n_classes,)
+        The logarithm of each class's prior probability.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> bags = [rng.normal(centre, 1, (50, 3)) for centre in (0, 0, 4, 4)]
+    >>> model = bagmix.GMMClassifier(1, random_state=0).fit(bags, ["low", "low", "high", "high"])
+    >>> model.predict([rng.normal(4, 1, (20, 3))]).tolist()
+    ['high']
     """
 
     _fields: ClassVar = {"mixtures": fields.list_of(fields.estimator(GaussianMixture, columns="features"), "classes")}
@@ -75,7 +95,20 @@ class GMMClassifier(BagBayesClassifier):
         self.calibrate = calibrate
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
-        """Fits each class's mixture to its bags."""
+        """Fits each class's mixture to its bags.
+
+        Parameters
+        ----------
+        X : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            The bags. Each has its own number of rows.
+        y : array-like of shape (n_bags,)
+            Each bag's label.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_count("max_rows", self.max_rows)
         bags, width = as_training_bags(X)
         classes, codes = encode_labels(y, len(bags), "bags")

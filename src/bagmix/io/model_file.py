@@ -25,12 +25,48 @@ _NOT_A_MODEL = "not a bagmix model file"
 
 
 def save(model: object, path: str | os.PathLike[str]) -> None:
-    """Write a model or a whole pipeline to one file. If that fails, an older file at `path` stays whole."""
+    """Write a model or a whole pipeline to one file. If that fails, an older file at `path` stays whole.
+
+    Parameters
+    ----------
+    model : estimator, Pipeline, Bag or MixtureStatistics
+        What to save. docs/model-format.md lists the steps of scikit-learn's that a pipeline may have.
+    path : str or path-like
+        The file to write.
+
+    Examples
+    --------
+    >>> bagmix.save(bagmix.KMeans(8), "unfitted.bagmix")
+    >>> bagmix.load("unfitted.bagmix").n_clusters
+    8
+    """
     _write(model, path, sync=True)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` wrote, without running code from the file. A bad file is a `ValueError`."""
+    """Read what `save` wrote, without running code from the file. A bad file is a `ValueError`.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read.
+
+    Returns
+    -------
+    object
+        The model, as it was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model, or is of a newer format.
+
+    Examples
+    --------
+    >>> bagmix.save(bagmix.KMeans.from_parameters([[0], [10]]), "codebook.bagmix")
+    >>> bagmix.load("codebook.bagmix").predict([[9]]).tolist()
+    [1]
+    """
     with open(path, "rb") as file:
         try:
             return _read(file)

@@ -66,7 +66,18 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
         """Sets the fitted attributes."""
 
     def predict(self, X: RowsLike) -> Integers:
-        """Each row's nearest centre, or most probable component."""
+        """Each row's nearest centre, or most probable component.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The number of each row's component or centre.
+        """
         return self._per_row(Scorer.best, X)
 
     @property

@@ -31,32 +31,59 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
 
     Parameters
     ----------
-    n_components : int
-    max_iter : int
+    n_components : int, default=1
+        The number of Gaussians.
+    max_iter : int, default=100
         The most passes over the rows, after seeding.
-    tol : float, optional
+    tol : float, default=None
         Stop when a pass raises the mean log-likelihood of a row by less. By default, 0.0005 for each column.
-    variance_floor : float
-        No variance falls below this share of its column's variance.
-    exact : bool
-        Compute every density in float32. Otherwise components are screened in integers first, and those that
-        together hold under 0.001 of a row are dropped.
-    n_init : int
+    variance_floor : float, default=1e-6
+        No variance falls below this fraction of its column's variance.
+    exact : bool, default=False
+        Compute every density in float32. Otherwise components are screened in integers first, and those that together
+        hold under 0.001 of a row are dropped.
+    n_init : int, default=1
         Seedings to try. The fit of highest likelihood is kept.
-    weights_init, means_init, variances_init : arrays, optional
+    weights_init : array-like of shape (n_components,), default=None
+        Starting weights. They need `means_init`.
+    means_init : array-like of shape (n_components, n_features), default=None
         A start, in place of seeding. With the means alone, the rest comes from the rows nearest to each.
-    warm_start : bool
+    variances_init : array-like of shape (n_components, n_features), default=None
+        Starting variances. They need `means_init`.
+    warm_start : bool, default=False
         Start from the last fit, if there is one.
-    random_state : int, optional
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
+    verbose : bool, default=False
+        Show a progress bar, with the current score, on standard error.
 
     Attributes
     ----------
-    weights_ : array of shape (n_components,)
-    means_, variances_ : arrays of shape (n_components, n_features)
+    weights_ : ndarray of shape (n_components,)
+        The components' weights, which sum to 1.
+    means_ : ndarray of shape (n_components, n_features)
+        Their means.
+    variances_ : ndarray of shape (n_components, n_features)
+        The diagonals of their covariances.
     n_iter_ : int
+        The passes of EM that were made.
     converged_ : bool
+        Whether `tol` was met within `max_iter` passes.
     lower_bound_ : float
         The mean log-likelihood of the training rows in the last pass.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> X = np.array([[0.0, 1], [0, 2], [0, 3], [9, 1], [9, 2], [9, 3]])
+    >>> mixture = bagmix.GaussianMixture(2, random_state=0).fit(X)
+    >>> mixture.weights_.round(2).tolist()
+    [0.5, 0.5]
+    >>> mixture.means_[mixture.predict([[9, 0]])].round(1).tolist()
+    [[9.0, 2.0]]
     """
 
     _fields: ClassVar = {
@@ -98,7 +125,24 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
 
     @classmethod
     def from_parameters(cls, weights: ArrayLike, means: ArrayLike, variances: ArrayLike, **options: Any) -> Self:
-        """A fitted mixture with these parameters. `options` go to the constructor."""
+        """A fitted mixture with these parameters.
+
+        Parameters
+        ----------
+        weights : array-like of shape (n_components,)
+            The components' weights.
+        means : array-like of shape (n_components, n_features)
+            Their means.
+        variances : array-like of shape (n_components, n_features)
+            The diagonals of their covariances.
+        **options : dict
+            Further arguments of the constructor.
+
+        Returns
+        -------
+        GaussianMixture
+            Ready to use, with no `fit`.
+        """
         model = DiagonalGaussians.checked(weights, means, variances)
         mixture = cls(**{**options, "n_components": len(model.weights)})
         mixture._set_mixture(model)
@@ -107,7 +151,20 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
 
     @classmethod
     def from_sklearn(cls, mixture: sklearn_mixture.GaussianMixture, **options: Any) -> Self:
-        """A copy of a fitted `sklearn.mixture.GaussianMixture` with diagonal or spherical covariances."""
+        """A copy of a fitted `sklearn.mixture.GaussianMixture` with diagonal or spherical covariances.
+
+        Parameters
+        ----------
+        mixture : sklearn.mixture.GaussianMixture
+            The mixture to copy.
+        **options : dict
+            Further arguments of the constructor.
+
+        Returns
+        -------
+        GaussianMixture
+            Ready to use, with no `fit`.
+        """
         check_is_fitted(mixture)
         if mixture.covariance_type not in ("diag", "spherical"):
             raise ValueError(f"covariance_type must be 'diag' or 'spherical', not {mixture.covariance_type!r}")
@@ -115,7 +172,13 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         return cls.from_parameters(mixture.weights_, mixture.means_, variances, **options)
 
     def to_sklearn(self) -> sklearn_mixture.GaussianMixture:
-        """A fitted `sklearn.mixture.GaussianMixture` with the same parameters."""
+        """A fitted `sklearn.mixture.GaussianMixture` with the same parameters.
+
+        Returns
+        -------
+        sklearn.mixture.GaussianMixture
+            With diagonal covariances.
+        """
         check_is_fitted(self)
         mixture = sklearn_mixture.GaussianMixture(len(self.weights_), covariance_type="diag")
         mixture.weights_, mixture.means_ = self.weights_ / self.weights_.sum(), self.means_.copy()
@@ -127,7 +190,22 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         return mixture
 
     def fit(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Seeds the mixture on a sample of the rows, and runs EM over all of them."""
+        """Seeds the mixture on a sample of the rows, and runs EM over all of them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default, 1.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with self._fitting(X, sample_weight) as rows:
             self.lower_bound_ = self._fit(rows, 5e-4 * rows.n_columns if self.tol is None else self.tol)
         if not self.converged_:
@@ -138,41 +216,144 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         """Learns from one more batch of rows, by online EM. The first rows seed the mixture.
 
         Older rows count for less, so batches should come in random order.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default, 1.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         with self._fitting(X, sample_weight, reset=not self.__sklearn_is_fitted__()) as rows:
             self._fit_batch(rows)
         return self
 
     def fit_predict(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Integers:
-        """`fit`, then `predict` on the same rows."""
+        """`fit`, then `predict` on the same rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default, 1.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The number of each row's component or centre.
+        """
         return self.fit(X, sample_weight=sample_weight).predict(X)
 
     def predict_proba(self, X: RowsLike) -> Floats:
-        """Each component's responsibility for each row."""
+        """Each component's responsibility for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components)
+            Posterior probabilities. Each row sums to 1.
+        """
         return self._per_row(Scorer.responsibilities, X)
 
     def score_samples(self, X: RowsLike) -> Floats:
-        """Each row's log-likelihood."""
+        """Each row's log-likelihood.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            In nats.
+        """
         return self._per_row(Scorer.log_likelihoods, X)
 
     def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """The mean log-likelihood of the rows."""
+        """The mean log-likelihood of the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default, 1.
+
+        Returns
+        -------
+        float
+            In nats. Higher is better.
+        """
         scorer, rows = self._scorer(), self._rows(X, sample_weight)
         if not len(rows):
             raise ValueError("there are no rows to take the mean log-likelihood of")
         return rows.sum(scorer.total_log_likelihood) / rows.total_weight()
 
     def bic(self, X: RowsLike) -> float:
-        """The Bayesian information criterion. Lower is better."""
+        """The Bayesian information criterion. Lower is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+
+        Returns
+        -------
+        float
+            The free parameters times log(n_rows), less twice the log-likelihood.
+        """
         scores = self.score_samples(X)
         return float(self._free_parameters() * math.log(len(scores)) - 2 * scores.sum())
 
     def aic(self, X: RowsLike) -> float:
-        """Akaike's information criterion. Lower is better."""
+        """Akaike's information criterion. Lower is better.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+
+        Returns
+        -------
+        float
+            Twice the free parameters, less twice the log-likelihood.
+        """
         return float(-2 * self.score_samples(X).sum() + 2 * self._free_parameters())
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Floats, Integers]:
-        """Random rows, and the component of each. The seed is the estimator's unless one is given."""
+        """Random rows, and the component of each.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The rows to draw.
+        random_state : int, Generator or RandomState, default=None
+            The seed. By default, the estimator's.
+
+        Returns
+        -------
+        X : ndarray of shape (n_samples, n_features)
+            The rows.
+        components : ndarray of shape (n_samples,)
+            The component that each was drawn from.
+        """
         check_is_fitted(self)
         check_count("n_samples", n_samples)
         rng = seeded(self.random_state if random_state is None else random_state)
@@ -180,7 +361,20 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         return rng.normal(self.means_[components], np.sqrt(self.variances_[components])), components
 
     def statistics(self, X: RowsLike, sample_weight: ArrayLike | None = None) -> MixtureStatistics:
-        """The rows' sufficient statistics under this mixture."""
+        """The rows' sufficient statistics under this mixture.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default, 1.
+
+        Returns
+        -------
+        MixtureStatistics
+            They add to others gathered under this mixture, and `adapt` takes them.
+        """
         scorer = self._scorer()
         return self._rows(X, sample_weight).sum(scorer.statistics)
 
@@ -197,15 +391,21 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
 
         Parameters
         ----------
-        X : rows, a Bag, or MixtureStatistics gathered under this mixture
-        relevance : float
+        X : array-like of shape (n_rows, n_features), Bag or MixtureStatistics
+            The rows to adapt to, or their statistics under this mixture.
+        relevance : float, default=16
             r, the rows that a component's old mean and variance count for.
-        weight_prior : float
+        weight_prior : float, default=1000
             P, the rows that the old weights count for.
-        parameters : str
-            Which of the weights, means and variances to adapt.
-        n_steps : int
+        parameters : str, default="wmv"
+            Which of the weights ("w"), means ("m") and variances ("v") to adapt.
+        n_steps : int, default=1
             EM steps. Each later one assigns the rows under the adapted mixture, so it needs the rows.
+
+        Returns
+        -------
+        GaussianMixture
+            The adapted mixture. This one is not changed.
         """
         prior, scorer = MapPrior(relevance, weight_prior, parameters), self._scorer()
         check_count("n_steps", n_steps)

@@ -25,29 +25,50 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
 
     Parameters
     ----------
-    n_clusters : int
-    max_iter : int
+    n_clusters : int, default=8
+        The number of centres.
+    max_iter : int, default=300
         The most passes over the rows, after seeding.
-    tol : float
-        Stop when a pass lowers the inertia by less than this share.
-    exact : bool
+    tol : float, default=0.0005
+        Stop when a pass lowers the inertia by less than this fraction.
+    exact : bool, default=False
         Compute every distance in float32. Otherwise centres are screened in integers, and the nearest few measured.
-    init : "k-means++" or array of shape (n_clusters, n_features)
-    n_init : int
+    init : "k-means++" or array-like of shape (n_clusters, n_features), default="k-means++"
+        How to seed the centres, or the centres to start from.
+    n_init : int, default=1
         Seedings to try. The fit of least inertia is kept.
-    random_state : int, optional
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
+    verbose : bool, default=False
+        Show a progress bar, with the current score, on standard error.
 
     Attributes
     ----------
-    cluster_centers_ : array of shape (n_clusters, n_features)
-    labels_ : array of shape (n_rows,)
-        None after a fit to blocks or a Dask array, and in a model file.
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+        The centres.
+    labels_ : ndarray of shape (n_rows,) or None
+        Each training row's centre. None after a fit to blocks or a Dask array, and in a model file.
     inertia_ : float
         The weighted sum of the squared distances from the training rows to their centres.
     variance_ : float
         The inertia for one row and column. Soft assignment uses it.
     n_iter_ : int
+        The passes of EM that were made.
     converged_ : bool
+        Whether `tol` was met within `max_iter` passes.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> X = np.array([[0.0, 1], [0, 2], [0, 3], [9, 1], [9, 2], [9, 3]])
+    >>> kmeans = bagmix.KMeans(2, random_state=0).fit(X)
+    >>> round(kmeans.inertia_, 2)
+    4.0
+    >>> bagmix.KMeans.from_parameters([[0, 2], [9, 2]]).predict(X).tolist()
+    [0, 0, 0, 1, 1, 1]
     """
 
     labels_: Integers | None
@@ -84,7 +105,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
 
     @classmethod
     def from_parameters(cls, centres: ArrayLike, **options: Any) -> Self:
-        """A fitted model with these centres, such as a codebook made elsewhere. `options` go to the constructor."""
+        """A fitted model with these centres, such as a codebook made elsewhere.
+
+        Parameters
+        ----------
+        centres : array-like of shape (n_clusters, n_features)
+            The centres.
+        **options : dict
+            Further arguments of the constructor.
+
+        Returns
+        -------
+        KMeans
+            Ready to use, with no `fit`.
+        """
         model = Centres.checked(centres)
         kmeans = cls(**{**options, "n_clusters": len(model.means)})
         kmeans._set_mixture(model)
@@ -92,7 +126,22 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         return kmeans
 
     def fit(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Seeds the centres on a sample of the rows, and refines them over all of them."""
+        """Seeds the centres on a sample of the rows, and refines them over all of them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default, 1.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with self._fitting(X, sample_weight) as rows:
             self._fit(rows, self.tol)
             self._measure(rows)
@@ -104,6 +153,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         """Learns from one more batch of rows, by online EM. The first rows seed the centres.
 
         Older rows count for less, so batches should come in random order. `labels_` and `inertia_` are the batch's.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default, 1.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         with self._fitting(X, sample_weight, reset=not self.__sklearn_is_fitted__()) as rows:
             self._fit_batch(rows)
@@ -111,16 +174,57 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         return self
 
     def transform(self, X: RowsLike) -> Floats:
-        """The distance from each row to each centre."""
+        """The distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_clusters)
+            Euclidean distances.
+        """
         return self._per_row(_distances, X)
 
     def fit_predict(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Integers:
-        """`fit`, then each row's nearest centre."""
+        """`fit`, then each row's nearest centre.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default, 1.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The number of each row's component or centre.
+        """
         self.fit(X, sample_weight=sample_weight)
         return self.predict(X) if self.labels_ is None else self.labels_
 
     def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the inertia of the rows."""
+        """Minus the inertia of the rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+        y : None, default=None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+            How much each row counts. By default, 1.
+
+        Returns
+        -------
+        float
+            Minus the weighted sum of the squared distances to the nearest centres.
+        """
         scorer = self._scorer()
         return self._rows(X, sample_weight).sum(scorer.total_log_likelihood)
 

@@ -20,18 +20,29 @@ def _stored_mixture(value: object, sizes: fields.Sizes) -> object:
 class MixtureStatistics:
     """What `GaussianMixture.statistics` gives. Statistics gathered under the same mixture add with `+` or `sum`.
 
-    With r a row's responsibility times its weight, all in float64:
+    It is not made directly. Below, r is a row's responsibility times its weight, and every array is float64.
 
     Attributes
     ----------
-    counts : array of shape (n_components,)
+    counts : ndarray of shape (n_components,)
         The sum of r.
-    sums, squares : arrays of shape (n_components, n_features)
-        The sums of r x and of r x^2.
-    centred_sums, centred_squares : arrays of shape (n_components, n_features)
-        The same about each component's mean, which is how they are kept, since that does not cancel.
+    sums : ndarray of shape (n_components, n_features)
+        The sum of r x.
+    squares : ndarray of shape (n_components, n_features)
+        The sum of r x^2.
+    centred_sums : ndarray of shape (n_components, n_features)
+        The sum of r (x - mean). Statistics are kept about each component's mean, since that loses no precision.
+    centred_squares : ndarray of shape (n_components, n_features)
+        The sum of r (x - mean)^2.
     log_likelihood : float
         The total over the rows.
+
+    Examples
+    --------
+    >>> mixture = bagmix.GaussianMixture.from_parameters([0.5, 0.5], [[0], [10]], [[1], [1]])
+    >>> total = mixture.statistics([[1.0], [9.0]]) + mixture.statistics([[11.0]])
+    >>> total.counts.round(2).tolist()
+    [1.0, 2.0]
     """
 
     _fields: ClassVar = {

@@ -76,7 +76,18 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def info() -> dict[str, Any]:
-    """The version, the instruction set in use and those available, and the threads."""
+    """The version, the instruction set in use and those available, and the threads.
+
+    Returns
+    -------
+    dict
+        With the keys "version", "simd", "simd_available", "openmp" and "threads".
+
+    Examples
+    --------
+    >>> sorted(bagmix.info())
+    ['openmp', 'simd', 'simd_available', 'threads', 'version']
+    """
     return {
         "version": version("bagmix"),
         "simd": kernels.instruction_set(),

@@ -59,7 +59,18 @@ class VectorSVM(ScoringClassifier):
 
     @available_if(lambda self: self.calibrate)
     def predict_proba(self, X: CountsLike) -> Floats:
-        """A softmax of the scores, at the temperature that cross-validation found. It needs `calibrate`."""
+        """A softmax of the scores, at the temperature that cross-validation found. It needs `calibrate`.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            Vectors or counts, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            Columns are in the order of `classes_`.
+        """
         check_is_fitted(self, "sharpness_")
         return softmax(self.sharpness_ * self._scores(X), axis=1)
 
@@ -142,26 +153,48 @@ class HistogramSVM(VectorSVM):
 
     Parameters
     ----------
-    kernel : "linear", "hellinger" or "intersection"
+    kernel : {"linear", "hellinger", "intersection"}, default="linear"
         Hellinger's is the linear kernel on signed square roots. The intersection refuses negative values.
-    C : float, optional
-        By default it is chosen by three-fold cross-validation on the training rows, from 0.1 to 1000 over their
-        mean squared distance from their mean.
-    normalize : bool
+    C : float, default=None
+        The cost of missing the margin. By default it is chosen by three-fold cross-validation on the training rows,
+        from 0.1 to 1000 over their mean squared distance from their mean.
+    normalize : bool, default=True
         Scale each row to unit length for the linear kernel, and to unit sum for the others.
-    calibrate : bool
+    calibrate : bool, default=False
         Offer `predict_proba`, calibrated on the cross-validation's held-out scores. It changes no label.
-    max_gram_rows : int
-        With more rows than this, no Gram matrix of them all is made: C is chosen on a subset, and a linear solver
-        takes over. The intersection kernel is then approximated by eight features a column.
-    random_state : int, optional
+    max_gram_rows : int, default=10000
+        With more rows than this, no Gram matrix of them all is made: C is chosen on a subset, and a linear solver takes
+        over. The intersection kernel is then approximated by eight features a column.
+    random_state : int, Generator or RandomState, default=0
+        Seeds every random choice. Give an int for the same result each time.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
     C_ : float
-    coef_, intercept_ : arrays with a row for each class, or one row for two classes
-        On the normalised rows. The exact intersection kernel has `dual_coef_` instead of `coef_`.
+        The C that was used.
+    coef_ : ndarray of shape (n_machines, n_weights) or None
+        The weights on the normalised vectors. There is a machine for each class, or one for two classes. None with the
+        exact intersection kernel.
+    intercept_ : ndarray of shape (n_machines,)
+        Each machine's offset.
+    sharpness_ : float
+        The inverse temperature of calibration. It is there only after cross-validation: with `calibrate`, or with no
+        `C`.
+    dual_coef_ : ndarray of shape (n_machines, n_support_vectors) or None
+        The support vectors' signed multipliers, which the exact intersection kernel has in place of `coef_`.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> counts = np.array([[9, 7, 0, 0], [6, 8, 1, 0], [0, 0, 8, 9], [0, 1, 7, 6]])
+    >>> model = bagmix.HistogramSVM("hellinger", C=10).fit(counts, ["sea", "sea", "land", "land"])
+    >>> model.predict([[5, 5, 0, 0], [0, 0, 5, 5]]).tolist()
+    ['sea', 'land']
     """
 
     _fields: ClassVar = {"support_vectors": fields.record(MatrixVectors).at("_support").optional()}
@@ -184,7 +217,20 @@ class HistogramSVM(VectorSVM):
         self.random_state = random_state
 
     def fit(self, X: CountsLike, y: ArrayLike) -> Self:
-        """Chooses C, and trains an SVM for each class."""
+        """Chooses C, and trains an SVM for each class.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            A vector for each example.
+        y : array-like of shape (n_samples,)
+            Each vector's label.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self._check_parameters()
         with undone_on_failure(self):
             vectors = self._vectors(X, reset=True)

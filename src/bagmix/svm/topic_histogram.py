@@ -74,16 +74,46 @@ class TopicHistogramSVM(VectorSVM):
     ----------
     model : ClassSpecificLDA or LDA
         A clone is fitted to the counts. Wrap a fitted one in `FrozenEstimator` to use it as it is.
-    kernel : "hellinger" or "intersection"
+    kernel : {"hellinger", "intersection"}, default="hellinger"
         The first is the paper's linear SVM on square-rooted histograms.
-    C, calibrate, max_gram_rows, random_state
-        As for `HistogramSVM`.
+    C : float, default=None
+        The cost of missing the margin. By default it is chosen by cross-validation, as for `HistogramSVM`.
+    calibrate : bool, default=False
+        Offer `predict_proba`, calibrated on the cross-validation's held-out scores. It changes no label.
+    max_gram_rows : int, default=10000
+        With more documents than this, a linear solver takes over, as for `HistogramSVM`.
+    random_state : int, Generator or RandomState, default=0
+        Seeds every random choice. Give an int for the same result each time.
 
     Attributes
     ----------
-    classes_ : array of shape (n_classes,)
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
     model_ : ClassSpecificLDA or LDA
+        The fitted topic model.
     C_ : float
+        The C that was used.
+    sharpness_ : float
+        The inverse temperature of calibration. It is there only after cross-validation: with `calibrate`, or with no
+        `C`.
+    intercept_ : ndarray of shape (n_machines,)
+        Each machine's offset.
+    coef_ : ndarray of shape (n_machines, n_weights) or None
+        The weights on the normalised vectors. There is a machine for each class, or one for two classes. None with the
+        exact intersection kernel.
+    dual_coef_ : ndarray of shape (n_machines, n_support_vectors) or None
+        The support vectors' signed multipliers, which the exact intersection kernel has in place of `coef_`.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> counts = np.array([[9, 7, 0, 0], [6, 8, 1, 0], [0, 0, 8, 9], [0, 1, 7, 6]])
+    >>> model = bagmix.TopicHistogramSVM(bagmix.ClassSpecificLDA(2), C=10).fit(counts, ["sea", "sea", "land", "land"])
+    >>> model.predict([[5, 5, 0, 0], [0, 0, 5, 5]]).tolist()
+    ['sea', 'land']
     """
 
     _fields: ClassVar = {**FITTED_TOPIC_MODEL, "support_vectors": fields.record(TopicVectors).at("_support").optional()}
@@ -106,7 +136,20 @@ class TopicHistogramSVM(VectorSVM):
         self.random_state = random_state
 
     def fit(self, X: CountsLike, y: ArrayLike) -> Self:
-        """Fits the topic model, chooses C, and trains an SVM for each class."""
+        """Fits the topic model, chooses C, and trains an SVM for each class.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+        y : array-like of shape (n_documents,)
+            Each document's label.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         check_choice("kernel", self.kernel, ("hellinger", "intersection"))
         self._check_parameters()
         with undone_on_failure(self):

@@ -37,36 +37,58 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_topics : int
-    alpha : float or array of shape (n_topics,)
+    n_topics : int, default=10
+        The number of topics.
+    alpha : float or array-like of shape (n_topics,), default=0.1
         The Dirichlet prior on a document's topic proportions.
-    learn_alpha : bool or "symmetric"
+    learn_alpha : bool or "symmetric", default=False
         Learn a value for each topic, or one for all, starting from `alpha`.
-    smoothing : float
+    smoothing : float, default=0.1
         Added to each topic's expected count of each word.
-    max_iter : int
+    max_iter : int, default=100
         The most passes of EM. Seeding first takes twice as many cheaper passes, up to 200.
-    tol : float
-        Stop when a pass changes the objective by less than this for each word in the corpus, and a learned
-        alpha has settled.
-    n_init : int
+    tol : float, default=1e-4
+        Stop when a pass changes the objective by less than this for each word in the corpus, and a learned alpha has
+        settled.
+    n_init : int, default=1
         Seedings to try. The fit of highest objective is kept.
-    warm_start : bool
+    warm_start : bool, default=False
         Start from the last fit, or from `from_parameters`, in place of seeding.
-    max_sweeps, sweep_tol : int, float
-        Inference on a new document stops after this many sweeps, or when no gamma moves by more than `sweep_tol`
-        times its length.
-    random_state : int, optional
+    max_sweeps : int, default=1000
+        The most sweeps of inference on a new document.
+    sweep_tol : float, default=1e-6
+        Inference on a document stops when no gamma (a topic's posterior count) moves by more than this times its
+        length.
+    random_state : int, Generator or RandomState, default=None
+        Seeds every random choice. Give an int for the same result each time.
+    verbose : bool, default=False
+        Show a progress bar, with the current score, on standard error.
 
     Attributes
     ----------
-    components_ : array of shape (n_topics, n_words)
+    components_ : ndarray of shape (n_topics, n_words)
         Each row sums to 1.
-    alpha_ : array of shape (n_topics,)
-    objectives_ : array with a value for each pass
+    alpha_ : ndarray of shape (n_topics,)
+        The Dirichlet prior on a document's topic proportions.
+    objectives_ : ndarray of shape (n_iter_,)
         In each pass, the evidence lower bound plus `smoothing` times the sum of log `components_`.
     n_iter_ : int
+        The passes of EM that were made.
     converged_ : bool
+        Whether `tol` was met within `max_iter` passes.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The columns' names. It is there only after a fit to a data frame.
+
+    Examples
+    --------
+    >>> counts = np.array([[9, 7, 0, 0], [6, 8, 1, 0], [0, 0, 8, 9], [0, 1, 7, 6]])
+    >>> lda = bagmix.LDA(2, random_state=0).fit(counts)
+    >>> lda.transform(counts).shape
+    (4, 2)
+    >>> sorted(sorted(words) for words in lda.top_words(2, ["wave", "sand", "tree", "leaf"]))
+    [['leaf', 'tree'], ['sand', 'wave']]
     """
 
     components_: Floats
@@ -112,7 +134,22 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     @classmethod
     def from_parameters(cls, components: ArrayLike, alpha: ArrayLike, **options: Any) -> Self:
-        """A fitted model with these topics, each scaled to sum to 1. `options` go to the constructor."""
+        """A fitted model with these topics, each scaled to sum to 1.
+
+        Parameters
+        ----------
+        components : array-like of shape (n_topics, n_words)
+            Each topic's weight on each word.
+        alpha : float or array-like of shape (n_topics,)
+            The Dirichlet prior on a document's topic proportions.
+        **options : dict
+            Further arguments of the constructor.
+
+        Returns
+        -------
+        LDA
+            Ready to use, with no `fit`.
+        """
         topics = np.asarray(components, np.float64)
         if topics.ndim != 2 or not ((topics >= 0) & (topics < np.inf)).all() or not topics.any(axis=1).all():
             raise ValueError(
@@ -124,7 +161,20 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return model
 
     def fit(self, X: CountsLike, y: object = None) -> Self:
-        """Seeds the topics on a sample of the documents, and runs EM over all of them."""
+        """Seeds the topics on a sample of the documents, and runs EM over all of them.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         with undone_on_failure(self), shown_if(self.verbose):
             self._fit(X)
         return self
@@ -151,6 +201,18 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Learns from one more batch of documents, by online EM. The first batch seeds the topics.
 
         Older documents count for less, so batches should come in random order.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
         """
         with undone_on_failure(self), shown_if(self.verbose):
             self._learning()
@@ -184,24 +246,83 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: CountsLike) -> Floats:
-        """Each document's expected topic proportions: gamma over its sum."""
+        """Each document's expected topic proportions: gamma over its sum.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+
+        Returns
+        -------
+        ndarray of shape (n_documents, n_topics)
+            A row for each document.
+        """
         return proportions(self._per_document(_topic_counts, X) + self.alpha_)
 
     def score_samples(self, X: CountsLike) -> Floats:
-        """Each document's evidence lower bound, on the log-probability of its words in order."""
+        """Each document's evidence lower bound, on the log-probability of its words in order.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+
+        Returns
+        -------
+        ndarray of shape (n_documents,)
+            In nats.
+        """
         return self._per_document(_bounds_and_lengths, X)[:, 0]
 
     def score(self, X: CountsLike, y: object = None) -> float:
-        """The sum of the documents' bounds."""
+        """The sum of the documents' bounds.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        float
+            In nats. Higher is better.
+        """
         return float(self.score_samples(X).sum())
 
     def perplexity(self, X: CountsLike) -> float:
-        """exp(-bound / words). It has no term for the topics, so it is the same however documents are batched."""
+        """exp(-bound / words). It has no term for the topics, so it is the same however documents are batched.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            Each document's count of each word.
+
+        Returns
+        -------
+        float
+            Lower is better.
+        """
         bound, length = self._per_document(_bounds_and_lengths, X).sum(axis=0)
         return float(np.exp(-bound / (length or 1)))
 
     def top_words(self, n_words: int = 10, vocabulary: Sequence[Hashable] | None = None) -> list[list[Hashable]]:
-        """Each topic's most probable words, as numbers or as entries of `vocabulary`."""
+        """Each topic's most probable words, as numbers or as entries of `vocabulary`.
+
+        Parameters
+        ----------
+        n_words : int, default=10
+            The words to give for each topic.
+        vocabulary : sequence of length n_features_in_, default=None
+            The word of each column. By default, the columns' names if `fit` saw any, or else their numbers.
+
+        Returns
+        -------
+        list of n_topics lists
+            The most probable word comes first.
+        """
         check_is_fitted(self)
         check_count("n_words", n_words)
         if vocabulary is None:
