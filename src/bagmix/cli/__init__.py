@@ -26,7 +26,7 @@ app = typer.Typer(
 for command in (train, predict, evaluate, encode, topics, demo, info):
     app.command()(command)
 
-_UsageError: Any = typer.BadParameter.__base__  # Typer does not export it
+_UsageError: Any = typer.BadParameter.__base__  # the base of every usage error, which Typer does not export
 
 
 def main() -> None:

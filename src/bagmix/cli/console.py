@@ -8,7 +8,7 @@ def write(text: str) -> None:
     try:
         print(text, end="", flush=True)
     except OSError as fault:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would fail again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit, and would fail
         raise OSError(fault.errno, fault.strerror, "standard output") from None
 
 

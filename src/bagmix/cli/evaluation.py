@@ -1,20 +1,20 @@
 """Training and testing a pipeline on one or several splits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.pipeline import Pipeline
 
-from bagmix.data.slicing import chunks, take
+from bagmix.data.slicing import Items, chunks, take
 
 _CHUNK = 2048
 
 
-def classify(model: Any, items: Any) -> Iterator[tuple[Any, float]]:
+def classify(model: Pipeline, items: Items) -> Iterator[tuple[object, float]]:
     """Each item's label and confidence, which is NaN if the model gives no probabilities."""
     for chunk in chunks(items, _CHUNK):
         if hasattr(model, "predict_proba"):
@@ -30,12 +30,12 @@ def classify(model: Any, items: Any) -> Iterator[tuple[Any, float]]:
 
 @dataclass
 class Outcome:
-    tested: np.ndarray  # places in the list of all examples
+    tested: np.ndarray  # the test examples' indices among all the examples
     truth: np.ndarray
     predicted: np.ndarray
     confidence: np.ndarray
 
-    def class_accuracy(self) -> dict[Any, float]:
+    def class_accuracy(self) -> dict[object, float]:
         return {
             label: float(np.mean(self.predicted[self.truth == label] == label))
             for label in np.unique(self.truth).tolist()
@@ -50,13 +50,15 @@ class Outcome:
         return float(np.abs(np.bincount(places, self.confidence - (self.predicted == self.truth))).sum() / len(places))
 
 
-def train_and_test(pipeline: Pipeline, items: Any, labels: np.ndarray, train: np.ndarray, test: np.ndarray) -> Outcome:
+def train_and_test(
+    pipeline: Pipeline, items: Items, labels: np.ndarray, train: np.ndarray, test: np.ndarray
+) -> Outcome:
     pipeline.fit(take(items, train), labels[train])
     predicted, confidence = zip(*classify(pipeline, take(items, test)), strict=True)
     return Outcome(test, labels[test], np.array(predicted), np.array(confidence))
 
 
-def joined_groups(first: Sequence[Any], second: Sequence[Any]) -> np.ndarray:
+def joined_groups(first: ArrayLike, second: ArrayLike) -> np.ndarray:
     """A number for each example, shared by all that are linked through either grouping."""
     one, other = (np.unique(np.asarray(grouping), return_inverse=True)[1] for grouping in (first, second))
     links = sparse.coo_array((np.ones(len(one)), (one, other + len(one))), (2 * len(one), 2 * len(one)))
@@ -64,10 +66,11 @@ def joined_groups(first: Sequence[Any], second: Sequence[Any]) -> np.ndarray:
 
 
 def random_split(
-    labels: np.ndarray, groups: Sequence[Any] | None, train_size: float, rng: np.random.Generator
+    labels: np.ndarray, groups: ArrayLike | None, train_size: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Training and test places. `train_size` is a share of each class if under 1, and else a number from each.
+    """The indices of the training and the test examples.
 
+    `train_size` is a share of each class if under 1, and else a number from each.
     A group is never divided. Groups join the training side in random order while that brings their classes nearer
     to their quotas, and every class keeps at least one training example.
     """

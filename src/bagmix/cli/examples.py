@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 
-from bagmix.data.slicing import take
+from bagmix.data.slicing import Items, take
 from bagmix.encoding.views import file_readers
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features, seen_by_workers
 from bagmix.features.cache import file_digest
@@ -23,7 +23,7 @@ from bagmix.utils.errors import UnreadableFile
 
 @dataclass
 class Examples:
-    items: Any  # files or images, or the counts of a corpus
+    items: Items  # files or images, or the counts of a corpus
     names: list[str]
     labels: np.ndarray | None = None
     groups: list[str] | None = None
@@ -48,7 +48,7 @@ class Examples:
     def n_classes(self) -> int:
         return 0 if self.labels is None else len(np.unique(self.labels))
 
-    def subset(self, numbers: Any) -> "Examples":
+    def subset(self, numbers: list[int] | np.ndarray) -> "Examples":
         labels = None if self.labels is None else self.labels[numbers]
         return Examples(
             take(self.items, numbers), take(self.names, numbers), labels, self.groups and take(self.groups, numbers)
@@ -71,7 +71,7 @@ class Examples:
         return Examples(items, self.names + other.names, np.concatenate([self.labels, other.labels]), groups)
 
     def digests(self) -> list[str]:
-        """Of each file's contents."""
+        """A hash of each file's contents."""
         return list(map_groups(_digests, self.items, "Reading the files", most=64))
 
 
@@ -136,7 +136,7 @@ def corpus_examples(
     )
 
 
-def _check_vocabulary(path: Path | str, counts: Any, declared: bool, n_words: int, whose: str) -> None:
+def _check_vocabulary(path: Path | str, counts: sparse.csr_matrix, declared: bool, n_words: int, whose: str) -> None:
     remedy = "give the corpus's full list of words with --vocabulary when training"
     if declared and counts.shape[1] != n_words:
         cause = f"it declares {counts.shape[1]:,} words, but {whose} has {n_words:,}"
@@ -148,7 +148,7 @@ def _check_vocabulary(path: Path | str, counts: Any, declared: bool, n_words: in
 
 
 def features_for(examples: Examples, asked: str | None) -> str:
-    """The kind of the files decides, unless the user has."""
+    """The features that the user asked for, if they suit the files, or else the default for that kind of file."""
     if examples.is_corpus != (asked == "counts") and asked is not None:
         raise ValueError(f"{examples.names[0]}: the features {asked} do not apply to this kind of input")
     if examples.is_corpus:
@@ -165,11 +165,15 @@ def features_for(examples: Examples, asked: str | None) -> str:
 
 
 def usable(
-    examples: Examples, first_step: Any, skipped: list[UnreadableFile] | None, named: Sequence[Path | str] = ()
+    examples: Examples,
+    first_step: BaseEstimator,
+    skipped: list[UnreadableFile] | None,
+    named: Sequence[Path | str] = (),
 ) -> Examples:
     """Reads every file once. A bad one is an error, or else goes to `skipped`.
 
-    Files of the other kind (pictures or descriptors) are passed over, unless they were `named` outright or are all.
+    A model of pictures passes over descriptor files, and the reverse. Such files are errors instead if the user
+    `named` them, or if there are no others.
     """
     if examples.is_corpus or not file_readers(first_step):
         return examples
@@ -189,7 +193,7 @@ def usable(
     return examples.subset([number for number, fault in enumerate(faults) if fault is None])
 
 
-def _faults(reader: Features, sources: Sequence[Any]) -> list[UnreadableFile | None]:
+def _faults(reader: Features, sources: Sequence[Path]) -> list[UnreadableFile | None]:
     faults: list[UnreadableFile | None] = []
     for source in sources:
         try:

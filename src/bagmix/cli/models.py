@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from sklearn.pipeline import Pipeline
 
@@ -40,7 +39,7 @@ def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:
     return Pipeline(steps)
 
 
-def extendable_pipeline(path: Path, cache: Path | None, options: dict[str, Any]) -> Pipeline:
+def extendable_pipeline(path: Path, cache: Path | None, options: dict[str, object]) -> Pipeline:
     for option, value in options.items():
         if value is not None:
             raise ValueError(f"{flag(option)} does not go with --add-to, which keeps the model's own settings")

@@ -1,7 +1,7 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
@@ -63,7 +63,7 @@ _OF_THE_RECIPE = (
 )
 
 
-def recipe_options(context: Context) -> dict[str, Any]:
+def recipe_options(context: Context) -> dict[str, object]:
     return {name: context.params[name] for name in _OF_THE_RECIPE}
 
 

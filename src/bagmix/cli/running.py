@@ -1,10 +1,9 @@
-"""The surroundings of a long command."""
+"""What long commands share: threads and progress, checks of the output, and the checkpoint."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from bagmix.cli.console import say
 from bagmix.cli.examples import Examples
@@ -19,7 +18,7 @@ Skipped = list[UnreadableFile] | None
 
 @contextmanager
 def running(threads: int | None, scheduler: str | None = None, skip_unreadable: bool = False) -> Iterator[Skipped]:
-    """Gives the list for files that are left out, or None if they are errors."""
+    """Yields a list in which to note unusable files, which are reported at the end, or None if they are errors."""
     skipped: list[UnreadableFile] = []
     try:
         with config_context(progress=sys.stderr.isatty(), threads=threads, client=scheduler):
@@ -45,7 +44,7 @@ def check_output(output: Path, *inputs: Path | None) -> None:
 
 
 def checkpoint_for(
-    output: Path, examples: Examples, corpora: list[Path], identity: dict[str, Any], resume: bool
+    output: Path, examples: Examples, corpora: list[Path], identity: dict[str, object], resume: bool
 ) -> Checkpoint:
     contents = list(map(file_digest, corpora)) if examples.is_corpus else examples.digests()
     labels = None if examples.labels is None else examples.labels.tolist()

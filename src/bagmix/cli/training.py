@@ -4,13 +4,15 @@ import copy
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import cast
 
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from bagmix.cli.examples import Examples, features_for, find_examples, usable
 from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped, cache_folder
+from bagmix.data.slicing import Items
 from bagmix.io.corpus import is_corpus_file
 from bagmix.io.text_lines import read_lines
 from bagmix.recipes.sizes import require_room
@@ -21,14 +23,14 @@ from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 @dataclass
 class Plan:
     method: str
-    options: dict[str, Any]
+    options: dict[str, object]
     cache: Path | None
     n_words: int | None
     classifies: bool
 
     @classmethod
     def of(
-        cls, data: Path, method: str | None, options: dict[str, Any], cache: Path | None, vocabulary: Path | None
+        cls, data: Path, method: str | None, options: dict[str, object], cache: Path | None, vocabulary: Path | None
     ) -> "Plan":
         method = method or ("css-lda" if is_corpus_file(data) else DEFAULT_METHOD)
         chosen = checked_method(method, options, flag)
@@ -55,11 +57,12 @@ class Plan:
     def examples(
         self, data: Path, labels: Path | None, skipped: Skipped, *, one_class_will_do: bool = False
     ) -> Examples:
-        """The first call settles the features."""
+        """The usable examples. The first call also chooses the features, so that test examples get the same ones."""
         found = find_examples(
             data, labels, labelled=self.classifies, n_words=self.n_words, one_class_will_do=one_class_will_do
         )
-        self.options = {**self.options, "features": features_for(found, self.options["features"])}
+        asked = cast("str | None", self.options["features"])
+        self.options = {**self.options, "features": features_for(found, asked)}
         examples = usable(found, self.pipeline()[0], skipped, named=found.names if labels else ())
         if self.classifies and not one_class_will_do and examples.n_classes < 2:
             raise ValueError(f"{labels or data}: training needs usable examples of at least two classes")
@@ -73,14 +76,14 @@ class Plan:
         require_room(pipeline, examples.items, examples.n_classes)
         return pipeline
 
-    def pipeline(self, items: Any = None) -> Pipeline:
+    def pipeline(self, items: Items = None) -> Pipeline:
         return recipe(self.method, data=items, cache=self.cache, **self.options)
 
 
 def fit_in_steps(pipeline: Pipeline, examples: Examples) -> Pipeline:
     """As `pipeline.fit`, but a step that a killed run finished is not fitted again."""
     items = examples.items
-    steps: list[tuple[str, Any]] = []
+    steps: list[tuple[str, BaseEstimator]] = []
     for name, step in pipeline.steps:
         if steps:
             with checkpoint_scope(f"transform-{steps[-1][0]}"):
@@ -95,5 +98,5 @@ def with_more_examples(pipeline: Pipeline, examples: Examples) -> Pipeline:
     labels = examples.labels
     assert labels is not None
     if pipeline.classes_.dtype.kind in "iu" and all(label.removeprefix("-").isdecimal() for label in labels):
-        labels = labels.astype(int)  # a model from Python may have numbers, which folders can only spell
+        labels = labels.astype(int)  # a model fitted in Python may have integer classes, but folder names are text
     return Pipeline([*pipeline.steps[:-1], (pipeline.steps[-1][0], copy.copy(pipeline[-1]).partial_fit(bags, labels))])

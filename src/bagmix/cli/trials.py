@@ -4,7 +4,6 @@ import math
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -66,7 +65,7 @@ def random_splits(examples: Examples, count: int, train_size: float, seed: int) 
     return sides
 
 
-def _inseparable(examples: Examples) -> Any:
+def _inseparable(examples: Examples) -> np.ndarray | None:
     """The user's groups, joined wherever two files have the same contents."""
     if examples.is_corpus or not isinstance(examples.items[0], Path):
         return None

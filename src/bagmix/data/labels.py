@@ -1,14 +1,14 @@
 """The user's labels, as numbered classes and as folds."""
 
 import warnings
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 
-def check_labels(y: Any, count: int, of: str) -> np.ndarray:
+def check_labels(y: ArrayLike | None, count: int, of: str) -> np.ndarray:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
     labels = column_or_1d(y, warn=True)
@@ -20,7 +20,7 @@ def check_labels(y: Any, count: int, of: str) -> np.ndarray:
     return labels
 
 
-def encode_labels(y: Any, count: int, of: str, fewest_classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
+def encode_labels(y: ArrayLike | None, count: int, of: str, fewest_classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each label's place among them."""
     classes, codes = np.unique(check_labels(y, count, of), return_inverse=True)
     if len(classes) < fewest_classes:

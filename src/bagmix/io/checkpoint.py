@@ -3,9 +3,10 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from bagmix.io.model_file import load, save_value
 from bagmix.utils.atomic import atomic_write
@@ -13,18 +14,21 @@ from bagmix.utils.atomic import atomic_write
 _MARKER = "run.json"
 
 
-def digest_of(*values: Any) -> str:
+def digest_of(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, default=str, sort_keys=True).encode()).hexdigest()
 
 
 class Checkpoint:
-    """`identity` is all that the result depends on, by name. The folder goes when the block ends well."""
+    """A store of finished work, as a context manager that removes the folder when the command succeeds.
 
-    def __init__(self, output: Path, identity: dict[str, Any], resume: bool) -> None:
+    `identity` names all that the result depends on. A run may resume only from a checkpoint with the same identity.
+    """
+
+    def __init__(self, output: Path, identity: Mapping[str, object], resume: bool) -> None:
         self.folder = output.with_name(output.name + ".checkpoint")
         self._identity = json.loads(json.dumps({"bagmix version": version("bagmix"), **identity}, default=str))
         self.found = (self.folder / _MARKER).exists()
-        # A run killed at its very start leaves at most a temporary file.
+        # A folder with no marker is ours only if a run was killed as it wrote one, which leaves a temporary file.
         if (
             not self.found
             and self.folder.exists()
@@ -62,10 +66,10 @@ class Checkpoint:
     def __contains__(self, key: str) -> bool:
         return (self.folder / key).exists()
 
-    def read(self, key: str) -> Any:
+    def read(self, key: str) -> object:
         return load(self.folder / key)
 
-    def write(self, key: str, value: Any) -> None:
+    def write(self, key: str, value: object) -> None:
         save_value(value, self.folder / key)
         for step in self.folder.glob(f"{key}.*"):
             step.unlink()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.features.images import RAW_SUFFIXES
+from bagmix.utils.typing import FilePath
 
 # Formats that cannot be decoded are here too, so that reading names them and none is silently left out.
 IMAGE_SUFFIXES = RAW_SUFFIXES.union(
@@ -23,7 +24,7 @@ _IMAGE_SIGNATURE = re.compile(
 _JUNK = frozenset({"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information"})
 
 
-def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
+def find_files(paths: Iterable[FilePath]) -> list[Path]:
     """Files named outright, in the order given, with each folder replaced by the usable files below it."""
     found: list[Path] = []
     walked: set[Path] = set()
@@ -38,7 +39,7 @@ def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return found
 
 
-def labelled_files(folder: str | os.PathLike[str], *, one_will_do: bool = False) -> tuple[list[Path], list[str]]:
+def labelled_files(folder: FilePath, *, one_will_do: bool = False) -> tuple[list[Path], list[str]]:
     """The files below a folder that holds one folder a class, and the class of each."""
     root = _existing(folder)
     classes, loose = _contents(root)
@@ -60,7 +61,7 @@ def labelled_files(folder: str | os.PathLike[str], *, one_will_do: bool = False)
     return paths, labels
 
 
-def _existing(path: str | os.PathLike[str]) -> Path:
+def _existing(path: FilePath) -> Path:
     if not os.path.exists(path):
         raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), os.fspath(path))
     return Path(path)
@@ -75,7 +76,7 @@ def _filled_folders(top: Path, root: Path) -> list[tuple[Path, Path, list[Path]]
 
 def _walk(top: Path, root: Path) -> Iterator[tuple[Path, Path, list[Path]]]:
     """The real path, the path as reached and the usable files of each folder from `top` down, once."""
-    # A link back to `root`, or to anything above the walk, is a loop that would pull in its neighbours.
+    # Links to `root` and its parents are not followed: they would bring in other classes' files, or unrelated ones.
     seen = {root.resolve(), *root.resolve().parents} - {top.resolve()}
     pending = [top]
     while pending:
@@ -105,11 +106,12 @@ def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
 def is_usable(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix in IMAGE_SUFFIXES or suffix in DESCRIPTOR_SUFFIXES:
-        return path.is_file() or not path.exists()  # A broken link is kept, for reading to name it.
+        return path.is_file() or not path.exists()  # a broken link is kept, so that an error names it
     try:
         if path.stat().st_size == 0 or not path.is_file():
             return False
         with path.open("rb") as file:
             return _IMAGE_SIGNATURE.match(file.read(16)) is not None
     except OSError as error:
-        return not suffix and error.errno != errno.ELOOP  # It may be a picture, or a link to a lost folder.
+        # An unreadable entry with no suffix may be a picture or a class folder, so it is kept for an error to name.
+        return not suffix and error.errno != errno.ELOOP

@@ -16,7 +16,8 @@ from bagmix.utils.errors import UnreadableFile
 
 NumberedRows = list[tuple[int, list[str]]]  # line numbers and cells
 
-# Lower case, without punctuation. A name in an earlier tier wins, and two in the same tier are ambiguous.
+# The headings that each kind of column may have, in lower case and without punctuation. Each string lists headings
+# of equal rank: a table's column of the earliest rank is used, and two columns of that rank are an error.
 _HEADINGS = {
     "path": (
         "path",

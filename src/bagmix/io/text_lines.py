@@ -6,9 +6,10 @@ import zlib
 from collections.abc import Generator
 
 from bagmix.utils.errors import UnreadableFile, one_line
+from bagmix.utils.typing import FilePath
 
 
-def numbered_lines(path: str | os.PathLike[str]) -> Generator[tuple[int, str]]:
+def numbered_lines(path: FilePath) -> Generator[tuple[int, str]]:
     """Each line's number and its text, stripped."""
     opener = gzip.open if os.fspath(path).lower().endswith(".gz") else open
     try:
@@ -20,7 +21,7 @@ def numbered_lines(path: str | os.PathLike[str]) -> Generator[tuple[int, str]]:
         raise UnreadableFile(path, f"cannot be unzipped: {one_line(error)}") from None
 
 
-def read_lines(path: str | os.PathLike[str]) -> list[str]:
+def read_lines(path: FilePath) -> list[str]:
     """The entries of a label or vocabulary file, one a line."""
     entries = [text for _, text in numbered_lines(path)]
     while entries and not entries[-1]:

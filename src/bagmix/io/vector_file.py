@@ -5,12 +5,11 @@ import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from bagmix.data.slicing import chunks
+from bagmix.data.slicing import Items, chunks
 from bagmix.io.csv_text import csv_row
 from bagmix.utils.atomic import atomic_write
 
@@ -21,13 +20,15 @@ def names_file(path: Path) -> Path:
     return path.with_name(path.name.removesuffix(".npy") + ".paths.csv")
 
 
-def write_vectors(path: Path, partial: Path, transform: Callable[[Any], Any], items: Any, names: list[str]) -> int:
+def write_vectors(
+    path: Path, partial: Path, transform: Callable[[Items], Items], items: Items, names: list[str]
+) -> int:
     """Writes float32 rows and the list of their names, and returns the length of a row.
 
     The rows gather in the file `partial`, and any that are there already are kept.
     """
 
-    def vectors_of(chunk: Any) -> np.ndarray:
+    def vectors_of(chunk: Items) -> np.ndarray:
         vectors = transform(chunk)
         if not hasattr(vectors, "shape"):
             raise ValueError("this model gives bags, not vectors")

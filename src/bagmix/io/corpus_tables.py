@@ -1,15 +1,12 @@
 """UCI bag-of-words and Matrix Market: a header with the sizes, then one count a line."""
 
 import re
-from collections.abc import Iterator
-from io import BytesIO
 from itertools import islice
 
 import numpy as np
 from scipy import sparse
-from scipy.io import mmread
 
-from bagmix.io._corpus_checks import MAX_DOCUMENTS, MAX_WORDS, BadLine, Lines, check_count_values, check_ids, quoted
+from bagmix.io.corpus_checks import MAX_DOCUMENTS, MAX_WORDS, BadLine, Lines, check_count_values, check_ids, quoted
 
 _BANNER = re.compile(
     r"%%matrixmarket matrix (coordinate|array(?! pattern)) (real|double|(?:unsigned-)?integer|pattern) "
@@ -26,13 +23,12 @@ def read_uci(lines: Lines, n_words: int | None) -> sparse.csr_matrix:
         *_sizes(lines, words=MAX_WORDS),
         *_sizes(lines, entries=MAX_DOCUMENTS * MAX_WORDS),
     ]
-    table = np.concatenate([np.zeros((0, 3)), *_blocks(lines, 3, sizes, n_words)])
-    documents, words = table[:, :2].T.astype(np.int32) - 1
-    return sparse.csr_matrix((table[:, 2], (documents, words)), (sizes[0], n_words or sizes[1]))
+    documents, words, counts = _entries(lines, 3, sizes, n_words).T
+    return _matrix(documents - 1, words - 1, counts, (sizes[0], n_words or sizes[1]))
 
 
 def read_matrix_market(lines: Lines, n_words: int | None) -> sparse.csr_matrix:
-    """SciPy lays the matrix out. It is given checked lines, since it rounds or drops what it does not expect."""
+    """SciPy's reader is not used, since it silently rounds or drops entries that do not fit the header."""
     number, text = next((line for line in lines if line[1]), (1, ""))
     if not (banner := _BANNER.fullmatch(" ".join(text.lower().split()))):
         raise BadLine(number, "is not the Matrix Market banner of a real, general or symmetric matrix")
@@ -43,22 +39,29 @@ def read_matrix_market(lines: Lines, n_words: int | None) -> sparse.csr_matrix:
     height, width = sizes[:2]
     if symmetry == "symmetric" and height != width:
         raise BadLine(number, f"a symmetric matrix cannot be {height} by {width}")
-    n_fields = 1 if not listed else 2 if field == "pattern" else 3
 
-    clean = BytesIO()
-    clean.write(f"%%MatrixMarket matrix {layout} {'pattern' if n_fields == 2 else 'real'} {symmetry}\n".encode())
-    clean.write(f"{' '.join(map(str, sizes))}\n".encode())
-    if not listed:
-        sizes.append(height * width if symmetry == "general" else height * (height + 1) // 2)
-    row_format = {1: "%r\n", 2: "%d %d\n", 3: "%d %d %r\n"}[n_fields]
-    for block in _blocks(lines, n_fields, sizes, n_words):
-        clean.write((row_format * len(block) % tuple(block.ravel().tolist())).encode())
-    clean.seek(0)
-    matrix = sparse.csr_matrix(mmread(clean, spmatrix=False) if sizes[2] else (height, width), dtype=np.float64)
-    if n_words and matrix[:, n_words:].nnz:
+    if listed:
+        table = _entries(lines, 2 if field == "pattern" else 3, sizes, n_words)
+        documents, words = table[:, :2].T - 1
+        counts = np.ones(len(table)) if field == "pattern" else table[:, 2]
+    elif symmetry == "general":  # every cell, a column at a time
+        counts = _entries(lines, 1, [*sizes, height * width], n_words)[:, 0]
+        words, documents = np.divmod(np.arange(len(counts)), height)
+    else:  # the lower triangle, a column at a time
+        counts = _entries(lines, 1, [*sizes, height * (height + 1) // 2], n_words)[:, 0]
+        words, documents = np.triu_indices(height)
+    if symmetry == "symmetric":
+        off = documents != words
+        documents, words = np.append(documents, words[off]), np.append(words, documents[off])
+        counts = np.append(counts, counts[off])
+    used = counts > 0
+    if n_words and (words[used] >= n_words).any():
         raise ValueError(f"has {width} words, but the vocabulary has {n_words}")
-    matrix.resize(height, n_words or width)
-    return matrix
+    return _matrix(documents[used], words[used], counts[used], (height, n_words or width))
+
+
+def _matrix(documents: np.ndarray, words: np.ndarray, counts: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
+    return sparse.csr_matrix((counts, (documents.astype(np.int32), words.astype(np.int32))), shape)
 
 
 def _sizes(lines: Lines, **limits: int) -> list[int]:
@@ -76,10 +79,10 @@ def _sizes(lines: Lines, **limits: int) -> list[int]:
     return list(map(int, fields))
 
 
-def _blocks(lines: Lines, n_fields: int, sizes: list[int], n_words: int | None) -> Iterator[np.ndarray]:
-    """The entries, checked against the header's numbers of documents, words and entries."""
+def _entries(lines: Lines, n_fields: int, sizes: list[int], n_words: int | None) -> np.ndarray:
+    """A row for each line, checked against the header's numbers of documents, words and entries."""
     height, width, n_entries = sizes
-    seen = 0
+    tables, seen = [np.zeros((0, n_fields))], 0
     while block := list(islice(lines, _LINES_A_BLOCK)):
         numbers, texts = np.array([number for number, _ in block]), [text for _, text in block]
         if (table := _table(texts, n_fields)) is None:
@@ -94,9 +97,10 @@ def _blocks(lines: Lines, n_fields: int, sizes: list[int], n_words: int | None) 
         if seen + len(block) > n_entries:
             raise BadLine(numbers[n_entries - seen], f"lies past the {n_entries} entries that the header declares")
         seen += len(block)
-        yield table
+        tables.append(table)
     if seen < n_entries:
         raise ValueError(f"is truncated: it ends after {seen} of the {n_entries} entries that its header declares")
+    return np.concatenate(tables)
 
 
 def _table(texts: list[str], n_fields: int) -> np.ndarray | None:

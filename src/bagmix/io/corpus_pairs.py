@@ -9,7 +9,7 @@ from array import array
 import numpy as np
 from scipy import sparse
 
-from bagmix.io._corpus_checks import MAX_WORDS, NUMBER, BadLine, Lines, check_count_values, check_ids, quoted
+from bagmix.io.corpus_checks import MAX_WORDS, NUMBER, BadLine, Lines, check_count_values, check_ids, quoted
 
 _LEAD = re.compile(NUMBER)
 _PAIR = rf"-?[0-9]+:(?:{NUMBER}|[+-]?(?i:nan|inf))"
@@ -63,7 +63,11 @@ def _checked_pairs(number: int, fields: list[str]) -> str:
 
 
 def _leads_are_labels(leads: list[str], wrong: list[int]) -> bool:
-    """`wrong` lists the lines that break LDA-C's rule. In doubt the file is LDA-C, and so refused at such a line."""
+    """Whether the lines' first numbers are svmlight's labels, and not LDA-C's numbers of pairs.
+
+    `wrong` lists the lines whose first number is not their number of pairs. In doubt the answer is no, so that a
+    damaged LDA-C file is refused and not taken for labelled.
+    """
     if 2 * len(wrong) < len(leads):
         return False
     if any(not leads[row].isdigit() or leads[row] == "0" for row in wrong):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 MAX_WORDS = 50_000_000
-MAX_DOCUMENTS = 100_000_000  # that a header may declare: even an empty one takes memory
+MAX_DOCUMENTS = 100_000_000  # the most that a header may declare, since even an empty document takes memory
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 Lines = Iterator[tuple[int, str]]
