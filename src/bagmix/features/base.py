@@ -1,12 +1,11 @@
 """What the transformers from images to bags share."""
 
 import copy
-import os
 from collections.abc import Callable
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Self, TypeVar, cast
 
 import numpy as np
 import PIL
@@ -19,6 +18,7 @@ from bagmix.features.cache import cached_bag
 from bagmix.features.images import read_image
 from bagmix.runtime.config import current_config
 from bagmix.utils.errors import UnreadableFile
+from bagmix.utils.typing import FilePath, PicturesLike
 from bagmix.utils.validation import check_count
 
 DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
@@ -28,45 +28,67 @@ Picture = TypeVar("Picture")
 class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Turns each file or image into a lazy bag. There is nothing to fit."""
 
-    cache: str | os.PathLike[str] | None = None
+    cache: FilePath | None = None
 
-    def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Checks the parameters, and learns nothing."""
+    def fit(self, X: PicturesLike | None = None, y: object = None) -> Self:
+        """Check the parameters. Nothing is learnt, so `transform` also works without this.
+
+        Parameters
+        ----------
+        X, y : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         self._check_parameters()
         return self
 
-    def transform(self, X: Any) -> list[Bag]:
-        """A lazy bag for each item of `X`: it is read and described whenever it is used, and not kept."""
-        self._check_parameters()
-        settled = copy.copy(self)  # later changes of the parameters must not reach these bags
-        settled.__dict__.update({name: value.copy() for name, value in vars(self).items() if isinstance(value, list)})
-        return [LazyBag(name_of(source), settled._load, seen_by_workers(source)) for source in as_pictures(X)]
+    def transform(self, X: PicturesLike) -> list[Bag]:
+        """Make a lazy bag for each picture: it is read and described whenever it is used, and not kept.
 
-    def _load(self, source: Any) -> Bag:
+        Parameters
+        ----------
+        X : sequence of path-like, PIL.Image.Image or array-like
+            An array has shape (height, width) or (height, width, 1, 3 or 4 channels).
+
+        Returns
+        -------
+        bags : list of Bag
+            Each has descriptors of shape (n_patches, n_features), and the patches' centres in pixels.
+        """
+        self._check_parameters()
+        snapshot = copy.copy(self)  # later changes of the parameters must not reach these bags
+        snapshot.__dict__.update({name: value.copy() for name, value in vars(self).items() if isinstance(value, list)})
+        return [LazyBag(name_of(source), snapshot._load, seen_by_workers(source)) for source in as_pictures(X)]
+
+    def _load(self, source: object) -> Bag:
         if self.cache is None:
             return self._describe(source)
-        return cached_bag(Path(self.cache), self._recipe, self._describe, source)
+        return cached_bag(Path(self.cache), self._cache_key, self._describe, source)
 
     @cached_property
-    def _recipe(self) -> str:
+    def _cache_key(self) -> str:
         """All that the descriptors depend on, besides the file."""
         options = {name: np.asarray(value).tolist() for name, value in self.get_params().items() if name != "cache"}
         return repr((type(self).__name__, options, version("bagmix"), PIL.__version__, self._outside_state()))
 
-    def _outside_state(self) -> Any:
+    def _outside_state(self) -> object:
+        """What the descriptors depend on that is not a parameter, such as a network's weights."""
         return None
 
     def _check_parameters(self) -> None:
         pass
 
-    def _describe(self, source: Any) -> Bag:
+    def _describe(self, source: object) -> Bag:
         raise NotImplementedError
 
     def _reads(self, name: str) -> bool:
         """Whether a file found in a folder is of this transformer's kind."""
         return Path(name).suffix.lower() not in DESCRIPTOR_SUFFIXES
 
-    def _check(self, source: Any) -> None:
+    def _check(self, source: FilePath) -> None:
         """Raises UnreadableFile if the file would give an error or no descriptors, at less cost than describing it."""
         if not self._reads(str(source)):
             raise UnreadableFile(source, "this model takes pictures, and not descriptor files")
@@ -85,13 +107,13 @@ class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # 
         return tags
 
 
-def check_max_side(max_side: Any) -> None:
+def check_max_side(max_side: object) -> None:
     if max_side is not None:
         check_count("max_side", max_side)
 
 
 def with_mirror_image(describe: Callable[[np.ndarray], Bag], image: np.ndarray) -> Bag:
-    """The picture's rows and then its mirror image's, each at its own place in the frame that they share."""
+    """The picture's descriptors, then its mirror image's. The latter have their positions in the mirror image."""
     plain, mirrored = describe(image), describe(np.ascontiguousarray(image[:, ::-1]))
     assert plain.xy is not None and mirrored.xy is not None
     rows, xy = np.vstack([plain.descriptors, mirrored.descriptors]), np.vstack([plain.xy, mirrored.xy])

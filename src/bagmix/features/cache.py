@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -34,19 +34,19 @@ def read_bag(file: BinaryIO) -> Bag:
     return Bag(descriptors, xy, tuple(size.tolist()))
 
 
-def cached_bag(folder: Path, recipe: str, describe: Callable[[Any], Bag], source: Any) -> Bag:
-    """Only files are cached, and by their contents, so a name or a date can never serve a changed one."""
+def cached_bag(folder: Path, settings: str, describe: Callable[[object], Bag], source: object) -> Bag:
+    """Only files are cached. The key is a hash of the contents, so a file that has changed is described again."""
     if not isinstance(source, str | os.PathLike):
         return describe(source)
     contents = file_digest(source)
-    key = hashlib.sha256(f"{recipe} {contents}".encode()).hexdigest()
+    key = hashlib.sha256(f"{settings} {contents}".encode()).hexdigest()
     entry = folder / key[:2] / f"{key[2:]}.bag"
     with suppress(OSError):  # a missing or damaged entry is made again
         stored = entry.read_bytes()
         if len(stored) > 4 and stored[-4:] == _checksum(memoryview(stored)[:-4]):
             return read_bag(io.BytesIO(stored))
     bag = describe(source)
-    if file_digest(source) == contents:
+    if file_digest(source) == contents:  # the file did not change while it was being read
         entry.parent.mkdir(parents=True, exist_ok=True)
         write_bag(body := io.BytesIO(), bag)
         with atomic_write(entry, sync=False) as file:

@@ -2,7 +2,6 @@
 
 import os
 from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -27,20 +26,27 @@ class ColorDCT(Features):
 
     Parameters
     ----------
-    step : int
+    step : int, default=4
         Pixels between neighbouring blocks.
-    n_frequencies : int
-        Kept for each channel.
-    max_side : int, optional
-        Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
-    root : bool
+    n_frequencies : int, default=21
+        The coefficients kept for each channel, up to 64. A descriptor has `3 * n_frequencies` columns.
+    max_side : int, default=None
+        Shrink a picture whose longer side exceeds this. Positions refer to the shrunken picture.
+    root : bool, default=False
         Give x / sqrt(abs(x) + 0.01) for each coefficient x: a signed square root that does not magnify noise.
-    skip_gray : bool
+    skip_gray : bool, default=False
         Give an empty bag for a picture with no colour: one whose channels nowhere differ by more than 2 in 255.
-    mirror : bool
+    mirror : bool, default=False
         Append the descriptors of the mirror image, so that an encoding cannot tell left from right.
-    cache : path, optional
+    cache : path-like, default=None
         A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
+
+    Examples
+    --------
+    >>> picture = np.random.default_rng(0).integers(0, 256, (32, 48, 3), np.uint8)
+    >>> (bag,) = bagmix.ColorDCT(step=8).transform([picture])
+    >>> bag.descriptors.shape, bag.image_size
+    ((24, 63), (48, 32))
     """
 
     def __init__(
@@ -70,7 +76,7 @@ class ColorDCT(Features):
     def _patch_side(self) -> int:
         return _SIDE
 
-    def _describe(self, source: Any) -> Bag:
+    def _describe(self, source: object) -> Bag:
         image = read_image(source, colour=True, max_side=self.max_side)
         if self.skip_gray and _is_gray(image):
             return Bag(np.zeros((0, 3 * self.n_frequencies), np.float32), np.zeros((0, 2)), image.shape[1::-1])

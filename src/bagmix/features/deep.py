@@ -17,6 +17,7 @@ from bagmix.features.cache import file_digest
 from bagmix.features.images import read_image
 from bagmix.features.spill import Spill
 from bagmix.utils.errors import import_extra, one_line
+from bagmix.utils.typing import PicturesLike
 
 _LARGEST_SIDE = 2048  # well above what the networks take, so that a huge photograph is never held as floats
 _network_lock = threading.Lock()  # torch has threads of its own, so images go through one at a time
@@ -30,10 +31,17 @@ class DeepPatches(Features):
 
     Parameters
     ----------
-    model : str
+    model : str or path-like, default="facebook/dinov2-small"
         A name on the hub, or a local folder. It must have safetensors weights; its own code is never run.
-    cache : path, optional
+    cache : path-like, default=None
         A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
+
+    Examples
+    --------
+    The network is loaded when a bag is first used. This one then gives 256 descriptors of 384 columns.
+
+    >>> bagmix.DeepPatches("facebook/dinov2-small").transform(["coast.jpg"])
+    [<lazy Bag of coast.jpg>]
     """
 
     def __init__(
@@ -42,8 +50,19 @@ class DeepPatches(Features):
         self.model = model
         self.cache = cache
 
-    def transform(self, X: Any) -> list[Bag]:
-        """A lazy bag for each path or image array."""
+    def transform(self, X: PicturesLike) -> list[Bag]:
+        """Make a lazy bag for each picture. The network runs on it once, when the bag is first used.
+
+        Parameters
+        ----------
+        X : sequence of path-like, PIL.Image.Image or array-like
+            An array has shape (height, width) or (height, width, 1, 3 or 4 channels).
+
+        Returns
+        -------
+        bags : list of Bag
+            Each has tokens of shape (n_patches, n_features), and the patches' centres in the processor's output.
+        """
         if self.cache is not None:
             sources = as_pictures(X)
             if all(map(name_of, sources)):
@@ -52,18 +71,18 @@ class DeepPatches(Features):
         spill = Spill()
         return [LazyBag(bag.name, spill.load, number, bag) for number, bag in enumerate(super().transform(X))]
 
-    def _outside_state(self) -> Any:
+    def _outside_state(self) -> object:
         """The weights may change under the same name."""
         if os.path.isdir(self.model):
             return sorted((file.name, file_digest(file)) for file in Path(self.model).iterdir() if file.is_file())
         with _network_lock:
             return _load(os.fspath(self.model))[1].config._commit_hash
 
-    def _describe(self, source: Any) -> Bag:
+    def _describe(self, source: object) -> Bag:
         return run_network(os.fspath(self.model), source)[1]
 
 
-def run_network(name: str, source: Any) -> tuple[np.ndarray, Bag]:
+def run_network(name: str, source: object) -> tuple[np.ndarray, Bag]:
     """The tokens that precede the patches, such as the class token, and the patches."""
     image = read_image(source, colour=True, max_side=_LARGEST_SIDE)
     picture = Image.fromarray(np.rint(np.clip(image, 0, 1) * 255).astype(np.uint8))

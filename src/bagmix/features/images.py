@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from contextlib import suppress
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -55,7 +55,7 @@ class _PillowLimit:
 _our_pixel_limit = _PillowLimit()
 
 
-def read_image(source: Any, *, colour: bool, max_side: int | None) -> np.ndarray:
+def read_image(source: object, *, colour: bool, max_side: int | None) -> np.ndarray:
     """Read a path, a PIL image or an array as C-contiguous float32: H x W x 3 RGB if `colour`, else H x W.
 
     The picture comes upright, on white where it is transparent, and shrunk by area averaging until its

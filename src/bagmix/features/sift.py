@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -21,23 +20,32 @@ class DenseSIFT(Features):
 
     Parameters
     ----------
-    step : int
+    step : int, default=8
         Pixels between neighbouring descriptors.
-    cell_sizes : sequence of int
+    cell_sizes : sequence of int, default=(4,)
         The side in pixels of one of a descriptor's 4 x 4 cells, for each scale.
-    root : bool
-        RootSIFT: the square root of each entry's share of the sum.
-    extra_columns : bool
-        Append 0.1 log(contrast + 1e-4) and 0.1 log(cell size).
-    max_side : int, optional
-        Shrink an image whose longer side exceeds this. Positions refer to the shrunken image.
-    unsigned : bool
+    root : bool, default=False
+        RootSIFT: normalise each descriptor to unit sum, and take the square roots.
+    extra_columns : bool, default=False
+        Append 0.1 log(contrast + 1e-4) and 0.1 log(cell size) to the 128 columns.
+    max_side : int, default=None
+        Shrink a picture whose longer side exceeds this. Positions refer to the shrunken picture.
+    unsigned : bool, default=False
         Add each orientation to its opposite, so that dark on light looks like light on dark. It leaves 64 of the
         128 columns, at unit length.
-    mirror : bool
+    mirror : bool, default=False
         Append the descriptors of the mirror image, so that an encoding cannot tell left from right.
-    cache : path, optional
+    cache : path-like, default=None
         A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
+
+    Examples
+    --------
+    >>> picture = np.random.default_rng(0).integers(0, 256, (32, 48), np.uint8)  # or a path
+    >>> (bag,) = bagmix.DenseSIFT().transform([picture])
+    >>> bag.descriptors.shape
+    (15, 128)
+    >>> bag.xy[:2].tolist()
+    [[6.0, 6.0], [14.0, 6.0]]
     """
 
     def __init__(
@@ -72,7 +80,7 @@ class DenseSIFT(Features):
     def _patch_side(self) -> int:
         return 3 * min(self.cell_sizes) + 1
 
-    def _describe(self, source: Any) -> Bag:
+    def _describe(self, source: object) -> Bag:
         image = read_image(source, colour=False, max_side=self.max_side)
         return with_mirror_image(self._describe_pixels, image) if self.mirror else self._describe_pixels(image)
 
@@ -87,7 +95,7 @@ class DenseSIFT(Features):
 
 
 def _without_signs(descriptors: np.ndarray, root: bool) -> np.ndarray:
-    """RootSIFT's squares are the shares, so they are what adds."""
+    """Adds the bins of opposite orientations. RootSIFT's entries are square roots of bins, so their squares add."""
     cells = descriptors[:, :128].reshape(-1, 16, 2, 4)
     forward, backward = cells[:, :, 0].reshape(-1, 64), cells[:, :, 1].reshape(-1, 64)
     folded = np.sqrt(forward**2 + backward**2) if root else forward + backward

@@ -1,22 +1,25 @@
 """Matplotlib, imported only when something is drawn."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from bagmix.utils.errors import import_extra
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def axes_or_new(ax: Any, size: tuple[float, float]) -> Any:
+
+def axes_or_new(ax: "Axes | None", size: tuple[float, float]) -> "Axes":
     if ax is not None:
         return ax
     return import_extra("matplotlib.pyplot", "plot").subplots(figsize=size, layout="constrained")[1]
 
 
-def offscreen_axes(size: tuple[float, float]) -> Any:
+def offscreen_axes(size: tuple[float, float]) -> "Axes":
     """Outside pyplot, so it needs no display and is freed like any object."""
     return import_extra("matplotlib.figure", "plot").Figure(size, layout="constrained").subplots()
 
 
-def literal(label: Any, most: int = 28) -> str:
-    """The user's label as it is, and not as mathematics."""
+def literal(label: object, most: int = 28) -> str:
+    """A label cut to `most` characters, with dollar signs escaped so that matplotlib does not read it as TeX."""
     text = str(label).encode(errors="replace").decode()
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")

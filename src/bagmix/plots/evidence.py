@@ -1,6 +1,6 @@
 """Where in a picture a Bayes classifier found its class."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
@@ -15,11 +15,14 @@ from bagmix.features.sift import DenseSIFT
 from bagmix.generative.bayes import BagBayesClassifier
 from bagmix.plots.axes import axes_or_new, literal
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 EVIDENCE_SIZE = (6.4, 5)
 _SHOWN_SIDE = 512
 
 
-def check_has_evidence(model: Any) -> None:
+def check_has_evidence(model: object) -> None:
     if not (
         isinstance(model, Pipeline)
         and isinstance(model[0], DenseSIFT | ColorDCT)
@@ -31,8 +34,8 @@ def check_has_evidence(model: Any) -> None:
         raise ValueError("an evidence map compares classes, but the model has only one")
 
 
-def plot_evidence(model: Pipeline, image: Any, ax: Any = None) -> Any:
-    """Draws a picture under each patch's log-likelihood ratio for the predicted class, and returns the axes.
+def plot_evidence(model: Pipeline, image: object, ax: "Axes | None" = None) -> "Axes":
+    """Draw a picture under each patch's log-likelihood ratio for the predicted class.
 
     The ratio is against the mean likelihood of the other classes. Red speaks for the class, and blue against it.
 
@@ -40,8 +43,22 @@ def plot_evidence(model: Pipeline, image: Any, ax: Any = None) -> Any:
     ----------
     model : Pipeline
         A fitted `gmm`, `agmm` or `agmm-sp`.
-    image : path or array
-    ax : matplotlib axes, optional
+    image : path-like, PIL.Image.Image or array-like
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> stripes = np.tile(np.arange(48) % 8 / 8, (48, 1))
+    >>> model = bagmix.recipe("agmm", features="sift-plain", components=2).set_params(classifier__calibrate=False)
+    >>> noise = np.random.default_rng(0).random((2, 48, 48)) / 10
+    >>> model = model.fit([stripes + noise[0], stripes.T + noise[1]], ["upright", "level"])
+    >>> bagmix.plot_evidence(model, stripes).get_title()
+    'Evidence for upright'
     """
     check_has_evidence(model)
     bag, classifier = model[:-1].transform([image])[0].load(), model[-1]
@@ -50,7 +67,7 @@ def plot_evidence(model: Pipeline, image: Any, ax: Any = None) -> Any:
     ratios = scores[:, code] - logsumexp(np.delete(scores, code, axis=1), axis=1) + np.log(scores.shape[1] - 1)
 
     pixels = read_image(image, colour=False, max_side=_SHOWN_SIDE)
-    evidence = _spread(unit_positions(bag), ratios, pixels.shape)
+    evidence = _smoothed(unit_positions(bag), ratios, pixels.shape)
     limit = float(np.quantile(np.abs(evidence), 0.99)) or 1.0
     ax = axes_or_new(ax, EVIDENCE_SIZE)
     ax.imshow(pixels, cmap="gray", vmin=0, vmax=1)
@@ -61,8 +78,8 @@ def plot_evidence(model: Pipeline, image: Any, ax: Any = None) -> Any:
     return ax
 
 
-def _spread(positions: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Each pixel's mean of the patches near it. Those of all sizes overlap, and none is centred near the border."""
+def _smoothed(positions: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """A Gaussian-weighted mean of the patches' values at each pixel, which also fills the border, where none lies."""
     rows, columns = np.minimum((positions[:, ::-1] * shape).astype(int), np.array(shape) - 1).T
     sums, counts = np.zeros(shape), np.zeros(shape)
     np.add.at(sums, (rows, columns), values)

@@ -3,15 +3,16 @@
 import base64
 import io
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from PIL import Image
+from sklearn.pipeline import Pipeline
 
 from bagmix.data.counts import checked_counts
-from bagmix.data.slicing import take
+from bagmix.data.slicing import Items, take
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.features.images import read_image
 from bagmix.generative.class_specific import ClassSpecificLDA
@@ -25,6 +26,12 @@ from bagmix.topics.flat import flat_model
 from bagmix.utils.atomic import atomic_write, check_writable
 from bagmix.utils.errors import import_extra
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from bagmix.cli.evaluation import Outcome
+
 _MISTAKES = 36
 _NEAREST = 2
 
@@ -36,12 +43,14 @@ def check_page(path: Path) -> None:
     check_writable(path)
 
 
-def write_report(path: Path, summary: dict[str, Any], outcomes: Sequence[Any], items: Any, names: list[str]) -> None:
+def write_report(
+    path: Path, summary: Mapping[str, object], outcomes: Sequence["Outcome"], items: Items, names: list[str]
+) -> None:
     tested, truth, predicted, confidence = (
         np.concatenate([getattr(outcome, field) for outcome in outcomes])
         for field in ("tested", "truth", "predicted", "confidence")
     )
-    mistakes: dict[int, dict[str, Any]] = {}
+    mistakes: dict[int, dict[str, object]] = {}
     for place in np.argsort(-np.nan_to_num(confidence), kind="stable"):
         if truth[place] != predicted[place] and len(mistakes) < _MISTAKES and tested[place] not in mistakes:
             found = {"truth": truth[place], "predicted": predicted[place], "confidence": confidence[place]}
@@ -60,7 +69,7 @@ def write_report(path: Path, summary: dict[str, Any], outcomes: Sequence[Any], i
 
 
 def write_topics(
-    path: Path, model: ClassSpecificLDA, counts: Any, labels: np.ndarray, items: Any, names: list[str]
+    path: Path, model: ClassSpecificLDA, counts: Items, labels: np.ndarray, items: Items, names: list[str]
 ) -> None:
     sections = []
     shown = [label for label in model.classes_.tolist() if str(label) in labels]
@@ -92,7 +101,7 @@ def write_topics(
     _write(path, "topics.html", sections=sections)
 
 
-def write_evidence(path: Path, model: Any, items: Sequence[Any], names: list[str]) -> None:
+def write_evidence(path: Path, model: Pipeline, items: Sequence[object], names: list[str]) -> None:
     maps = []
     with progress("Drawing the evidence", len(names)) as advance:
         for item, name in zip(items, names, strict=True):
@@ -103,7 +112,7 @@ def write_evidence(path: Path, model: Any, items: Sequence[Any], names: list[str
     _write(path, "evidence.html", maps=maps)
 
 
-def _example(items: Any, names: list[str], place: int, side: int) -> dict[str, Any]:
+def _example(items: Items, names: list[str], place: int, side: int) -> dict[str, object]:
     """Documents and descriptor files have a name, but no picture."""
     picture = None
     if isinstance(items, list) and Path(names[place]).suffix.lower() not in DESCRIPTOR_SUFFIXES:
@@ -115,14 +124,13 @@ def _example(items: Any, names: list[str], place: int, side: int) -> dict[str, A
     return {"name": names[place], "picture": picture}
 
 
-def _drawing(ax: Any, kind: str = "svg") -> str:
+def _drawing(ax: "Axes", kind: str = "svg") -> str:
     """In SVG the labels stay text, so the browser finds a font for any script."""
     settings = {"svg.fonttype": "none", "svg.hashsalt": "bagmix"}
     with import_extra("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        ax.figure.savefig(
-            buffer := io.BytesIO(), format=kind, **({"metadata": {"Date": None}} if kind == "svg" else {})
-        )
+        metadata = {"Date": None} if kind == "svg" else None
+        cast("Figure", ax.figure).savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
     return _embedded(buffer, "svg+xml" if kind == "svg" else kind)
 
 
@@ -130,7 +138,7 @@ def _embedded(buffer: io.BytesIO, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def _write(path: Path, template: str, **values: Any) -> None:
+def _write(path: Path, template: str, **values: object) -> None:
     jinja = import_extra("jinja2", "plot")
     loader = jinja.FileSystemLoader(Path(__file__).with_name("templates"))
     page = jinja.Environment(loader=loader, autoescape=True, undefined=jinja.StrictUndefined).get_template(template)

@@ -1,12 +1,16 @@
 """Plots of a classifier's results."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.metrics import confusion_matrix
 from sklearn.utils.multiclass import unique_labels
 
 from bagmix.plots.axes import axes_or_new, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_ANNOTATED = 20
 
@@ -20,8 +24,26 @@ def accuracy_size(n_classes: int) -> tuple[float, float]:
     return 6, min(1.2 + 0.28 * n_classes, 40)
 
 
-def plot_confusion(truth: Any, predicted: Any, ax: Any = None) -> Any:
-    """Draws the percentage of each true class that went to each label, and returns the axes."""
+def plot_confusion(truth: ArrayLike, predicted: ArrayLike, ax: "Axes | None" = None) -> "Axes":
+    """Draw the confusion matrix, as the percentage of each true class that went to each label.
+
+    Parameters
+    ----------
+    truth, predicted : array-like of shape (n_examples,)
+        The true labels and the predicted ones.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = bagmix.plot_confusion(["coast", "coast", "forest"], ["coast", "forest", "forest"])
+    >>> [cell.get_text() for cell in ax.texts]
+    ['50', '50', '100']
+    """
     labels = unique_labels(truth, predicted)
     percent = 100 * confusion_matrix(truth, predicted, labels=labels, normalize="true")
     ax = axes_or_new(ax, confusion_size(len(labels)))
@@ -37,12 +59,31 @@ def plot_confusion(truth: Any, predicted: Any, ax: Any = None) -> Any:
     return ax
 
 
-def plot_class_accuracy(truth: Any, predicted: Any, ax: Any = None) -> Any:
-    """Draws each true class's accuracy, best first, with their mean, and returns the axes."""
+def plot_class_accuracy(truth: ArrayLike, predicted: ArrayLike, ax: "Axes | None" = None) -> "Axes":
+    """Draw each true class's accuracy, best first, with their mean.
+
+    Parameters
+    ----------
+    truth, predicted : array-like of shape (n_examples,)
+        The true labels and the predicted ones.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = bagmix.plot_class_accuracy(["coast", "coast", "forest"], ["coast", "forest", "forest"])
+    >>> ax.get_xlabel()
+    'Accuracy (%); the mean is 75.0'
+    """
+    truth, predicted = np.asarray(truth), np.asarray(predicted)
     if not 0 < len(truth) == len(predicted):
         raise ValueError(f"there are {len(truth)} true labels and {len(predicted)} predicted ones to draw")
     labels, codes = np.unique(truth, return_inverse=True)
-    percent = 100 * np.bincount(codes, np.asarray(truth) == np.asarray(predicted)) / np.bincount(codes)
+    percent = 100 * np.bincount(codes, truth == predicted) / np.bincount(codes)
     order = np.argsort(percent, kind="stable")
     ax = axes_or_new(ax, accuracy_size(len(labels)))
     bars = ax.barh(range(len(labels)), percent[order], color="#9ecae1")

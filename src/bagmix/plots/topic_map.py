@@ -1,6 +1,6 @@
 """A class's topics and its flat model, laid out by their divergences (Figure 5 of the css-LDA paper)."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
@@ -14,11 +14,15 @@ from bagmix.runtime.machine import one_blas_thread
 from bagmix.topics.divergence import divergences
 from bagmix.topics.flat import flat_model
 from bagmix.topics.inference import posterior_under, proportions
+from bagmix.utils.typing import CountsLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 TOPIC_MAP_SIZE = (5.2, 4.8)
 
 
-def class_topics(model: ClassSpecificLDA, label: Any, counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+def class_topics(model: ClassSpecificLDA, label: object, counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """The class's topics, and the share of these documents' words that each takes."""
     if label not in model.classes_.tolist():
         raise ValueError(f"{label!r} is not one of the model's classes")
@@ -26,8 +30,8 @@ def class_topics(model: ClassSpecificLDA, label: Any, counts: sparse.csr_array) 
     return model.components_[code], proportions(posterior_under(model, counts, code).topic_counts.sum(axis=0))
 
 
-def plot_topic_map(model: ClassSpecificLDA, label: Any, counts: Any, ax: Any = None) -> Any:
-    """Draws one class's topics, numbered from 1, and its flat model, and returns the axes.
+def plot_topic_map(model: ClassSpecificLDA, label: object, counts: CountsLike, ax: "Axes | None" = None) -> "Axes":
+    """Draw one class's topics, numbered from 1, and its flat model.
 
     The layout is non-metric multidimensional scaling of the symmetrised KL divergences. A topic's area is its share
     of the words.
@@ -35,21 +39,36 @@ def plot_topic_map(model: ClassSpecificLDA, label: Any, counts: Any, ax: Any = N
     Parameters
     ----------
     model : ClassSpecificLDA
-    label
+        A fitted model.
+    label : str or int
         One of its classes.
-    counts : array or sparse matrix
+    counts : array-like or sparse matrix of shape (n_documents, n_words)
         Documents of that class.
-    ax : matplotlib axes, optional
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw. By default a new figure is made.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> counts = np.random.default_rng(0).poisson(3, (20, 12))
+    >>> model = bagmix.ClassSpecificLDA(3, random_state=0).fit(counts, ["coast"] * 10 + ["forest"] * 10)
+    >>> ax = bagmix.plot_topic_map(model, "coast", counts[:10])
+    >>> [number.get_text() for number in ax.texts]
+    ['1', '2', '3']
     """
     check_is_fitted(model)
     counts = as_count_matrix(model, counts, reset=False)
     topics, shares = class_topics(model, label, counts)
     places = _laid_out(np.vstack([topics, flat_model(counts, model.smoothing)]))
     ax = axes_or_new(ax, TOPIC_MAP_SIZE)
-    ax.scatter(*places[:-1].T, s=40 + 220 * len(topics) * shares, color="#9ecae1", edgecolor="#3182bd", label="topic")
+    x, y = places.T
+    ax.scatter(x[:-1], y[:-1], s=40 + 220 * len(topics) * shares, color="#9ecae1", edgecolor="#3182bd", label="topic")
     for number, place in enumerate(places[:-1], 1):
         ax.annotate(str(number), place, ha="center", va="center", size=8)
-    ax.scatter(*places[-1], s=200, marker="*", color="#d94801", label="flat model")
+    ax.scatter(x[-1], y[-1], s=200, marker="*", color="#d94801", label="flat model")
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, markerscale=0.7)
     ax.set(xticks=[], yticks=[], title=literal(label))
     ax.set_aspect("equal", "datalim")

@@ -50,7 +50,7 @@ def bow_svm(settings: Settings) -> Steps:
 
 
 def ph_svm_sp(settings: Settings) -> Steps:
-    # Counts are averages weighted by each cell's share of the rows, so every level has an equal say.
+    # Count pooling weights a cell's histogram by its fraction of the rows, so each pyramid level sums to the same.
     pooling = settings.pooling or "count"
     classifier = AdaptedGMMClassifier(settings.n_components(1024, 64), random_state=settings.seed)
     encoder = PredictiveHistogram(classifier, pooling, settings.n_levels(3), random_state=settings.seed)
@@ -62,7 +62,8 @@ def ph_svm_sp(settings: Settings) -> Steps:
 
 
 def fisher(settings: Settings, most: int = 256, most_when_wide: int = 16) -> Steps:
-    # Embeddings fall into distinct clusters, whose shares say much about a bag. Patches say more by where they lie.
+    # Embeddings fall into distinct clusters, so the gradients for the mixture weights tell bags apart. SIFT and DCT
+    # descriptors gain more from having their positions appended.
     patches = not settings.is_network and settings.features != "descriptors"
     mixture, levels = settings.mixture(most, most_when_wide), settings.n_levels(1)
     encoder = FisherVector(
@@ -72,7 +73,7 @@ def fisher(settings: Settings, most: int = 256, most_when_wide: int = 16) -> Ste
 
 
 def fisher_svm(settings: Settings) -> Steps:
-    return fisher(settings, shared_by_bags(settings), _shared_by_classes(settings, 16)) + _signed_svm(settings)
+    return fisher(settings, most_components(settings), _most_for_embeddings(settings, 16)) + _signed_svm(settings)
 
 
 def vlad(settings: Settings, most: int = 256, most_when_wide: int = 32) -> Steps:
@@ -83,7 +84,7 @@ def vlad(settings: Settings, most: int = 256, most_when_wide: int = 32) -> Steps
 
 
 def vlad_svm(settings: Settings) -> Steps:
-    return vlad(settings, shared_by_bags(settings), _shared_by_classes(settings, 32)) + _signed_svm(settings)
+    return vlad(settings, most_components(settings), _most_for_embeddings(settings, 32)) + _signed_svm(settings)
 
 
 def supervector(settings: Settings) -> Steps:
@@ -93,13 +94,23 @@ def supervector(settings: Settings) -> Steps:
     ]
 
 
-def shared_by_bags(settings: Settings) -> int:
-    """With far more components than bags, classmates' offsets oppose each other, and cross-validation is misled."""
+def most_components(settings: Settings) -> int:
+    """At most two components for each training bag.
+
+    Fisher vectors and VLAD hold each bag's residuals from the components' means, and these sum to zero over the
+    training set. When only a few bags use a component, their residuals are therefore negatively correlated. Bags of
+    one class then look unlike each other, which misleads the SVM's cross-validation.
+    """
     return 256 if settings.data is None else max(1, min(256, 2 * len(settings.data)))
 
 
-def _shared_by_classes(settings: Settings, usual: int) -> int:
-    """Offsets from a component that one class has to itself sum to zero, and few bags' embeddings soon come to that."""
+def _most_for_embeddings(settings: Settings, usual: int) -> int:
+    """At most one component for each 45 training bags, so that every component is used by several classes.
+
+    If only one class uses a component, the component's mean is that class's mean. The class's residuals from it then
+    average zero, like those of the classes that never use it, and a linear SVM learns nothing from them. Embeddings
+    cluster by class, so with few bags this happens even in a small mixture.
+    """
     return usual if settings.data is None else max(1, min(usual, len(settings.data) // 45))
 
 

@@ -4,7 +4,8 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+
+from sklearn.base import BaseEstimator
 
 from bagmix.data.bag_lists import CheckedBag
 from bagmix.data.inputs import as_bags
@@ -15,7 +16,7 @@ from bagmix.features.pca import DescriptorPCA
 from bagmix.features.sift import DenseSIFT
 from bagmix.mixture.gaussian import GaussianMixture
 
-Steps = list[tuple[str, Any]]
+Steps = list[tuple[str, BaseEstimator]]
 
 WORKING_SIZE = 512
 FEATURES = ("sift", "sift-plain", "dct", "descriptors", "counts")
@@ -37,7 +38,7 @@ class Settings:
     max_side: int | None = None
     cache: str | os.PathLike[str] | None = None
     seed: int | None = 0
-    data: Sequence[Any] | None = None
+    data: Sequence[object] | None = None
 
     def __post_init__(self) -> None:
         self.features = os.fspath(self.features)
@@ -59,7 +60,8 @@ class Settings:
         if self.data is not None and self.features != "counts" and len(self.data):
             self._probe(self.data)
 
-    def _probe(self, data: Sequence[Any]) -> None:
+    def _probe(self, data: Sequence[object]) -> None:
+        """Describes a few inputs, to learn the descriptors' width, their number, and whether they have positions."""
         probed = list(data)[:: math.ceil(len(data) / (1 if self.is_network else _PROBED_BAGS))]
         bags = [bag for bag in map(CheckedBag.load, as_bags(self.extractor().transform(probed))) if len(bag)]
         if bags:
@@ -71,7 +73,7 @@ class Settings:
     def working_size(self) -> int:
         return WORKING_SIZE if self.max_side is None else self.max_side
 
-    def extractor(self) -> Any:
+    def extractor(self) -> BaseEstimator:
         max_side = self.working_size
         match self.features:
             case "sift":
@@ -99,7 +101,7 @@ class Settings:
         return steps
 
     def n_components(self, usual: int, wide: int, shared_by: int = 1) -> int:
-        """The user's number, or a default that the data can support."""
+        """The user's number, or `usual` (`wide` for embeddings) cut to what `shared_by` mixtures have rows for."""
         if self.components is not None:
             return self.components
         return int(max(1, min(wide if self.wide else usual, self.n_rows / (_ROWS_A_COMPONENT * shared_by))))

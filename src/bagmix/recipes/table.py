@@ -83,30 +83,51 @@ def checked_method(name: str, options: dict[str, Any], spell: Callable[[str], st
 
 
 def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
-    """The unfitted pipeline of a named method, from paths or image arrays to labels or vectors.
+    """Build the unfitted pipeline of a named method, from pictures, bags or counts to labels or vectors.
+
+    An option that the method does not use is refused. Where a default is None, the method chooses.
 
     Parameters
     ----------
-    method : str
-    features : str
-        "sift" (the default), "sift-plain", "dct", a Hugging Face model, "descriptors" for descriptor files or bags,
-        or "counts" for a matrix of word counts.
-    components : int
+    method : str, default="agmm-sp"
+        Such as "best", "fisher-svm" or "css-lda". The page on methods lists them all.
+    features : str or path-like, default="sift"
+        "sift", "sift-plain", "dct", a Hugging Face model's name or folder, "descriptors" for descriptor files or
+        bags, or "counts" for a matrix of word counts.
+    components : int, default=None
         Mixture components or visual words.
-    topics, alpha : int, float
-        For the topic models.
-    topic_source : "joint" or "unsupervised"
+    topics : int, default=None
+        The topics of a topic model.
+    alpha : float, default=None
+        The Dirichlet prior on a document's topic proportions.
+    topic_source : {"joint", "unsupervised"}, default="joint"
         Whether the labels shape the topics of cLDA and sLDA.
-    levels, pooling, kernel
-        For the methods that have a pyramid, histograms or an SVM.
-    max_side : int
-        Larger pictures are shrunk to this; 512 by default.
-    cache : path
+    levels : int, default=None
+        The levels of the spatial pyramid.
+    pooling : {"average", "count", "max"}, default=None
+        How a histogram combines its rows' assignments.
+    kernel : {"linear", "hellinger", "intersection"}, default=None
+        The SVM's kernel.
+    max_side : int, default=512
+        Larger pictures are shrunk to this.
+    cache : path-like, default=None
         A folder in which to keep each picture's descriptors for later runs.
-    seed : int
-        0 by default. `random_state` means the same.
-    data : sequence
+    seed : int or None, default=0
+        Seeds every step. `random_state` means the same.
+    data : sequence, default=None
         The training inputs. A few are looked at, so that the defaults suit their width, number and positions.
+
+    Returns
+    -------
+    pipeline : sklearn.pipeline.Pipeline
+
+    Examples
+    --------
+    >>> list(bagmix.recipe("fisher-svm").named_steps)
+    ['features', 'pca', 'encoder', 'classifier']
+    >>> bags = list(np.random.default_rng(0).normal(size=(6, 50, 8)))
+    >>> bagmix.recipe("vlad", features="descriptors", components=4).fit_transform(bags).shape
+    (6, 32)
     """
     if "random_state" in options:
         options["seed"] = options.pop("random_state")

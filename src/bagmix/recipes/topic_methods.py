@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from bagmix.encoding.bag_of_words import BagOfWords
 from bagmix.encoding.topic_histogram import TopicHistogram
 from bagmix.generative.class_lda import ClassLDA
@@ -16,7 +18,9 @@ from bagmix.svm.topic_histogram import TopicHistogramSVM
 from bagmix.topics.lda import LDA
 
 
-def _on_counts(settings: Settings, classifier: Any = None, encoder: Any = None) -> Steps:
+def _on_counts(
+    settings: Settings, classifier: BaseEstimator | None = None, encoder: BaseEstimator | None = None
+) -> Steps:
     steps = [(name, step) for name, step in (("encoder", encoder), ("classifier", classifier)) if step is not None]
     if settings.features == "counts":
         return steps
@@ -24,7 +28,7 @@ def _on_counts(settings: Settings, classifier: Any = None, encoder: Any = None) 
     return [*settings.to_bags(), ("words", BagOfWords(codebook, random_state=settings.seed)), *steps]
 
 
-def _topics(settings: Settings, usual: int, **fixed: Any) -> dict[str, Any]:
+def _topics(settings: Settings, usual: int, **fixed: str) -> dict[str, Any]:
     return {"n_topics": settings.topics or usual, "random_state": settings.seed, **_alpha(settings), **fixed}
 
 
