@@ -7,7 +7,7 @@ Blocks are fixed by the data alone, so `threads` never changes a result.
 
 from cython.parallel cimport prange, threadid
 from libc.math cimport sqrtf
-from libc.stdint cimport int32_t, uintptr_t
+from libc.stdint cimport int32_t, uint8_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 

@@ -1,7 +1,18 @@
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint8_t
 
 cdef extern from "kernels/api.h" namespace "bagmix" nogil:
     const int PAD, PRODUCT_DEPTH
+
+    cdef struct Rows:
+        const void* values
+        int dims
+        bint wide
+
+    cdef struct Classes:
+        const float* table
+        const double* origins
+        const uint8_t* remote
+        int keys, components, dims, padded
 
     cdef struct Mixture:
         int components, dims, padded_components, padded_dims, features
@@ -12,6 +23,9 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         const float* square_scale
         const float* feature_dither
         const float* weight_dither
+        const double* means
+        float remote_square, remote_ratio, largest_reach
+        float* reach
         float* constants
         float* by_component
         float* by_dimension
@@ -68,12 +82,13 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         size_t sift_scratch(const Sift&) const
         size_t inference_scratch(const Topics&) const
         size_t softmax_scratch(const Topics&, const Softmax&, size_t) const
-        void pack_class(int, double, const double*, const double*, const float*, float*, size_t) const
+        void pack_class(int, double, const double*, const double*, const double*, float*, size_t) const
+        size_t classes_scratch(const Classes&) const
         void pack_component(const Mixture&, int, double, const double*, const double*, float*) const
-        int posterior(const Mixture&, const float*, int, float, double*, int32_t*, Pairs, float*) const
+        int posterior(const Mixture&, Rows, int, float, double*, int32_t*, Pairs, float*) const
         void sort_pairs(Pairs, int, int, const int32_t*, int, int, const float*, Members) const
-        void accumulate(const float*, int, Members, int, const double*, double*, double*, double*) const
-        void score_classes(const float*, int, int, Members, int, const float*, int, float*, float*) const
+        void accumulate(Rows, Members, int, const double*, double*, double*, double*) const
+        void score_classes(const Classes&, Rows, const float*, int, Members, float*, float*, float*) const
         void pairwise(bint, const float*, int, const float*, int, size_t, int, float*, double*, size_t, float*) const
         void fisher_vector(int, int, const double*, const double*, const double*, const double*, const double*, float,
                            float*, size_t) const

@@ -4,14 +4,20 @@ cdef class ClassTable:
     """Laid out as [cell * components + k][2 dims + 1][padded classes], for kernels/mixtures/score_classes.hpp."""
 
     cdef float[:, :, ::1] table
-    cdef float[::1] centre
+    cdef double[:, ::1] origins
+    cdef uint8_t[::1] remote
+    cdef object centre
     cdef Py_ssize_t cells, components, dims, classes
 
-    def __cinit__(self, Py_ssize_t cells, Py_ssize_t components, Py_ssize_t classes, centre):
-        self.centre = np.array(centre, np.float32)
-        self.cells, self.components, self.dims, self.classes = cells, components, len(centre), classes
-        require(min(cells, components, classes, self.dims) > 0, "the table's size is out of range")
-        self.table = np.zeros((cells * components, 2 * self.dims + 1, padded(classes)), np.float32)
+    def __cinit__(self, Py_ssize_t cells, Py_ssize_t classes, PackedMixture background not None):
+        cdef const Mixture* m = &background.m
+        require(min(cells, classes) > 0, "the table's size is out of range")
+        self.cells, self.components, self.dims, self.classes = cells, m.components, m.dims, classes
+        self.centre = np.array(<float[:m.dims]><float*>m.centre)
+        remote = np.asarray(<float[:m.components]>m.reach) > REMOTE_DEVIATIONS
+        means = np.asarray(<double[:m.components, :m.dims]><double*>m.means)
+        self.origins, self.remote = np.where(remote[:, None], means, self.centre), remote.view(np.uint8)
+        self.table = np.zeros((cells * m.components, 2 * self.dims + 1, padded(classes)), np.float32)
 
     @staticmethod
     def n_bytes(cells, components, classes, dims):
@@ -40,14 +46,14 @@ cdef class ClassTable:
             for k in range(self.components):
                 for c in range(n):
                     kernels.pack_class(dims, parts[c][0][k], parts[c][1] + k * dims, parts[c][2] + k * dims,
-                                       &self.centre[0], &self.table[cell * self.components + k, 0, first + c],
+                                       &self.origins[k, 0], &self.table[cell * self.components + k, 0, first + c],
                                        self.table.shape[2])
 
     def score(self, rows, Posterior posterior not None, const int32_t[::1] cell not None, int threads):
         """Each row's log-likelihood under each class's mixture for the row's cell, over the posterior's components."""
-        require(np.shape(rows) == (posterior.rows, self.dims) and posterior.components == self.components,
-                "the posterior belongs to other rows")
-        cdef const float[:, ::1] centred = rows - self.centre.base
+        require(posterior.components == self.components, "the posterior belongs to another mixture")
+        cdef Rows values = rows_of(rows, posterior.rows, self.dims)
+        cdef const float[:, ::1] centred = (rows - self.centre).astype(np.float32, copy=False)
         cdef Py_ssize_t n = posterior.rows, keys = self.table.shape[0], classes = self.table.shape[2], s, first
         # A row's result does not depend on its segment, so here there is one segment for each thread.
         threads = team(threads, n // 256)
@@ -55,8 +61,13 @@ cdef class ClassTable:
         cdef SortedPairs by_key = SortedPairs(posterior, cell, keys, None, segment_pairs, threads)
         result = np.empty((n, classes), np.float32)
         cdef float[:, ::1] scores = result, sums = np.empty_like(result)
+        cdef Classes table = Classes(&self.table[0, 0, 0], &self.origins[0, 0], &self.remote[0], keys, self.components,
+                                     self.dims, classes)
+        cdef Py_ssize_t each = padded(kernels.classes_scratch(table))
+        cdef Arena arena = Arena()
+        cdef float* scratch = <float*>arena.take(threads * each)
         for s in prange(by_key.count, nogil=True, num_threads=threads, schedule="static"):
             first = by_key.edges[s]
-            kernels.score_classes(&centred[first, 0], self.dims, by_key.edges[s + 1] - first, by_key.segments[s], keys,
-                                  &self.table[0, 0, 0], classes, &scores[first, 0], &sums[first, 0])
+            kernels.score_classes(table, rows_from(values, first), &centred[first, 0], by_key.edges[s + 1] - first,
+                                  by_key.segments[s], &scores[first, 0], &sums[first, 0], scratch + threadid() * each)
         return result[:, :self.classes]

@@ -72,7 +72,7 @@ cdef bint small_statistics(const Kernels* kernels, const Mixture* m, float cutof
     for task in range(blocks_of(n, TASK_ROWS)):
         first = task * TASK_ROWS
         count = min(<Py_ssize_t>TASK_ROWS, n - first)
-        if kernels.posterior(m[0], rows + first * dims, count, cutoff, log_likelihood, best,
+        if kernels.posterior(m[0], Rows(rows + first * dims, dims, False), count, cutoff, log_likelihood, best,
                              Pairs(pairs.start + first, pairs.component + used, pairs.responsibility + used),
                              memory) >= 0:
             return False
@@ -84,6 +84,6 @@ cdef bint small_statistics(const Kernels* kernels, const Mixture* m, float cutof
     kernels.sort_pairs(pairs, 0, n, NULL, m.components, m.components, NULL, members)
     memset(totals, 0, 8 * m.components * (1 + 2 * dims))
     for k in range(m.components):
-        kernels.accumulate(rows, dims, members, k, means + k * dims, totals + k, totals + m.components + k * dims,
-                           totals + m.components + (m.components + k) * dims)
+        kernels.accumulate(Rows(rows, dims, False), members, k, means + k * dims, totals + k,
+                           totals + m.components + k * dims, totals + m.components + (m.components + k) * dims)
     return True

@@ -7,6 +7,28 @@ cdef enum:
     MOST_FEATURES = 8192  # past this, rounding alone would overflow the screen's narrowest sums
 
 
+# Limits on a component's reach, past which it is remote: see kernels/mixtures/posterior.hpp. Within them, rounding
+# moves a Gaussian's score by about 0.0001 nat, and a squared distance by about 0.00003 of itself.
+REMOTE_DEVIATIONS = 1024
+REMOTE_DISTANCES = 256
+
+
+cdef Rows rows_of(array, Py_ssize_t n_rows, Py_ssize_t dims) except *:
+    """The caller must hold on to the array."""
+    require(array.shape == (n_rows, dims), "the rows differ in number or width from what is expected")
+    cdef const float[:, ::1] narrow
+    cdef const double[:, ::1] wide
+    if array.dtype == np.float64:
+        wide = array
+        return Rows(&wide[0, 0], dims, True)
+    narrow = array
+    return Rows(&narrow[0, 0], dims, False)
+
+
+cdef inline Rows rows_from(Rows rows, Py_ssize_t first) noexcept nogil:
+    return Rows(<const char*>rows.values + first * rows.dims * (8 if rows.wide else 4), rows.dims, rows.wide)
+
+
 class NonFiniteRow(ValueError):
     """Its argument is the row's place in the batch."""
 
@@ -86,6 +108,9 @@ cdef class PackedMixture:
         m.screened = screen is not None and kernels.screen_pays and m.features <= MOST_FEATURES
         m.centre = arena.padded_copy(centre, all_dims, 0)
         m.constants = arena.padded_copy((), all_components, -np.inf)
+        m.reach, m.means = <float*>arena.take(all_components, True), &means[0, 0]
+        arena.arrays.append(means)
+        m.remote_square, m.remote_ratio = (0, REMOTE_DISTANCES**2) if is_euclidean else (REMOTE_DEVIATIONS**2, 0)
         m.by_component = <float*>arena.take(count * 2 * all_dims)
         m.by_dimension = <float*>arena.take(all_components * 2 * dims, count < all_components)
         if m.screened:
@@ -107,11 +132,14 @@ cdef class PackedMixture:
             self.kernels.pack_component(m[0], k, log_weights[k], &means[k, 0],
                                         <const double*>NULL if is_euclidean else &variances[k, 0],
                                         scratch + threadid() * each)
+        m.largest_reach = 0
+        for k in range(count):
+            m.largest_reach = max(m.largest_reach, m.reach[k])
 
-    def posterior(self, const float[:, ::1] rows not None, float cutoff, int threads):
+    def posterior(self, array, float cutoff, int threads):
         """Keeps the components within `cutoff` nats of each row's best."""
-        cdef Py_ssize_t n = rows.shape[0], tasks = blocks_of(n, TASK_ROWS), task, first, size, i, me
-        require(rows.shape[1] == self.m.dims, "the rows and the mixture differ in width")
+        cdef Py_ssize_t n = len(array), tasks = blocks_of(n, TASK_ROWS), task, first, size, i, me
+        cdef Rows rows = rows_of(array, n, self.m.dims)
         require(n * self.m.components < INDEX_LIMIT, "too many rows for one batch")
         require(cutoff >= 0, "the cutoff is negative")
         cdef Posterior result = Posterior()
@@ -136,8 +164,8 @@ cdef class PackedMixture:
                 size = min(<Py_ssize_t>TASK_ROWS, n - first)
                 me = threadid() * each
                 pairs = pairs_at(scratch + me + working, capacity)
-                faults[task] = self.kernels.posterior(self.m, &rows[first, 0], size, cutoff, &log_likelihood[first],
-                                                      &best[first], pairs, scratch + me)
+                faults[task] = self.kernels.posterior(self.m, rows_from(rows, first), size, cutoff,
+                                                      &log_likelihood[first], &best[first], pairs, scratch + me)
                 if faults[task] < 0:
                     memcpy(&starts[first + 1], pairs.start + 1, 4 * size)
                     kept[task] = set_aside(pairs, pairs.start[size])
@@ -211,13 +239,13 @@ cdef class SortedPairs:
                                row_weights, self.segments[s])
 
 
-def accumulate(const float[:, ::1] rows not None, Posterior posterior not None, const float[::1] weights,
+def accumulate(rows, Posterior posterior not None, const float[::1] weights,
                const int32_t[::1] group, const double[:, ::1] anchors not None, double[::1] counts not None,
                double[:, ::1] first not None, double[:, ::1] second not None, int threads):
     """Adds the rows' statistics about `anchors`. Each group of rows has its own run of components in the output."""
-    cdef Py_ssize_t keys = counts.shape[0], dims = rows.shape[1], task, s, key
-    require(rows.shape[0] == posterior.rows, "the posterior belongs to other rows")
-    require(anchors.shape[0] == posterior.components and anchors.shape[1] == dims, "the anchors have the wrong shape")
+    cdef Py_ssize_t keys = counts.shape[0], dims = anchors.shape[1], task, s, key
+    cdef Rows values = rows_of(rows, posterior.rows, dims)
+    require(anchors.shape[0] == posterior.components, "the anchors have the wrong shape")
     require(first.shape[0] == second.shape[0] == keys and first.shape[1] == second.shape[1] == dims,
             "the statistics have the wrong shape")
     cdef Py_ssize_t segment_pairs = max(<Py_ssize_t>SEGMENT_PAIRS, 4 * keys)
@@ -228,6 +256,6 @@ def accumulate(const float[:, ::1] rows not None, Posterior posterior not None, 
         for s in range(by_key.count):
             for key in range(task * size, min((task + 1) * size, keys)):
                 if by_key.segments[s].start[key] < by_key.segments[s].start[key + 1]:
-                    kernels.accumulate(&rows[by_key.edges[s], 0], dims, by_key.segments[s], key,
+                    kernels.accumulate(rows_from(values, by_key.edges[s]), by_key.segments[s], key,
                                        &anchors[key % posterior.components, 0], &counts[key], &first[key, 0],
                                        &second[key, 0])

@@ -9,6 +9,13 @@ namespace bagmix {
 constexpr int PAD = 16;             // floats in the widest vector
 constexpr int PRODUCT_DEPTH = 256;  // columns that a pairwise product sums in float32
 
+// Rows of float32 or, if `wide`, of float64. An origin is subtracted from wide rows before they are rounded.
+struct Rows {
+    const void* values;
+    int dims;
+    bool wide;
+};
+
 // A diagonal mixture in the forms that the kernels read. See mixtures/pack.hpp.
 struct Mixture {
     int components, dims, padded_components, padded_dims;
@@ -16,6 +23,9 @@ struct Mixture {
     bool screened;
     const float *centre, *scale, *square_mean, *square_scale;  // [padded_dims]
     const float *feature_dither, *weight_dither;               // [features]
+    const double* means;                                       // [components][dims]
+    float remote_square, remote_ratio, largest_reach;          // see mixtures/posterior.hpp
+    float* reach;                                              // [padded_components]
     float* constants;                                          // [padded_components]
     float* by_component;                                       // [components][2][padded_dims]
     float* by_dimension;                                       // [strip][dims][2][lane]
@@ -36,6 +46,14 @@ struct Members {
     int32_t* start;
     int32_t* row;
     float* responsibility;
+};
+
+// The adapted mixtures of all classes and cells. See mixtures/score_classes.hpp.
+struct Classes {
+    const float* table;      // [keys][2 dims + 1][padded]
+    const double* origins;   // [components][dims]
+    const uint8_t* remote;   // [components]: whether its origin is its own mean, and not the common centre
+    int keys, components, dims, padded;
 };
 
 struct Sift {
@@ -80,16 +98,17 @@ struct Kernels {
     void (*pack_component)(const Mixture&, int k, double log_weight, const double* mean, const double* variance,
                            float* scratch);
     size_t (*posterior_scratch)(const Mixture&);
-    int (*posterior)(const Mixture&, const float* rows, int n, float cutoff, double* log_likelihood, int32_t* best,
+    int (*posterior)(const Mixture&, Rows, int n, float cutoff, double* log_likelihood, int32_t* best,
                      Pairs out, float* scratch);
     void (*sort_pairs)(Pairs, int first_row, int last_row, const int32_t* group, int components, int keys,
                        const float* weight, Members out);
-    void (*accumulate)(const float* rows, int dims, Members, int key, const double* anchor, double* count,
+    void (*accumulate)(Rows, Members, int key, const double* anchor, double* count,
                        double* first, double* second);
-    void (*pack_class)(int dims, double weight, const double* mean, const double* variance, const float* centre,
+    void (*pack_class)(int dims, double weight, const double* mean, const double* variance, const double* origin,
                        float* lane, size_t classes);
-    void (*score_classes)(const float* rows, int dims, int n, Members, int keys, const float* table, int classes,
-                          float* scores, float* scratch);
+    size_t (*classes_scratch)(const Classes&);
+    void (*score_classes)(const Classes&, Rows, const float* centred, int n, Members, float* scores, float* sums,
+                          float* scratch);
     void (*fisher_vector)(int components, int dims, const double* counts, const double* first, const double* second,
                           const double* weights, const double* inverse_sigma, float length, float* out, size_t size);
     size_t (*pairwise_scratch)();

@@ -39,8 +39,8 @@ constexpr bool SCREEN_PAYS = false;
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
     NAME, SCREEN_PAYS,
-    pack_scratch, pack_component, posterior_scratch, posterior, sort_pairs, accumulate, pack_class, score_classes,
-    fisher_vector, pairwise_scratch, pairwise, sift_scratch, dense_sift,
+    pack_scratch, pack_component, posterior_scratch, posterior, sort_pairs, accumulate,
+    pack_class, classes_scratch, score_classes, fisher_vector, pairwise_scratch, pairwise, sift_scratch, dense_sift,
     log_beta, inference_scratch, infer_topics, count_word, softmax_scratch, infer_softmax, max_margin_pass,
 };
 

@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.io import mmwrite
 from sklearn.datasets import dump_svmlight_file
 
-from bagmix.io.corpus_checks import MAX_DOCUMENTS, MAX_WORDS
 from bagmix.io.corpus import is_corpus_file, read_corpus, read_labelled_corpus
+from bagmix.io.corpus_checks import MAX_DOCUMENTS, MAX_WORDS
 from bagmix.io.text_lines import read_lines
 
 COUNTS = [[2, 0, 1.5], [0, 0, 0], [0, 4, 0], [0, 0, 0]]

@@ -35,7 +35,7 @@ def accumulate(**changes):
 
 
 def pack_classes(cell=0, weights=(0.5, 0.25, 0.25), means=((0, 0),) * 3, n_models=2):
-    table = kernels.ClassTable(1, 3, 2, np.zeros(2))
+    table = kernels.ClassTable(1, 2, packed())
     table.pack(cell, [(np.float64(weights), np.float64(means), np.ones((3, 2)))] * n_models)
     return table
 

@@ -8,8 +8,11 @@
 // summed in float32 registers about h = float32(anchor), and moved into the float64 totals with l = anchor - h:
 //
 //     first += S1 - l S0,    second += S2 - l (2 S1 - l S0).
+//
+// For float64 rows h may be too coarse, so a run's offsets from the anchor itself are first gathered side by side.
 #pragma once
 #include "kernels/api.h"
+#include "kernels/mixtures/offsets.hpp"
 #include "simd/vector.hpp"
 
 namespace bagmix {
@@ -76,16 +79,34 @@ INLINE void accumulate_columns(const Run& run, int column, int width, const doub
     }
 }
 
-void accumulate(const float* rows, int dims, Members members, int key, const double* anchor, double* count,
-                double* first, double* second) {
+INLINE void accumulate_run(const Run& run, int dims, const double* anchor, double* first, double* second) {
+    for_tiles<REGISTERS / 4>(dims / LANES, [&](int vector, auto vectors) {
+        accumulate_columns<vectors>(run, vector * LANES, vectors * LANES, anchor, first, second);
+    });
+    if (dims % LANES) accumulate_columns<1>(run, dims - dims % LANES, dims % LANES, anchor, first, second);
+}
+
+void accumulate_wide_run(Rows rows, const Run& run, const double* anchor, double* first, double* second) {
+    constexpr int COLUMNS = 4 * PAD;
+    static constexpr double ZEROS[COLUMNS] = {};
+    float gathered[RUN * COLUMNS];
+    for (int column = 0; column < rows.dims; column += COLUMNS) {
+        const int width = min(COLUMNS, rows.dims - column);
+        for (int j = 0; j < run.size; j++) offsets(rows, run.row[j], column, width, anchor, gathered + j * COLUMNS);
+        const Run side_by_side{gathered, COLUMNS, CONSECUTIVE.numbers, run.responsibility, run.size, run.count};
+        accumulate_run(side_by_side, width, ZEROS, first + column, second + column);
+    }
+}
+
+void accumulate(Rows rows, Members members, int key, const double* anchor, double* count, double* first,
+                double* second) {
+    const float* values = static_cast<const float*>(rows.values);
     for (int j = members.start[key], end = members.start[key + 1]; j < end; j += RUN) {
-        Run run{rows, size_t(dims), members.row + j, members.responsibility + j, min(RUN, end - j), 0};
+        Run run{values, size_t(rows.dims), members.row + j, members.responsibility + j, min(RUN, end - j), 0};
         for (int i = 0; i < run.size; i++) run.count += run.responsibility[i];
         *count += run.count;
-        for_tiles<REGISTERS / 4>(dims / LANES, [&](int vector, auto vectors) {
-            accumulate_columns<vectors>(run, vector * LANES, vectors * LANES, anchor, first, second);
-        });
-        if (dims % LANES) accumulate_columns<1>(run, dims - dims % LANES, dims % LANES, anchor, first, second);
+        if (rows.wide) accumulate_wide_run(rows, run, anchor, first, second);
+        else accumulate_run(run, rows.dims, anchor, first, second);
     }
 }
 

@@ -45,6 +45,10 @@ void pack_component(const Mixture& m, int k, double log_weight, const double* me
     for (int d = 0; d < dims; d++) a[d] = variance ? float(__builtin_sqrt(0.5 / variance[d])) : 1.0f;
     for (int d = 0; d < dims; d++) b[d] = float(a[d] * (mean[d] - m.centre[d]));
 
+    double reach = 0;
+    for (int d = 0; d < padded; d += LANES) reach += sum_of(load(b + d) * load(b + d));
+    m.reach[k] = float(__builtin_sqrt(reach));
+
     const double constant = variance ? log_constant(log_weight, a, 1, dims) : log_weight;
     m.constants[k] = float(constant);
 

@@ -6,9 +6,17 @@
 //
 // summed over the kept ones. The rest hold under K exp(-cutoff) of the row's mass. A cutoff of 0 keeps
 // the best alone. The dense path computes every s_k. The screened path bounds them all cheaply, and computes
-// only those whose bound reaches top - cutoff; where that is too many, it hands over to the dense path.
+// only those whose bound reaches top - cutoff; where that is too many, it hands over to the dense path. The
+// bound is statistical, so on rare rows the screened path misses a component that should have been kept.
+//
+// Scores are computed in float32 from y = x - centre, as constant - |a y - b|^2 (see pack.hpp). Rounding y and b moves
+// that vector by up to ROUNDING |b|, where |b|, the component's reach, is its distance from the common centre in its
+// own deviations. A component is remote if |b|^2 > remote_square + remote_ratio |a y - b|^2: Gaussians set the first
+// term, and k-means, which has no deviations, the second. Where a remote component could be kept, it is scored again
+// from x - mean, taken in float64. So a row's result is accurate wherever the components lie.
 #pragma once
 #include "kernels/api.h"
+#include "kernels/mixtures/offsets.hpp"
 #include "kernels/mixtures/pack.hpp"
 #include "kernels/mixtures/screen.hpp"
 #include "simd/math.hpp"
@@ -17,11 +25,13 @@ namespace bagmix {
 namespace {
 
 constexpr int SCORE_ROWS = 48;  // rows whose scores against all components are held at once
+constexpr float ROUNDING = 0x1p-21f;
 constexpr int DENSE_TILE_ROWS = REGISTERS == 32 ? 8 : 4;
 
 // Collects each row's candidate components and their scores, then keeps those within the cutoff and normalises them.
 // The scores wait in the place that the responsibilities will take.
 struct PosteriorWriter {
+    Rows input;
     float cutoff;
     double* log_likelihood;
     int32_t* best;
@@ -70,6 +80,72 @@ INLINE bool centre_row(const Mixture& m, const float* row, float* centred) {
     return sum_of(zero_if_finite) == 0;
 }
 
+// Centres `count` rows from `first` on, and returns the first that is not finite, or -1.
+INLINE int centre_rows(const Mixture& m, Rows rows, size_t first, int count, float* centred) {
+    const size_t width = m.padded_dims;
+    if (!rows.wide) {
+        const float* values = static_cast<const float*>(rows.values) + first * m.dims;
+        for (int i = 0; i < count; i++)
+            if (!centre_row(m, values + size_t(i) * m.dims, centred + i * width)) return i;
+        return -1;
+    }
+    for (int i = 0; i < count; i++) {
+        fill(centred + (i + 1) * width - PAD, PAD, 0.0f);
+        offsets(rows, first + i, 0, m.dims, m.centre, centred + i * width);
+    }
+    for (int i = 0; i < count; i++) {
+        vfloat zero_if_finite{};
+        for (size_t d = 0; d < width; d += LANES) zero_if_finite += load(centred + i * width + d) * 0.0f;
+        if (sum_of(zero_if_finite) != 0) return i;
+    }
+    return -1;
+}
+
+INLINE bool is_remote(const Mixture& m, float reach, float squared_distance) {
+    // Capped, so that a reach whose square overflows is always remote.
+    return reach * reach > m.remote_square + min(m.remote_ratio * squared_distance, -LOWEST_SCORE);
+}
+
+// The score of the writer's present row, from its offset to the component's own mean.
+float score_remote(const Mixture& m, const PosteriorWriter& writer, int k) {
+    constexpr int COLUMNS = 8 * PAD;
+    const float* a = m.by_component + size_t(k) * 2 * m.padded_dims;
+    vfloat sums{};
+    for (int first = 0; first < m.dims; first += COLUMNS) {
+        const int count = min(COLUMNS, m.dims - first);
+        float offset[COLUMNS];
+        offsets(writer.input, writer.rows, first, count, m.means + size_t(k) * m.dims, offset);
+        for (int d = 0; d < count; d += LANES) {
+            const vfloat t = load(a + first + d) * load_first(offset + d, count - d);
+            sums += t * t;
+        }
+    }
+    return m.constants[k] + max(-sum_of(sums), LOWEST_SCORE);
+}
+
+// Scores again each remote component that rounding may have moved into the row's kept ones, or out of them.
+void rescore_remote(const Mixture& m, const PosteriorWriter& writer, float* scores) {
+    const auto error = [&](int k) {
+        const vfloat moved = ROUNDING * load(m.reach + k);
+        return moved * (2.0f * sqrt(max(load(m.constants + k) - load(scores + k), vfloat{})) + moved);
+    };
+    vfloat surely_reached = splat(-INFINITE);
+    for (int k = 0; k < m.components; k += LANES) surely_reached = max(load(scores + k) - error(k), surely_reached);
+    const float bound = max_of(surely_reached) - writer.cutoff;
+    for (int first = 0; first < m.components; first += LANES)
+        for (unsigned lanes = lanes_not_below(load(scores + first) + error(first), bound); lanes; lanes &= lanes - 1) {
+            const int k = first + __builtin_ctz(lanes);
+            if (k < m.components && is_remote(m, m.reach[k], m.constants[k] - scores[k]))
+                scores[k] = score_remote(m, writer, k);
+        }
+}
+
+INLINE float top_of(const Mixture& m, const float* scores) {
+    vfloat highest = splat(-INFINITE);
+    for (int k = 0; k < m.padded_components; k += LANES) highest = max(load(scores + k), highest);
+    return max_of(highest);
+}
+
 template <int STRIPS>
 INLINE void score_tile(const Mixture& m, int strip, const float* centred, float* scores) {
     const size_t dims = m.dims;
@@ -116,28 +192,33 @@ void dense_rows(const Mixture& m, const float* centred, int first, int n, float*
             score_tile<strips>(m, strip, centred + i * m.padded_dims, scores + i * m.padded_components);
     });
     for (int i = first; i < n; i++) {
-        const float* row = scores + size_t(i) * m.padded_components;
-        vfloat highest = splat(-INFINITE);
-        for (int k = 0; k < m.padded_components; k += LANES) highest = max(load(row + k), highest);
-        const float top = max_of(highest);
+        float* row = scores + size_t(i) * m.padded_components;
+        float top = top_of(m, row);
+        if (is_remote(m, m.largest_reach, -top)) {
+            rescore_remote(m, writer, row);
+            top = top_of(m, row);
+        }
         for_each_reaching(m, row, top - writer.cutoff, [&](int k) { writer.add(k, row[k]); });
         writer.finish_row(top);
     }
 }
 
-INLINE float score_one(const Mixture& m, const float* centred, int k) {
+INLINE float score_one(const Mixture& m, const PosteriorWriter& writer, const float* centred, int k) {
     const float* a = m.by_component + size_t(k) * 2 * m.padded_dims;
     vfloat sums{};
     for (int d = 0; d < m.padded_dims; d += LANES) {
         const vfloat t = load(a + d) * load(centred + d) - load(a + m.padded_dims + d);
         sums += t * t;
     }
-    return m.constants[k] + max(-sum_of(sums), LOWEST_SCORE);
+    const float distance = sum_of(sums);
+    if (is_remote(m, m.reach[k], distance)) return score_remote(m, writer, k);
+    return m.constants[k] + max(-distance, LOWEST_SCORE);
 }
 
 // A lower limit on the row's best score, which decides how many components the bounds can rule out. It scores the
 // component of highest bound. If that bound was loose, so that others still lie far above the score, it tries those.
-INLINE float score_likeliest(const Mixture& m, const float* centred, const float* bounds, const ScreenedRow& row) {
+INLINE float score_likeliest(const Mixture& m, const PosteriorWriter& writer, const float* centred, const float* bounds,
+                             const ScreenedRow& row) {
     constexpr float FAR_ABOVE = 16;
     vfloat untried = row.highest;
     float top = -INFINITE, highest = max_of(untried);
@@ -145,7 +226,7 @@ INLINE float score_likeliest(const Mixture& m, const float* centred, const float
         const int lane = __builtin_ctz(lanes_not_below(untried, highest));
         int candidate = lane;
         while (bounds[candidate] != highest) candidate += LANES;
-        top = max(score_one(m, centred, min(candidate, m.components - 1)), top);
+        top = max(score_one(m, writer, centred, min(candidate, m.components - 1)), top);
         untried = lane_numbers() == lane ? splat(-INFINITE) : untried;
         highest = max_of(untried);
     } while (highest - row.shared > top + FAR_ABOVE);
@@ -170,14 +251,14 @@ int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, 
         // One rescored component costs about four on the dense path.
         if (rescored > (i + 6L) * m.components / 5 || !__builtin_isfinite(highest)) return i;
 
-        const float top_so_far = score_likeliest(m, row, bound, rows[i]);
+        const float top_so_far = score_likeliest(m, writer, row, bound, rows[i]);
         const float margin = rows[i].shared * (1 - 1e-6f) - writer.cutoff - 1e-6f * __builtin_fabsf(top_so_far);
         const int first = writer.end;
         for_each_reaching(m, bound, min(top_so_far + margin, highest),
                           [&](int k) { writer.out.component[writer.end++] = k; });
         float top = -INFINITE;
         for (int j = first; j < writer.end; j++) {
-            writer.out.responsibility[j] = score_one(m, row, writer.out.component[j]);
+            writer.out.responsibility[j] = score_one(m, writer, row, writer.out.component[j]);
             top = max(writer.out.responsibility[j], top);
         }
         rescored += writer.end - first;
@@ -192,19 +273,17 @@ size_t posterior_scratch(const Mixture& m) {
 }
 
 // `out` has room for n * components + PAD pairs. Returns the first row that is not finite, or -1.
-int posterior(const Mixture& m, const float* rows, int n, float cutoff, double* log_likelihood, int32_t* best,
-              Pairs out, float* scratch) {
+int posterior(const Mixture& m, Rows rows, int n, float cutoff, double* log_likelihood, int32_t* best, Pairs out,
+              float* scratch) {
     float* centred = scratch;
     float* scores = centred + size_t(SCORE_ROWS) * m.padded_dims;
     scratch = scores + size_t(SCORE_ROWS) * m.padded_components;
-    PosteriorWriter writer{cutoff, log_likelihood, best, out};
+    PosteriorWriter writer{rows, cutoff, log_likelihood, best, out};
     out.start[0] = 0;
     bool screening = m.screened;
     for (int first = 0; first < n; first += SCORE_ROWS) {
         const int count = min(SCORE_ROWS, n - first);
-        for (int i = 0; i < count; i++)
-            if (!centre_row(m, rows + size_t(first + i) * m.dims, centred + size_t(i) * m.padded_dims))
-                return first + i;
+        if (const int fault = centre_rows(m, rows, first, count, centred); fault >= 0) return first + fault;
         fill(centred + size_t(count) * m.padded_dims, size_t(SCORE_ROWS - count) * m.padded_dims, 0.0f);
         const int done = screening ? screened_rows(m, centred, count, scores, scratch, writer) : 0;
         if (done < count) {

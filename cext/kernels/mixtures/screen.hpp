@@ -1,4 +1,7 @@
-// The screen: an upper bound on every component's log-density, from one integer product.
+// The screen: a statistical upper bound on every component's log-density, from one integer product.
+//
+// It holds with high probability, and not for certain. That goes for k-means too, whose log-density is minus a squared
+// distance: on a rare row the screen passes over the nearest centre, for one that is almost as near.
 //
 // With z = scale (x - centre), a log-density is c_k + f . w_k - |z|^2, where the features are
 // f = [z, square_scale (z^2 - square_mean)]; pack.hpp derives w_k and c_k. A vector v is coded as

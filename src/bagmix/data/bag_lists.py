@@ -11,7 +11,7 @@ import numpy as np
 from bagmix.data.bags import Bag, LazyBag, with_descriptors
 from bagmix.data.blocks import Block, Matrix
 from bagmix.runtime.parallel import map_groups, stop_if_abandoned
-from bagmix.utils.arrays import as_float32
+from bagmix.utils.arrays import as_floats
 from bagmix.utils.errors import UnreadableFile
 
 Result = TypeVar("Result")
@@ -113,7 +113,7 @@ def _draw(rows_of: Callable[[Bag], Matrix], quota: int, jobs: Sequence[tuple[Che
     for bag, seed in jobs:
         rows = rows_of(bag.load())
         chosen = np.random.default_rng(seed).choice(len(rows), min(quota, len(rows)), replace=False)
-        parts.append(as_float32(rows[np.sort(chosen)]))
+        parts.append(as_floats(rows[np.sort(chosen)]))
     return parts
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bagmix.runtime.parallel import stop_if_abandoned
-from bagmix.utils.arrays import as_float32
+from bagmix.utils.arrays import as_float32, as_floats
 from bagmix.utils.typing import Floats, Integers
 
 Matrix: TypeAlias = Any  # a 2-D array of any real type, or sparse counts
@@ -50,7 +50,7 @@ class Block:
         for start in range(0, len(self), size):
             stop_if_abandoned()
             batch = self[start : start + size]
-            batch.values = as_float32(batch.values)
+            batch.values = as_floats(batch.values)
             yield batch
 
     def finite_batches(self) -> Iterator["Block"]:
@@ -64,5 +64,6 @@ class Block:
 
     def require_finite(self, numbers: Sequence[int] | Integers) -> None:
         """`numbers` are those of the rows in the input."""
-        if not (finite := np.isfinite(self.values)).all():
+        is_narrow = self.values.dtype == np.float32
+        if not (finite := np.isfinite(self.values if is_narrow else as_float32(self.values))).all():
             raise non_finite(self.name_row(numbers[int(finite.all(axis=1).argmin())]))

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from bagmix.data.blocks import Block, Matrix
 from bagmix.runtime.cluster import computed, delayed_calls, tree_sum
-from bagmix.utils.arrays import as_float32
+from bagmix.utils.arrays import as_floats
 from bagmix.utils.typing import Floats, Integers
 
 Total = TypeVar("Total")
@@ -131,7 +131,7 @@ class Source:
         chosen = rng.choice(self.n_weighted(), min(size, self.n_weighted()), replace=False)
         if self.weights is not None:
             chosen = np.flatnonzero(self.weights)[chosen]
-        values = as_float32(self.rows_at(chosen))
+        values = as_floats(self.rows_at(chosen))
         Block(values, name_row=self.name_row).require_finite(chosen)
         return Block(values, None if self.weights is None else self.weights[chosen])
 

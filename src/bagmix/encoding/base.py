@@ -20,6 +20,7 @@ from bagmix.runtime.checkpoints import checkpointed_series
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils import fields
+from bagmix.utils.arrays import as_float32, as_floats
 from bagmix.utils.fitting import check_part, fresh_copy, seeded, unwrapped
 from bagmix.utils.typing import BagsLike, Floats, Labels, Seed
 
@@ -176,4 +177,4 @@ class BagEncoder(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
 
 
 def with_positions(bag: Bag) -> Floats:
-    return np.concatenate([bag.descriptors, unit_positions(bag) - 0.5], axis=1, dtype=np.float32)
+    return np.hstack([as_floats(bag.descriptors), as_float32(unit_positions(bag) - 0.5)])

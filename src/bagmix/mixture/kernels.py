@@ -18,7 +18,7 @@ from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.runtime.derived import derived
 from bagmix.runtime.machine import kernels, thread_count
 from bagmix.runtime.parallel import on_threads, stop_if_abandoned
-from bagmix.utils.arrays import as_float32
+from bagmix.utils.arrays import as_floats
 from bagmix.utils.typing import Floats, Integers
 
 if TYPE_CHECKING:
@@ -175,8 +175,7 @@ class ClassTable:
     ) -> None:
         """`models_of(cell)` gives the classes' mixtures in turn."""
         self._background, self._n_classes = background, n_classes
-        origin = background.model.centre_and_scatter()[0]
-        self._table = kernels.ClassTable(n_cells, background.n_components, n_classes, origin)
+        self._table = kernels.ClassTable(n_cells, n_classes, background._packed)
 
         def pack(cell: int) -> None:
             self._table.pack(cell, ((model.weights, model.means, model.variances) for model in models_of(cell)))
@@ -219,11 +218,12 @@ def fisher_vector(
 def fisher_vectors_of_small_bags(
     scorer: Scorer["DiagonalGaussians"], bags: Sequence[Floats | None], improved: bool, out: Floats
 ) -> NDArray[np.bool_]:
-    """Many bags in one call. Returns which were done: a large bag, or one that is not finite, is left to the caller."""
+    """Many bags in one call. Returns which were done: a bag that is large, float64 or not finite is left undone."""
     model = scorer.model
     most_rows = min(scorer.batch_rows, BATCH_VALUES // scorer.n_features) // 4
     most_rows = min(most_rows, _MOST_TERMS // 16 // model.means.size)
-    small = [None if rows is None or len(rows) > most_rows else as_float32(rows) for rows in bags]
+    small = [None if rows is None or len(rows) > most_rows else as_floats(rows) for rows in bags]
+    small = [rows if rows is not None and rows.dtype == np.float32 else None for rows in small]
     if all(rows is None for rows in small):
         return np.zeros(len(bags), bool)
     parameters = model.means, model.weights, model.inverse_deviations

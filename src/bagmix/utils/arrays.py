@@ -1,5 +1,6 @@
 """Conversions of arrays."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,21 @@ def as_float32(values: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(values, np.float32)
 
 
+def as_floats(values: np.ndarray) -> np.ndarray:
+    """Float32 if that loses nothing, and otherwise float64. So the same numbers give the same result in any type."""
+    if np.can_cast(values.dtype, np.float32):
+        return as_float32(values)
+    # Most float64 data is ruled out by its first row, with no pass over the rest.
+    if (as_float32(values[:1]) == values[:1]).all() and ((narrow := as_float32(values)) == values).all():
+        return narrow
+    return np.ascontiguousarray(values, np.float64)
+
+
 def without_torch(values: Any) -> Any:
     """NumPy cannot read a tensor that has gradients or is bfloat16."""
-    return values.detach().float().numpy() if hasattr(values, "detach") else values
+    if "torch" not in sys.modules or not isinstance(values, sys.modules["torch"].Tensor):
+        return values
+    return (values.float() if values.is_floating_point() and values.element_size() < 4 else values).numpy(force=True)
 
 
 def check_sparse(matrix: Any) -> Any:

@@ -22,6 +22,7 @@ def check_amount(name: str, value: Any, *, positive: bool = False) -> None:
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    value = value.item() if isinstance(value, np.generic) else value
     if not any(type(value) is type(choice) and value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
