@@ -39,3 +39,14 @@ py.extension_module(
   install: true,
   subdir: 'bagmix/runtime',
 )
+
+py.extension_module(
+  '_openmp',
+  'bindings/_openmp.pyx',
+  cython_args: ['--module-name', 'bagmix.runtime._openmp'],
+  override_options: ['cython_language=cpp'],
+  dependencies: openmp,
+  limited_api: '3.11',
+  install: true,
+  subdir: 'bagmix/runtime',
+)

@@ -20,6 +20,7 @@ import numpy as np
 
 include "support.pxi"
 include "mixture.pxi"
+include "seeding.pxi"
 include "class_table.pxi"
 include "pairwise.pxi"
 include "fisher.pxi"

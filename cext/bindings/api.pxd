@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, uint8_t
 
 cdef extern from "kernels/api.h" namespace "bagmix" nogil:
-    const int PAD, PRODUCT_DEPTH
+    const int PAD, PRODUCT_DEPTH, TILE, MOST_TRIALS
 
     cdef struct Rows:
         const void* values
@@ -44,6 +44,22 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         int32_t* start
         int32_t* row
         float* responsibility
+
+    cdef struct Sample:
+        const float* tiles
+        const float* weights
+        int rows, dims
+
+    cdef struct Components:
+        int count
+        double* weights
+        double* means
+        double* variances
+
+    cdef struct VariancePrior:
+        const double* variances
+        const double* floors
+        double weight
 
     cdef struct Sift:
         int width, height, step, n_sizes
@@ -88,6 +104,14 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         int posterior(const Mixture&, Rows, int, float, double*, int32_t*, Pairs, float*) const
         void sort_pairs(Pairs, int, int, const int32_t*, int, int, const float*, Members) const
         void accumulate(Rows, Members, int, const double*, double*, double*, double*) const
+        size_t plus_plus_scratch(const Sample&, int) const
+        void k_means_plus_plus(const Sample&, int, int, const double*, double*, float*) const
+        size_t lloyd_scratch(const Sample&, int) const
+        double lloyd(const Sample&, Components, int, double, float*) const
+        size_t sample_em_scratch(const Sample&, int) const
+        double sample_em(const Sample&, Components, const VariancePrior&, int, double, float*) const
+        size_t merge_scratch(int) const
+        void merge_down(Components, int, int, float*) const
         void score_classes(const Classes&, Rows, const float*, int, Members, float*, float*, float*) const
         void pairwise(bint, const float*, int, const float*, int, size_t, int, float*, double*, size_t, float*) const
         void fisher_vector(int, int, const double*, const double*, const double*, const double*, const double*, float,

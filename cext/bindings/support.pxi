@@ -1,25 +1,9 @@
 # The choice of instruction set, and what every driver needs.
 
-cdef extern from *:
-    """
-    #ifdef _OPENMP
-    #include <omp.h>
-    static int openmp_threads() { return omp_get_max_threads(); }
-    #else
-    static int openmp_threads() { return 0; }
-    #endif
-    """
-    int openmp_threads()
-
 cdef const Kernels* kernels = usable_kernels()[0]
 cdef Py_ssize_t INDEX_LIMIT = 2**31 - 2**10
 
 PAIRWISE_DEPTH = PRODUCT_DEPTH
-
-
-def max_threads():
-    """OpenMP's thread count for the calling thread, or 0 in a build without OpenMP."""
-    return openmp_threads()
 
 
 def instruction_sets():

@@ -8,6 +8,8 @@ namespace bagmix {
 
 constexpr int PAD = 16;             // floats in the widest vector
 constexpr int PRODUCT_DEPTH = 256;  // columns that a pairwise product sums in float32
+constexpr int TILE = 64;            // rows of a sample that lie side by side
+constexpr int MOST_TRIALS = 16;     // candidates for one centre in k-means++
 
 // Rows of float32 or, if `wide`, of float64. An origin is subtracted from wide rows before they are rounded.
 struct Rows {
@@ -46,6 +48,24 @@ struct Members {
     int32_t* start;
     int32_t* row;
     float* responsibility;
+};
+
+// Rows for seeding. See mixtures/seeding/tiles.hpp.
+struct Sample {
+    const float* tiles;    // [tile][dims][TILE]
+    const float* weights;  // [tile][TILE]. They sum to 1, and are 0 past the last row
+    int rows, dims;
+};
+
+// A mixture that is changed in place. Centres have no variances.
+struct Components {
+    int count;
+    double *weights, *means, *variances;
+};
+
+struct VariancePrior {
+    const double *variances, *floors;  // [dims]
+    double weight;
 };
 
 // The adapted mixtures of all classes and cells. See mixtures/score_classes.hpp.
@@ -104,6 +124,16 @@ struct Kernels {
                        const float* weight, Members out);
     void (*accumulate)(Rows, Members, int key, const double* anchor, double* count,
                        double* first, double* second);
+    size_t (*plus_plus_scratch)(const Sample&, int trials);
+    void (*k_means_plus_plus)(const Sample&, int count, int trials, const double* uniforms, double* centres,
+                              float* scratch);
+    size_t (*lloyd_scratch)(const Sample&, int count);
+    double (*lloyd)(const Sample&, Components, int most_passes, double tolerance, float* scratch);
+    size_t (*sample_em_scratch)(const Sample&, int count);
+    double (*sample_em)(const Sample&, Components, const VariancePrior&, int most_passes, double tolerance,
+                        float* scratch);
+    size_t (*merge_scratch)(int count);
+    void (*merge_down)(Components, int dims, int target, float* scratch);
     void (*pack_class)(int dims, double weight, const double* mean, const double* variance, const double* origin,
                        float* lane, size_t classes);
     size_t (*classes_scratch)(const Classes&);

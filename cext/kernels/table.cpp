@@ -6,6 +6,9 @@
 #include "kernels/mixtures/pack.hpp"
 #include "kernels/mixtures/posterior.hpp"
 #include "kernels/mixtures/score_classes.hpp"
+#include "kernels/mixtures/seeding/em.hpp"
+#include "kernels/mixtures/seeding/k_means.hpp"
+#include "kernels/mixtures/seeding/merge.hpp"
 #include "kernels/pairwise.hpp"
 #include "kernels/topics/expected_counts.hpp"
 #include "kernels/topics/inference.hpp"
@@ -40,6 +43,7 @@ extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
     NAME, SCREEN_PAYS,
     pack_scratch, pack_component, posterior_scratch, posterior, sort_pairs, accumulate,
+    plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, sample_em_scratch, sample_em, merge_scratch, merge_down,
     pack_class, classes_scratch, score_classes, fisher_vector, pairwise_scratch, pairwise, sift_scratch, dense_sift,
     log_beta, inference_scratch, infer_topics, count_word, softmax_scratch, infer_softmax, max_margin_pass,
 };

@@ -6,6 +6,8 @@ starts at once. Type checkers read the same names from `__init__.pyi`.
 
 from importlib import import_module
 
+import_module("bagmix.runtime.openmp")
+
 _MODULES = {
     "Bag": "data.bags",
     "BagOfWords": "encoding.bag_of_words",

@@ -64,5 +64,5 @@ def test_threads_follow_a_containers_quota(tmp_path, monkeypatch, group, files, 
         (tmp_path / name).write_text(text + "\n")
     quota = machine.cpu_quota(tmp_path)
     monkeypatch.setattr(machine, "cpu_quota", lambda: quota)
-    monkeypatch.setattr(machine.kernels, "max_threads", lambda: 64)
+    monkeypatch.setattr(machine.openmp, "usable_threads", lambda: 64)
     assert machine.thread_count() == min(cores, 64)

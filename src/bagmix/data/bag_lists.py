@@ -13,6 +13,7 @@ from bagmix.data.blocks import Block, Matrix
 from bagmix.runtime.parallel import map_groups, stop_if_abandoned
 from bagmix.utils.arrays import as_floats
 from bagmix.utils.errors import UnreadableFile
+from bagmix.utils.validation import check_count
 
 Result = TypeVar("Result")
 
@@ -73,6 +74,14 @@ def whole_bag(bag: Bag) -> Matrix:
     return bag.descriptors
 
 
+def sample_size(max_rows: int | str, usual: int, width: int) -> int:
+    """The rows that an estimator's `max_rows` asks for."""
+    if max_rows == "auto":
+        return min(usual, SAMPLE_BYTES // (4 * width))
+    check_count("max_rows", max_rows)
+    return int(max_rows)
+
+
 def sample_rows(
     bags: Sequence[CheckedBag],
     size: int,
@@ -80,7 +89,6 @@ def sample_rows(
     rows_of: Callable[[Bag], Matrix] = whole_bag,
 ) -> Matrix:
     """About `size` rows at most, drawn evenly from the bags."""
-    size = min(size, SAMPLE_BYTES // (4 * (bags[0].width or 1)))
     order = rng.permutation(len(bags))
     if any(isinstance(bag.item, LazyBag) for bag in bags):
         wanted = min(len(bags), max(1, size // _FEWEST_ROWS_A_BAG))

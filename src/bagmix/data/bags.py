@@ -118,6 +118,13 @@ def with_descriptors(bag: Bag, descriptors: np.ndarray) -> Bag:
     return Bag(descriptors, bag._xy, bag._image_size)
 
 
+def rows_of_bag(bag: Bag, places: np.ndarray) -> Bag:
+    """Some of a loaded bag's rows, in the same cells of the pyramid as before."""
+    if bag._xy is None:
+        return Bag(bag.descriptors[places])
+    return Bag(bag.descriptors[places], unit_positions(bag)[places], (1, 1))
+
+
 def unit_positions(bag: Bag) -> np.ndarray:
     """A loaded bag's positions as shares of its frame, from 0 to 1."""
     if bag._xy is None or not len(bag):

@@ -1,5 +1,7 @@
 """Word counts, in the one form that the topic models read."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 from scipy import sparse
 
@@ -20,6 +22,18 @@ def checked_counts(matrix: Matrix, first: int = 0) -> Counts:
             raise ValueError(f"Negative values in data: a count cannot be negative, but {place} has {values[entry]:g}")
         raise non_finite(place)
     return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+
+
+def counts_of_pairs(documents: Iterable[Sequence[tuple[int, float]]], n_words: int | None) -> Counts:
+    """From each document's (word number, count) pairs. By default the highest word sets the width."""
+    parts = [np.array(pairs, np.float64).reshape(len(pairs), 2) for pairs in documents]
+    starts, (words, counts) = np.cumsum([0, *map(len, parts)]), np.concatenate(parts).T
+    if (wrong := ~((words >= 0) & (words < (n_words or 2**31)) & (words == words.round()))).any():
+        raise ValueError(
+            f"document {np.searchsorted(starts, wrong.argmax(), 'right') - 1} has the word {words[wrong.argmax()]:g}, "
+            f"but words must be whole numbers from 0 to {(n_words or 2**31) - 1}; use the dictionary of the fit"
+        )
+    return sparse.csr_array((counts, words.astype(np.int32), starts), (len(parts), n_words or int(words.max()) + 1))
 
 
 def document_lengths(counts: Counts) -> Floats:

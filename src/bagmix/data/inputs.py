@@ -1,7 +1,7 @@
 """The one door for input: `identify` says what the user gave, and the `as_` functions convert it or refuse it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from typing import Any
 
@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 from bagmix.data.bag_lists import CheckedBag
 from bagmix.data.bags import Bag
 from bagmix.data.blocks import Matrix
-from bagmix.data.counts import checked_counts
+from bagmix.data.counts import checked_counts, counts_of_pairs
 from bagmix.data.source import Source, Storage
 from bagmix.data.streams import slices_of, stream_of_counts, stream_of_rows
 from bagmix.runtime.cluster import is_dask_array, row_blocks
@@ -93,6 +93,7 @@ def as_rows(
 
 
 def as_counts(estimator: BaseEstimator, X: Any, *, reset: bool) -> Source:
+    X = X if isinstance(X, Source) else _documents_as_matrix(estimator, X, reset)
     kind, storage = (Kind.OTHER, X.storage) if isinstance(X, Source) else _identify_rereadable(X)
     if isinstance(X, Source):
         source = X
@@ -113,13 +114,15 @@ def as_count_matrix(estimator: BaseEstimator, X: object, *, reset: bool) -> Coun
 
 def as_matrix(estimator: BaseEstimator, X: object, *, reset: bool) -> Matrix:
     """One dense or sparse matrix, whose values are not yet checked."""
-    X = check_sparse(without_torch(X))
+    X = check_sparse(without_torch(_documents_as_matrix(estimator, X, reset)))
     return validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
 
 
 def as_bags(X: Any, width: int | None = None, needs_positions: bool = False) -> list[CheckedBag]:
     """The bags are checked, for this width among other things, whenever they are loaded."""
-    kind = identify(X)[0]
+    kind, storage = identify(X)
+    if kind in (Kind.SEQUENCE, Kind.BAGS) and storage is not Storage.MEMORY and not isinstance(X, Sequence):
+        X = [item.copy() if type(item) is np.ndarray else item for item in X]  # a stream may fill one buffer again
     if kind is Kind.SEQUENCE:
         kind = identify(X := list(X))[0]
     if kind in (Kind.BAG, Kind.MATRIX):
@@ -159,6 +162,25 @@ def rereadable(X: Any) -> Any:
 
 def takes_bags(estimator: object) -> bool:
     return getattr(estimator, "_takes_bags", False)
+
+
+def _documents_as_matrix(estimator: BaseEstimator, X: Any, reset: bool) -> object:
+    """A corpus in gensim's form, where a document is a list of (word number, count), becomes a sparse matrix."""
+    kind, storage = identify(X)
+    if kind in (Kind.OTHER, Kind.BAG, Kind.PICTURE) or hasattr(type(X), "shape") or storage is Storage.ITERATOR:
+        return X
+    first = next((item for item in X if not isinstance(item, list | tuple) or item), None)
+    entry = first[0] if isinstance(first, list | tuple) else first
+    if isinstance(entry, str):
+        raise ValueError(f"expected counts, but got the text {entry[:40]!r}; CountVectorizer turns text into them")
+    if not isinstance(first, list | tuple) or not isinstance(entry, list | tuple) or len(entry) != 2:
+        return X
+    if isinstance(entry, list):
+        raise ValueError(
+            "lists of two numbers could be (word, count) pairs, or documents over two words. "
+            "Pass pairs as tuples, or blocks of documents as arrays"
+        )
+    return counts_of_pairs(X, getattr(X, "num_terms", None) if reset else estimator.n_features_in_)
 
 
 def _identify_rereadable(X: object) -> tuple[Kind, Storage]:

@@ -43,8 +43,9 @@ class BagOfWords(BagEncoder):
         Take square roots before `norm`.
     norm : {"l1", "l2"} or None, default=None
         Last, scale the whole vector to 1 in this norm.
-    max_rows : int, default=450000
+    max_rows : int or "auto", default="auto"
         The most rows to fit the codebook on, drawn evenly from the bags.
+        "auto" is 450,000, or as many as fill 256 MiB if that is fewer.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
 
@@ -76,7 +77,7 @@ class BagOfWords(BagEncoder):
         weight_levels: bool = False,
         root: bool = False,
         norm: str | None = None,
-        max_rows: int = 450_000,
+        max_rows: int | str = "auto",
         random_state: Seed = None,
     ) -> None:
         self.codebook = codebook

@@ -33,7 +33,7 @@ class BagEncoder(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
     _takes_bags = True
     _wraps: ClassVar[tuple[str, tuple[type, ...]]]  # the parameter, and the classes that it may be
     _fields: ClassVar = fields.INPUT_COLUMNS
-    max_rows: int
+    max_rows: int | str
     random_state: Seed
     # An encoder that has no such parameter describes the whole bag, by its descriptors alone.
     levels = 1
@@ -163,6 +163,8 @@ class BagEncoder(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
     @property
     def _n_features_out(self) -> int:
         model = self._model()
+        if len({len(each.weights_) for each in getattr(model, "mixtures_", ())}) > 1:
+            raise ValueError("the classes' mixtures differ in size; fit the classifier with rows_per_component=None")
         n_components = (model._row_scorer() if takes_bags(model) else model._scorer()).n_components
         return cell_count(self.levels) * self._cell_length(n_components, model.n_features_in_)
 

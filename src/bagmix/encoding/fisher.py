@@ -43,8 +43,9 @@ class FisherVector(BagEncoder):
     levels : int, default=1
         The levels of a spatial pyramid, whose cells' vectors come end to end. When improved, each level has an equal
         part of the length.
-    max_rows : int, default=450000
+    max_rows : int or "auto", default="auto"
         The most rows to fit the mixture on, drawn evenly from the bags.
+        "auto" is 450,000, or as many as fill 256 MiB if that is fewer.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
 
@@ -75,7 +76,7 @@ class FisherVector(BagEncoder):
         weight_terms: bool = False,
         positions: bool = False,
         levels: int = 1,
-        max_rows: int = 450_000,
+        max_rows: int | str = "auto",
         random_state: Seed = None,
     ) -> None:
         self.mixture = mixture

@@ -35,8 +35,9 @@ class Supervector(BagEncoder):
         The rows that a component's old mean and variance count for in adaptation.
     weight_prior : float, default=1000
         The rows that the old weights count for in adaptation.
-    max_rows : int, default=450000
+    max_rows : int or "auto", default="auto"
         The most rows to fit the mixture on, drawn evenly from the bags.
+        "auto" is 450,000, or as many as fill 256 MiB if that is fewer.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
 
@@ -67,7 +68,7 @@ class Supervector(BagEncoder):
         raw: bool = False,
         relevance: float = 16,
         weight_prior: float = 1000,
-        max_rows: int = 450_000,
+        max_rows: int | str = "auto",
         random_state: Seed = None,
     ) -> None:
         self.mixture = mixture

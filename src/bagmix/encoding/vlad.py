@@ -36,8 +36,9 @@ class VLAD(BagEncoder):
         Then scale each centre's part to unit length.
     norm : {"l1", "l2"} or None, default="l2"
         Last, scale the whole vector to 1 in this norm.
-    max_rows : int, default=450000
+    max_rows : int or "auto", default="auto"
         The most rows to fit the codebook on, drawn evenly from the bags.
+        "auto" is 450,000, or as many as fill 256 MiB if that is fewer.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
 
@@ -68,7 +69,7 @@ class VLAD(BagEncoder):
         root: bool = False,
         intra_norm: bool = False,
         norm: str | None = "l2",
-        max_rows: int = 450_000,
+        max_rows: int | str = "auto",
         random_state: Seed = None,
     ) -> None:
         self.codebook = codebook

@@ -1,7 +1,7 @@
 """Principal components of descriptors."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
 
@@ -9,14 +9,16 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.data.bag_lists import CheckedBag, sample_rows
+from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
 from bagmix.data.bags import Bag, LazyBag, with_descriptors
 from bagmix.data.blocks import Block
-from bagmix.data.inputs import as_bags, as_rows, as_training_bags, identify
+from bagmix.data.inputs import as_bags, as_rows, as_training_bags, identify, rereadable
 from bagmix.data.source import Source, Storage
+from bagmix.data.spread import ColumnSpread
 from bagmix.runtime.machine import one_blas_thread
 from bagmix.runtime.pairwise import add_pairwise, mirror_upper
 from bagmix.utils import fields
+from bagmix.utils.arrays import as_float32
 from bagmix.utils.fitting import seeded
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
 from bagmix.utils.validation import check_count
@@ -31,9 +33,10 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         The components to keep. The output has `n_components + passthrough` columns.
     passthrough : int, default=0
         The last columns, which go by unchanged.
-    max_rows : int or None, default=100000
+    max_rows : int, "auto" or None, default="auto"
         The most rows to fit on, drawn evenly from a list of bags. None fits exactly, on every row, and so does a memory
         map, a Dask array, or any other re-readable sequence of blocks.
+        "auto" is 100,000, or as many as fill 256 MiB if that is fewer.
     random_state : int, Generator or RandomState, default=None
         Seeds the sample.
 
@@ -68,7 +71,7 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     }
 
     def __init__(
-        self, n_components: int, passthrough: int = 0, *, max_rows: int | None = 100_000, random_state: Seed = None
+        self, n_components: int, passthrough: int = 0, *, max_rows: int | str | None = "auto", random_state: Seed = None
     ) -> None:
         self.n_components = n_components
         self.passthrough = passthrough
@@ -98,17 +101,20 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
             raise ValueError(
                 f"n_components is {self.n_components}, but there are {len(rows)} rows of {width} columns to project"
             )
-        anchor = rows.sample(1000, rng).values[:, :width].mean(axis=0, dtype=np.float64).astype(np.float32)
-        moments = rows.sum(partial(_moments_about, anchor))
-        shift = moments.first / len(rows)
-        covariance = (moments.second - len(rows) * np.outer(shift, shift)) / max(len(rows) - 1, 1)
+        sample = rows.sample(1000, rng).values[:, :width]
+        spread = ColumnSpread.of(sample)
+        if spread.wild_rows(sample[spread.tame_places(sample, self.n_components)]).any():  # too many to leave out
+            spread = replace(spread, low_fences=np.full(width, -np.inf), high_fences=np.full(width, np.inf))
+        moments = rows.sum(partial(_tame_moments, spread))
+        shift = moments.first / moments.count
+        covariance = (moments.second - moments.count * np.outer(shift, shift)) / max(moments.count - 1, 1)
         with one_blas_thread():
             variances, vectors = np.linalg.eigh(covariance)
         leading = vectors.T[::-1][: self.n_components]
         largest_entries = leading[np.arange(len(leading)), np.abs(leading).argmax(axis=1)]
 
         self.n_features_in_ = rows.n_columns
-        self.mean_ = anchor + shift
+        self.mean_ = spread.medians + shift
         self.components_ = np.ascontiguousarray(leading * np.sign(largest_entries)[:, None], np.float32)
         self.explained_variance_ = np.maximum(variances[::-1][: self.n_components], 0)
         self.explained_variance_ratio_ = self.explained_variance_ / (np.trace(covariance) or 1)
@@ -129,8 +135,7 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
         list of Bag
             Each has `n_components + passthrough` columns, and keeps its positions.
         """
-        bags = as_bags(X)
-        return self.fit(bags).transform(bags)
+        return self.fit(X := rereadable(X)).transform(X)
 
     def transform(self, X: BagsLike) -> list[Bag]:
         """A lazy bag of projected descriptors for each bag.
@@ -152,8 +157,8 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
     def _training_rows(self, X: BagsLike | RowsLike, rng: np.random.Generator) -> Source:
         if self.max_rows is None or identify(X)[1] not in (Storage.MEMORY, Storage.ITERATOR):
             return as_rows(copy.copy(self), X, reset=True)
-        check_count("max_rows", self.max_rows)
-        return Source.of(sample_rows(as_training_bags(X)[0], self.max_rows, rng))
+        bags, width = as_training_bags(X)
+        return Source.of(sample_rows(bags, sample_size(self.max_rows, 100_000, width), rng))
 
     def _check_fields(self) -> None:
         fields.require(len(self.mean_) <= self.n_features_in_, "n_features_in does not suit the mean's length")
@@ -164,30 +169,33 @@ class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None)
 
 @dataclass
 class _Moments:
+    count: int
     first: Floats
     second: Floats
 
     def __add__(self, other: "_Moments") -> "_Moments":
-        return _Moments(self.first + other.first, self.second + other.second)
+        return _Moments(self.count + other.count, self.first + other.first, self.second + other.second)
 
 
-def _moments_about(anchor: Floats, rows: Block) -> _Moments:
-    width = len(anchor)
-    first, second = np.zeros(width), np.zeros((width, width))
+def _tame_moments(spread: ColumnSpread, rows: Block) -> _Moments:
+    """About the medians, and without the wild rows, each of which would take a component for itself."""
+    width = len(spread.medians)
+    count, first, second = 0, np.zeros(width), np.zeros((width, width))
     for batch in rows.finite_batches():
-        columns = np.subtract(batch.values[:, :width].T, anchor[:, None], order="C")
-        first += columns.sum(axis=1, dtype=np.float64)
+        values = batch.values[:, :width]
+        values = values[~wild] if (wild := spread.wild_rows(values)).any() else values
+        columns = np.subtract(values.T, spread.medians[:, None], out=np.empty(values.shape[::-1], np.float32))
+        count, first = count + len(values), first + columns.sum(axis=1, dtype=np.float64)
         add_pairwise(second, columns, columns, upper=True)
-    return _Moments(first, mirror_upper(second))
+    return _Moments(count, first, mirror_upper(second))
 
 
 @dataclass(frozen=True)
 class _Projection:
-    """(x - centre) @ matrix.T + offset. The columns that pass through are rows of the identity."""
+    """(x - mean) @ matrix.T. The columns that pass through are rows of the identity."""
 
-    centre: Floats
+    mean: Floats
     matrix: Floats
-    offset: Floats
 
     @classmethod
     def of(cls, pca: DescriptorPCA) -> "_Projection":
@@ -195,15 +203,13 @@ class _Projection:
         passed = pca.n_features_in_ - width
         matrix = np.zeros((count + passed, width + passed), np.float32)
         matrix[:count, :width], matrix[count:, width:] = pca.components_, np.eye(passed)
-        mean = np.pad(pca.mean_, (0, passed))
-        centre = mean.astype(np.float32)
-        return cls(centre, matrix, (matrix * (centre - mean)).sum(axis=1).astype(np.float32))
+        return cls(np.pad(pca.mean_, (0, passed)), matrix)
 
     def __call__(self, given: CheckedBag) -> Bag:
         bag = given.load()
         projected = np.empty((len(bag), len(self.matrix)), np.float32)
         for batch in Block(bag.descriptors).batches():
-            out = projected[batch.span]
-            out[:] = self.offset
-            add_pairwise(out, batch.values - self.centre, self.matrix)
+            centre = self.mean.astype(batch.values.dtype)  # the subtraction is quick, and exact, in the rows' own type
+            projected[batch.span] = np.einsum("kd,d->k", self.matrix, centre - self.mean)
+            add_pairwise(projected[batch.span], as_float32(batch.values - centre), self.matrix)
         return with_descriptors(bag, projected)

@@ -64,8 +64,9 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         The classes' prior probabilities: equal, as in the training labels, or as given.
     variance_floor : float, default=0.01
         As for `GaussianMixture`. It applies to the background, unless `background` is given.
-    max_rows : int, default=450000
+    max_rows : int or "auto", default="auto"
         The most rows to fit the background on, drawn evenly from the bags. Adaptation uses every row.
+        "auto" is 450,000, or as many as fill 256 MiB if that is fewer.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
     calibrate : bool, default=False
@@ -123,7 +124,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         exact: bool = False,
         class_prior: str | ArrayLike = "uniform",
         variance_floor: float = 0.01,
-        max_rows: int = 450_000,
+        max_rows: int | str = "auto",
         random_state: Seed = None,
         calibrate: bool = False,
     ) -> None:

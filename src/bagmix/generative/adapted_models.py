@@ -10,6 +10,7 @@ from bagmix.data.blocks import Block
 from bagmix.data.pyramid import cell_count, finest_under
 from bagmix.generative.bayes import RowScorer, RowScores
 from bagmix.generative.cell_statistics import CellStatistics
+from bagmix.generative.strays import Strays
 from bagmix.mixture.diagonal import DiagonalGaussians, MapPrior
 from bagmix.mixture.kernels import ClassTable, Scorer
 from bagmix.runtime.parallel import stop_if_abandoned
@@ -29,6 +30,7 @@ class AdaptedModels:
     ) -> None:
         self.background, self.statistics, self.adaptation = background, statistics, adaptation
         self.levels, self.n_classes = adaptation.levels, len(statistics)
+        self.strays = Strays([background])
 
     def __reduce__(self) -> tuple[object, ...]:
         return AdaptedModels, (self.background, self.statistics, self.adaptation)
@@ -56,7 +58,7 @@ class AdaptedModels:
 class _AdaptedScorer:
     def __init__(self, models: AdaptedModels) -> None:
         self.models, self.levels, self.n_classes = models, models.levels, models.n_classes
-        self.n_components = models.background.n_components
+        self.n_components, self.strays = models.background.n_components, models.strays
 
     def scorer(self, code: int, cell: int) -> Scorer[DiagonalGaussians]:
         if cell == 0:

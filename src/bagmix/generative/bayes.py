@@ -1,6 +1,6 @@
 """Bayes' rule over bags: a bag's score is the sum of its rows' log-likelihoods, plus the class's log prior."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, NamedTuple, Protocol
@@ -16,6 +16,7 @@ from bagmix.data.inputs import as_bags
 from bagmix.data.pyramid import cell_count, cells_at
 from bagmix.data.slicing import take
 from bagmix.generative.base import CLASS_PRIOR, ProbabilisticClassifier
+from bagmix.generative.strays import Strays
 from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.kernels import Scorer
 from bagmix.runtime.parallel import map_groups
@@ -36,6 +37,7 @@ class RowScorer(Protocol):
     levels: int
     n_classes: int
     n_components: int
+    strays: Strays
 
     def scorer(self, code: int, cell: int) -> Scorer[DiagonalGaussians]:
         """One class's model for one cell."""
@@ -57,14 +59,14 @@ class _Piece:
     cells: Integers
 
 
-def row_scores(scorer: RowScorer, bags: Sequence[CheckedBag]) -> Iterator[tuple[int, RowScores]]:
+def row_scores(scorer: RowScorer, bags: Iterable[Bag]) -> Iterator[tuple[int, RowScores]]:
     """Yields a bag's place in `bags` and the scores of a run of its rows, which add up to equation 33.
 
     Many bags' rows are scored together, because the models are then read from memory once for them all.
     """
     waiting: list[_Piece] = []
     n_rows = 0
-    for number, bag in enumerate(map(CheckedBag.load, bags)):
+    for number, bag in enumerate(bags):
         cells = np.stack([cell_count(level) + cells_at(bag, level) for level in range(scorer.levels)])
         for batch in Block(bag.descriptors).batches(_ROWS_TOGETHER // 4):
             waiting.append(_Piece(number, batch.values, cells[:, batch.span]))
@@ -88,7 +90,7 @@ def bag_scores(scorer: RowScorer, log_prior: Floats, bags: Sequence[CheckedBag])
     """Each bag's log joint probability with each class, and its length. A close call is scored again, more fully."""
     totals, lengths = np.tile(log_prior, (len(bags), 1)), np.zeros(len(bags), int)
     optimistic = totals.copy()
-    for number, scores in row_scores(scorer, bags):
+    for number, scores in row_scores(scorer, (scorer.strays.left_out_of(bag.load()) for bag in bags)):
         totals[number] += scores.computed.sum(axis=0)
         optimistic[number] += scores.optimistic.sum(axis=0)
         lengths[number] += len(scores.computed)
@@ -124,7 +126,8 @@ class BagBayesClassifier(ProbabilisticClassifier):
         """
         check_is_fitted(self)
         scorer = self._row_scorer()
-        parts = row_scores(scorer.more_careful() or scorer, as_bags([bag], self.n_features_in_, scorer.levels > 1))
+        loaded = as_bags([bag], self.n_features_in_, scorer.levels > 1)[0].load()
+        parts = row_scores(scorer.more_careful() or scorer, [loaded])
         scores = np.concatenate([np.zeros((0, scorer.n_classes)), *(part.computed for _, part in parts)])
         return scores * cell_count(scorer.levels) / scorer.levels
 

@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from bagmix.data.bag_lists import CheckedBag, sample_rows
+from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
 from bagmix.data.blocks import Block
 from bagmix.data.inputs import as_training_bags
 from bagmix.data.labels import encode_labels
 from bagmix.data.slicing import Items, take
+from bagmix.data.spread import without_wild_rows
 from bagmix.generative.base import log_prior
 from bagmix.generative.bayes import BagBayesClassifier, RowScores
 from bagmix.generative.calibration import tempered
+from bagmix.generative.strays import Strays
 from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
@@ -28,6 +30,8 @@ from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded, undone_on_failure
 from bagmix.utils.typing import BagsLike, Floats, Integers, Seed
 from bagmix.utils.validation import check_count
+
+_FEWEST_IN_A_CLUSTER = 8
 
 
 class GMMClassifier(BagBayesClassifier):
@@ -43,13 +47,17 @@ class GMMClassifier(BagBayesClassifier):
         No variance falls below this fraction of its column's variance.
     exact : bool, default=False
         Compute every density in float32, as for `GaussianMixture`.
-    max_rows : int, default=300000
+    max_rows : int or "auto", default="auto"
         The most rows to fit one class's mixture on, drawn evenly from its bags.
+        "auto" is 300,000, or as many as fill 256 MiB if that is fewer.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
     calibrate : bool, default=False
         Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
         changes no label.
+    rows_per_component : int or None, default=None
+        If given, a class gets at most one Gaussian for each so many of its rows, so that a small class is not
+        overfitted. The encoders need all classes' mixtures to be of one size.
 
     Attributes
     ----------
@@ -82,9 +90,10 @@ class GMMClassifier(BagBayesClassifier):
         class_prior: str | ArrayLike = "uniform",
         variance_floor: float = 0.01,
         exact: bool = False,
-        max_rows: int = 300_000,
+        max_rows: int | str = "auto",
         random_state: Seed = None,
         calibrate: bool = False,
+        rows_per_component: int | None = None,
     ) -> None:
         self.n_components = n_components
         self.class_prior = class_prior
@@ -93,6 +102,7 @@ class GMMClassifier(BagBayesClassifier):
         self.max_rows = max_rows
         self.random_state = random_state
         self.calibrate = calibrate
+        self.rows_per_component = rows_per_component
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
         """Fits each class's mixture to its bags.
@@ -109,7 +119,6 @@ class GMMClassifier(BagBayesClassifier):
         self
             The fitted estimator.
         """
-        check_count("max_rows", self.max_rows)
         bags, width = as_training_bags(X)
         classes, codes = encode_labels(y, len(bags), "bags")
         prior = log_prior(self.class_prior, np.bincount(codes))
@@ -131,20 +140,32 @@ class GMMClassifier(BagBayesClassifier):
         other, rng = copy.copy(self), np.random.default_rng(0)
         other.mixtures_ = list(self.mixtures_)
         for code in np.unique(codes[held]):
-            rows = sample_rows(take(items, np.setdiff1d(np.flatnonzero(codes == code), held)), self.max_rows, rng)
+            rows = self._class_rows(take(items, np.setdiff1d(np.flatnonzero(codes == code), held)), rng)
             if len(rows):  # fewer bags may not support as many components
                 other.mixtures_[code] = (
-                    clone(self.mixtures_[code]).set_params(n_components=min(self.n_components, len(rows))).fit(rows)
+                    clone(self.mixtures_[code]).set_params(n_components=min(self._size_for(rows), len(rows))).fit(rows)
                 )
         return tempered(*other._scores_and_lengths(take(items, held)), 1.0)
 
     def _fit_class(self, label: Hashable, bags: list[CheckedBag], rng: np.random.Generator) -> GaussianMixture:
-        rows = sample_rows(bags, self.max_rows, rng)
-        if len(rows) < self.n_components:
+        rows = self._class_rows(bags, rng)
+        if len(rows) < self._size_for(rows):
             raise ValueError(f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}")
         return GaussianMixture(
-            self.n_components, variance_floor=self.variance_floor, exact=self.exact, random_state=draw_seed(rng)
+            self._size_for(rows), variance_floor=self.variance_floor, exact=self.exact, random_state=draw_seed(rng)
         ).fit(rows)
+
+    def _class_rows(self, bags: Sequence[CheckedBag], rng: np.random.Generator) -> Floats:
+        """A few wild rows are left out, or the one class that had them would claim every bag with another."""
+        rows = sample_rows(bags, sample_size(self.max_rows, 300_000, bags[0].width or 1), rng)
+        tame = without_wild_rows(rows, self._size_for(rows))
+        return tame if self._size_for(rows) < 4 or len(rows) - len(tame) < _FEWEST_IN_A_CLUSTER else rows
+
+    def _size_for(self, rows: Floats) -> int:
+        if self.rows_per_component is None:
+            return self.n_components
+        check_count("rows_per_component", self.rows_per_component)
+        return max(1, min(self.n_components, len(rows) // self.rows_per_component))
 
     def _row_scorer(self) -> "_EachMixture":
         scorers = [mixture._scorer() for mixture in self.mixtures_]
@@ -166,7 +187,7 @@ class _EachMixture:
 
     def __init__(self, scorers: list[Scorer[DiagonalGaussians]]) -> None:
         self.scorers, self.n_classes = scorers, len(scorers)
-        self.n_components = scorers[0].n_components
+        self.n_components, self.strays = max(each.n_components for each in scorers), Strays(scorers)
 
     def scorer(self, code: int, cell: int) -> Scorer[DiagonalGaussians]:
         return self.scorers[code]

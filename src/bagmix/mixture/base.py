@@ -1,5 +1,6 @@
 """What k-means and the Gaussian mixture share. Each holds a mixture of its own family, and says how to start one."""
 
+import math
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,10 +15,10 @@ from sklearn.base import BaseEstimator
 from bagmix.data.blocks import Block, Matrix
 from bagmix.data.inputs import as_rows
 from bagmix.data.source import Source
-from bagmix.mixture.em import MixtureFit, expectation_maximisation
+from bagmix.mixture.em import MixtureFit, expectation_maximisation, first_pass
 from bagmix.mixture.kernels import Family, Scorer
 from bagmix.mixture.online import EarlyRows, online_em
-from bagmix.mixture.seeding import best_seeding
+from bagmix.mixture.seeding import Seeding
 from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.progress import shown_if
@@ -27,6 +28,7 @@ from bagmix.utils.typing import Integers, RowsLike, Seed
 from bagmix.utils.validation import check_amount, check_count
 
 _BYTES_PER_MEAN = 120  # parameters, statistics, temporaries and packed forms
+_LITTLE_TO_COME = 5e-3  # in nats a row, after a start that seeding has nearly settled
 _ROWS_A_GIVEN_COMPONENT = 16
 _SEEDING_ROWS_A_COMPONENT = 32
 
@@ -50,7 +52,7 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
     }
 
     @abstractmethod
-    def _seed(self, sample: Block, rng: np.random.Generator) -> Family:
+    def _seed(self, seeding: Seeding, attempt: int) -> Family:
         """A start for EM, found from the rows alone."""
 
     @abstractmethod
@@ -98,20 +100,26 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
         with undone_on_failure(self), shown_if(self.verbose):
             yield as_rows(self, X, sample_weight, reset=reset)
 
-    def _fit(self, rows: Source, tol: float) -> float:
-        """Returns the mean score of a row in the last pass."""
+    def _fit(self, rows: Source, tol: float, tol_to_come: float = math.inf) -> float:
+        """Returns the mean score of a row in the last pass.
+
+        A finite `tol_to_come` makes EM go on until its estimate of all later gains is that small.
+        """
         check_count("max_iter", self.max_iter)
         check_count("n_init", self.n_init)
         check_amount("tol", tol)
         self._check_size(rows)
         rng = seeded(self.random_state)
         given = self._given_start(rows, rng)
-        saved_as = fields.Field(lambda stored, _: self._family(**stored), asdict)
+        saved_as = fields.Field(lambda kept, _: MixtureFit(**kept | {"model": self._family(**kept["model"])}), asdict)
+        em = partial(expectation_maximisation, rows=rows, exact=self.exact, max_iter=self.max_iter, tol=tol)
 
         def attempt(number: int) -> MixtureFit[Family]:
             with checkpoint_scope(f"try-{number}"):
-                start = given or checkpointed("start", partial(self._seeded, rows, rng), rng, saved_as)
-                return expectation_maximisation(start, rows, exact=self.exact, max_iter=self.max_iter, tol=tol)
+                if given:
+                    return em(MixtureFit(given), tol_to_come=tol_to_come)
+                start = checkpointed("start", partial(self._seeded, rows, rng, number), rng, saved_as)
+                return em(start, tol_to_come=max(tol_to_come, _LITTLE_TO_COME))
 
         best = max(map(attempt, range(1 if given else self.n_init)), key=lambda fit: fit.score)
         self._set_mixture(best.model)
@@ -130,15 +138,18 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
         if self._early is not None:
             self._early, enough = self._early.after(rows)
             if enough is not None:
-                rows, model, self._weight_seen = enough, self._seeded(enough, rng), enough.total_weight()
+                rows, model, self._weight_seen = enough, self._seeded(enough, rng, 0).model, enough.total_weight()
         assert model is not None
         # Given parameters count as a few rows each, or a small first batch would wipe them out.
         seen = self._weight_seen or _ROWS_A_GIVEN_COMPONENT * len(model.means) * rows.total_weight() / len(rows)
         model, self._weight_seen = online_em(model, seen, rows, self.exact)
         self._set_mixture(model)
 
-    def _seeded(self, rows: Source, rng: np.random.Generator) -> Family:
-        return best_seeding(partial(self._seed, rng=rng), rows, self._n_components, rng, self.exact)
+    def _seeded(self, rows: Source, rng: np.random.Generator, attempt: int) -> MixtureFit[Family]:
+        start = self._seed(seeding := Seeding.of(rows, self._n_components, rng, self.exact), attempt)
+        if seeding.searches_all_rows:
+            return MixtureFit(start)
+        return first_pass(start, seeding.typical_score(start), rows, self.exact)
 
     def _check_size(self, rows: Source) -> None:
         if (count := self._n_components) > (n_rows := rows.n_weighted()):

@@ -22,12 +22,17 @@ class Centres(Mixture):
     description: ClassVar = "k-means"
 
     @classmethod
-    def checked(cls, centres: ArrayLike) -> Self:
+    def checked(cls, centres: ArrayLike, weights: ArrayLike = ()) -> Self:
+        """The weights are equal, unless there is one for each centre."""
         count = len(np.atleast_1d(centres))
-        return cls(*checked_weights_and_means(np.full(count, 1 / max(count, 1)), centres))
+        return cls(
+            *checked_weights_and_means(
+                weights if np.size(weights) == count else np.full(count, 1 / max(count, 1)), centres
+            )
+        )
 
     def packed(self, exact: bool) -> PackedMixture:
-        return pack_centres(self.means, self.centre_and_scatter()[0], exact)
+        return pack_centres(self, exact)
 
     def cutoff(self, exact: bool) -> float:
         return 0.0
@@ -53,3 +58,9 @@ class Centres(Mixture):
 
     def has_converged(self, change: float, score: float, tol: float) -> bool:
         return change <= tol * abs(score)
+
+    def far_score(self, typical: float) -> float:
+        return 8 * typical
+
+    def for_groups(self, weights: Floats, means: Floats, variances: Floats) -> Self:
+        return type(self)(weights, means)

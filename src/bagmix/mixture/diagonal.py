@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bagmix.data.blocks import Block
+from bagmix.data.spread import ColumnSpread, or_usual
 from bagmix.mixture.centres import Centres
 from bagmix.mixture.family import Mixture, checked_weights_and_means, split_into_light
 from bagmix.mixture.kernels import PackedMixture, Scorer, pack_diagonal
@@ -39,6 +40,7 @@ class MapPrior:
 class DiagonalGaussians(Mixture):
     variances: Floats
     floor: Floats | float = 0.0  # each column's least variance, or that as a fraction of the column's own variance
+    tame_variances: Floats | None = None  # the columns' variances in the training rows, wild cells apart
 
     description: ClassVar = "the mixture"
     _fields: ClassVar = {
@@ -46,22 +48,37 @@ class DiagonalGaussians(Mixture):
     }
 
     @classmethod
-    def checked(cls, weights: ArrayLike, means: ArrayLike, variances: ArrayLike, floor: Floats | float = 0.0) -> Self:
+    def checked(
+        cls,
+        weights: ArrayLike,
+        means: ArrayLike,
+        variances: ArrayLike,
+        floor: float = 0.0,
+        tame_variances: ArrayLike = (),
+    ) -> Self:
         weights, means = checked_weights_and_means(weights, means)
         variances = np.array(variances, np.float64, order="C")
         if variances.shape != means.shape:
             raise ValueError(f"the variances have shape {variances.shape}, but the means {means.shape}")
         if not ((variances > 1e-75) & (variances < 1e75)).all():
             raise ValueError("the variances must be positive and finite, with square roots that float32 can hold")
-        return cls(weights, means, variances, floor)
+        return cls(
+            weights,
+            means,
+            variances,
+            floor,
+            np.array(tame_variances) if np.shape(tame_variances) == means.shape[1:] else None,
+        )
 
     @classmethod
-    def around(cls, centres: Centres, sample: Block, floor: float, exact: bool) -> Self:
+    def around(cls, centres: Centres, sample: Block, floor: float, tame_variances: Floats, exact: bool) -> Self:
         """Each cluster's own variances, plus one row's worth of the pooled ones, so that none starts as a spike."""
         statistics = Scorer(centres, exact).statistics(sample)
         total = statistics.counts.sum()
         pooled = np.broadcast_to(statistics.centred_squares.sum(axis=0) / total, centres.means.shape)
-        return cls(centres.weights, centres.means, pooled, floor).maximised(statistics, total / len(sample))
+        return cls(centres.weights, centres.means, pooled, floor, tame_variances).maximised(
+            statistics, total / len(sample)
+        )
 
     @cached_property
     def inverse_deviations(self) -> Floats:
@@ -72,7 +89,7 @@ class DiagonalGaussians(Mixture):
         return self._floors_after(0.0)
 
     def packed(self, exact: bool) -> PackedMixture:
-        return pack_diagonal(self.weights, self.means, self.variances, *self.centre_and_scatter(), exact)
+        return pack_diagonal(self, exact)
 
     def cutoff(self, exact: bool) -> float:
         neglected = 1e-9 if exact else 1e-3  # the responsibility that all the dropped components may hold together
@@ -84,7 +101,13 @@ class DiagonalGaussians(Mixture):
         """Equations 9 to 11."""
         shifts, variances = self._blended(statistics, prior_counts)
         counts = statistics.counts + prior_counts
-        new = replace(self, weights=counts / counts.sum(), means=self.means + shifts, variances=variances)
+        new = replace(
+            self,
+            weights=counts / counts.sum(),
+            means=self.means + shifts,
+            variances=variances,
+            tame_variances=self.column_variances,
+        )
         floors = new._floors_after(np.einsum("k,kd,kd->d", new.weights, shifts, shifts))
         split_into_light(new.weights, new.means, variances, (variances - floors) / floors, least_weights)
         np.maximum(variances, floors, out=variances)
@@ -110,6 +133,13 @@ class DiagonalGaussians(Mixture):
     def has_converged(self, change: float, score: float, tol: float) -> bool:
         return change < tol
 
+    def far_score(self, typical: float) -> float:
+        # This is five times the usual squared distance, and seven deviations more.
+        return typical - 2 * self.means.shape[1] - 24
+
+    def for_groups(self, weights: Floats, means: Floats, variances: Floats) -> Self:
+        return replace(self, weights=weights, means=means, variances=variances + self.typical(self.variances)[7])
+
     def _blended(self, statistics: MixtureStatistics, prior_counts: Floats | float) -> tuple[Floats, Floats]:
         """The M step, its online form and MAP adaptation are all this: the old component counts as some rows."""
         shifts, variances, prior_fractions = statistics._moments(prior_counts)
@@ -117,14 +147,31 @@ class DiagonalGaussians(Mixture):
         return shifts, variances
 
     def _floors_after(self, moved: Floats | float) -> Floats:
-        """A constant column takes the mean variance of the others, so that no floor is an absolute number.
+        """A column's variance is the mixture's own, or the tame one where wild cells have inflated that.
 
         A variance is rounding error if it is tiny beside the column's value, or beside how far the means `moved`.
         """
         if isinstance(self.floor, np.ndarray):
             return self.floor
-        centre, between = self.centre_and_scatter()
-        total = between + np.einsum("k,kd->d", self.weights, self.variances)
-        varies = total > np.maximum(1e-20 * centre**2, 1e-6 * moved)
-        usual = total[varies].mean() if varies.any() else (centre**2).mean() or 1.0
-        return np.maximum(max(self.floor, _LOWEST_FLOOR) * np.where(varies, total, usual), 1e-74)
+        centre = np.einsum("k,kd->d", self.weights, self.means)
+        total = np.einsum("k,kd->d", self.weights, (self.means - centre) ** 2 + self.variances)
+        tame = self.column_variances
+        total = np.where(
+            (total > 8 * tame) & (tame > 0), tame, total * (total > np.maximum(1e-26 * centre**2, 1e-6 * moved))
+        )
+        return floors_for(total, self.floor, centre)
+
+    @cached_property
+    def column_variances(self) -> Floats:
+        """Wild cells apart. A mixture that was given, and not fitted, has no training rows, so some are drawn."""
+        if self.tame_variances is not None:
+            return self.tame_variances
+        picks = np.searchsorted(np.cumsum(self.weights), np.linspace(0, self.weights.sum(), 258)[1:-1])
+        return ColumnSpread.of(
+            np.random.default_rng(0).normal(self.means[picks], np.sqrt(self.variances[picks]))
+        ).variances
+
+
+def floors_for(variances: Floats, fraction: float, centre: Floats) -> Floats:
+    """The least variance in columns of these variances. If all are constant, only their values give a scale."""
+    return np.maximum(max(fraction, _LOWEST_FLOOR) * or_usual(variances, (centre**2).mean() or 1.0), 1e-74)

@@ -13,6 +13,7 @@ from bagmix.utils import fields
 from bagmix.utils.typing import Floats
 
 _EMPTY = 1e-12  # the weight under which a component counts as having no rows
+_PICKS = (np.arange(15) + 0.5) / 15
 
 
 @dataclass(eq=False)
@@ -53,16 +54,36 @@ class Mixture(ABC):
     def has_converged(self, change: float, score: float, tol: float) -> bool:
         """Whether EM should stop after a pass that changed the mean `score` of a row by this much."""
 
+    @abstractmethod
+    def far_score(self, typical: float) -> float:
+        """The score under which a row is too far to belong to any component, where most rows score `typical`."""
+
+    @abstractmethod
+    def for_groups(self, weights: Floats, means: Floats, variances: Floats) -> Self:
+        """A mixture like this one, with a component for each small group of rows."""
+
     def zero_statistics(self, n_groups: int = 1) -> MixtureStatistics:
         """With several groups, such as a pyramid's cells, each has its own run of components."""
         shape = (n_groups * len(self.means), self.means.shape[1])
         return MixtureStatistics(self, np.zeros(shape[0]), np.zeros(shape), np.zeros(shape))
 
-    def centre_and_scatter(self) -> tuple[Floats, Floats]:
-        """Each column's mean, and the variance of the components' means about it."""
-        centre = np.einsum("k,kd->d", self.weights, self.means)
-        offsets = self.means - centre
-        return centre, np.einsum("k,kd,kd->d", self.weights, offsets, offsets)
+    def typical(self, values: Floats) -> Floats:
+        """The `values` of fifteen components, sorted in each column.
+
+        The components are picked by weight, so row 7 is a median, and one of little weight is seldom even row 0 or 14.
+        """
+        return np.sort(values[np.searchsorted(np.cumsum(self.weights), _PICKS)], axis=0)
+
+    def centre_and_scatter(self, deviations: Floats | float = 0.0) -> tuple[Floats, Floats]:
+        """Each column's mean, and the variance of the means about it, once far components have been drawn in.
+
+        `deviations` are those of a typical component.
+        """
+        low, median, high = self.typical(self.means)[[1, 7, 13]]
+        reach = 8 * (high - low + deviations)
+        offsets = np.clip(self.means - median, -reach, reach)
+        shift = np.einsum("k,kd->d", self.weights, offsets)
+        return median + shift, np.maximum(np.einsum("k,kd,kd->d", self.weights, offsets, offsets) - shift * shift, 0)
 
     def same_as(self, other: "Mixture") -> bool:
         if self is other or type(self) is not type(other):

@@ -11,19 +11,20 @@ from sklearn import mixture as sklearn_mixture
 from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.data.blocks import Block
 from bagmix.data.source import Source
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.centres import Centres
 from bagmix.mixture.diagonal import DiagonalGaussians, MapPrior
 from bagmix.mixture.family import checked_weights_and_means
 from bagmix.mixture.kernels import Scorer, scorer_of
-from bagmix.mixture.seeding import seed_gaussians, seeding_sample
+from bagmix.mixture.seeding import Seeding
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, warn_unconverged
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 from bagmix.utils.validation import check_amount, check_count
+
+_CHEAP_PASS = 2**28  # rows times columns times components
 
 
 class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
@@ -86,10 +87,12 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
     [[9.0, 2.0]]
     """
 
+    _tame_variances: ArrayLike = ()
     _fields: ClassVar = {
         "weights": fields.probabilities("components"),
         "means": fields.array("components", "features"),
         "variances": fields.array("components", "features", lowest=0),
+        "tame_variances": fields.array("features", lowest=0).at("_tame_variances").optional(),
         "lower_bound": fields.number().optional(),
     }
     _family, _size_parameter = DiagonalGaussians, "n_components"
@@ -207,7 +210,13 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
             The fitted estimator.
         """
         with self._fitting(X, sample_weight) as rows:
-            self.lower_bound_ = self._fit(rows, 5e-4 * rows.n_columns if self.tol is None else self.tol)
+            is_patient = (
+                self.tol is None
+                and len(rows) <= 2**15
+                and len(rows) * rows.n_columns * self._n_components <= _CHEAP_PASS
+            )
+            tol = 5e-4 * rows.n_columns if self.tol is None else self.tol
+            self.lower_bound_ = self._fit(rows, tol, max(0.1 / len(rows), 1e-5) if is_patient else math.inf)
         if not self.converged_:
             warn_unconverged(self)
         return self
@@ -425,6 +434,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
     def _like_this(self, model: DiagonalGaussians) -> Self:
         options = {name: getattr(self, name) for name in ("max_iter", "tol", "variance_floor", "exact", "random_state")}
         mixture = self.from_parameters(model.weights, model.means, model.variances, **options)
+        mixture._set_mixture(model)
         if hasattr(self, "feature_names_in_"):
             mixture.feature_names_in_ = self.feature_names_in_
         return mixture
@@ -442,11 +452,11 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
             return None
         self._check_start(means, rows)
         centres = Centres.checked(means) if weights is None else Centres(*checked_weights_and_means(weights, means))
+        seeding = Seeding.of(rows, self.n_components, rng, self.exact)
+        floors = self._floor(), seeding.spread.variances
         if variances is not None:
-            return DiagonalGaussians.checked(centres.weights, means, variances, self._floor())
-        filled = DiagonalGaussians.around(
-            centres, seeding_sample(rows, self.n_components, rng), self._floor(), self.exact
-        )
+            return DiagonalGaussians.checked(centres.weights, means, variances, *floors)
+        filled = DiagonalGaussians.around(centres, seeding.sample, *floors, self.exact)
         return replace(filled, weights=filled.weights if weights is None else centres.weights, means=centres.means)
 
     def _check_fields(self) -> None:
@@ -456,16 +466,18 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         check_amount("variance_floor", self.variance_floor)
         return self.variance_floor
 
-    def _seed(self, sample: Block, rng: np.random.Generator) -> DiagonalGaussians:
-        return seed_gaussians(sample, self.n_components, rng, self.exact, self._floor())
+    def _seed(self, seeding: Seeding, attempt: int) -> DiagonalGaussians:
+        return seeding.gaussians(self._floor(), attempt)
 
     def _scorer(self) -> Scorer[DiagonalGaussians]:
         check_is_fitted(self)
-        parameters = self.weights_, self.means_, self.variances_, self._floor()
+        parameters = self.weights_, self.means_, self.variances_, self._floor(), self._tame_variances
         return scorer_of(self, parameters, DiagonalGaussians.checked, self.exact)
 
     def _set_mixture(self, model: DiagonalGaussians) -> None:
         self.weights_, self.means_, self.variances_ = model.weights, model.means, model.variances
+        if model.tame_variances is not None:
+            self._tame_variances = model.tame_variances
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "means_")

@@ -4,7 +4,6 @@ Sparse posteriors, the screen and the packed layouts stay behind it.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
@@ -28,6 +27,8 @@ if TYPE_CHECKING:
 Family = TypeVar("Family", bound="Mixture")
 Scored = TypeVar("Scored", bound="Mixture", covariant=True)
 PackedMixture: TypeAlias = kernels.PackedMixture
+TiledSample: TypeAlias = kernels.TiledSample
+merge_down = kernels.merge_down
 
 # These keep a call's memory small, and its time short enough for Ctrl-C.
 _MOST_PAIRS = 2**24  # rows times components
@@ -35,24 +36,26 @@ _MOST_TERMS = 2**32  # the same, times columns
 _MOST_SHORTLISTED = 2**21
 
 
-def pack_centres(means: Floats, origin: Floats, exact: bool) -> PackedMixture:
-    ones = np.ones(means.shape[1])
-    screen = (ones, ones, ones / 2) if _screen_pays(means, exact) else None
-    return PackedMixture(np.zeros(len(means)), means, None, origin, screen, thread_count())
+def pack_centres(model: "Mixture", exact: bool) -> PackedMixture:
+    origin, screen = model.typical(model.means)[7], None
+    if _screen_pays(model.means, exact):
+        ones = np.ones(len(origin))
+        origin, screen = model.centre_and_scatter()[0], (ones, ones, ones / 2)
+    return PackedMixture(np.zeros(len(model.means)), model.means, None, origin, screen, thread_count())
 
 
-def pack_diagonal(
-    weights: Floats, means: Floats, variances: Floats, origin: Floats, between: Floats, exact: bool
-) -> PackedMixture:
-    """`between` is each column's variance between the components."""
-    screen = None
-    if _screen_pays(means, exact):
+def pack_diagonal(model: "DiagonalGaussians", exact: bool) -> PackedMixture:
+    origin, screen = model.typical(model.means)[7], None
+    if _screen_pays(model.means, exact):
         # Rounding to integers loses least if a row's features and a typical component's weights are of like size.
-        within = np.einsum("k,kd->d", weights, variances)
+        within = np.einsum(
+            "k,kd->d", model.weights, np.minimum(model.variances, 64 * model.typical(model.variances)[13])
+        )
+        origin, between = model.centre_and_scatter(np.sqrt(within))
         square_mean = 0.5 * (1 + between / within)
         screen = np.sqrt(0.5 / within), square_mean, 0.5 / np.sqrt(square_mean)
     with np.errstate(divide="ignore"):
-        return PackedMixture(np.log(weights), means, variances, origin, screen, thread_count())
+        return PackedMixture(np.log(model.weights), model.means, model.variances, origin, screen, thread_count())
 
 
 def _screen_pays(means: Floats, exact: bool) -> bool:
@@ -83,20 +86,26 @@ class Scorer(Generic[Scored]):
         self, rows: Block, total: MixtureStatistics, groups: Integers | None = None, cutoff: float | None = None
     ) -> MixtureStatistics:
         """Adds to `total`, about its own model's means. `groups` sends each row to its own run of components."""
-        if rows.weights is not None and len(rows) and not 1e-6 < (unit := rows.weights.max() or 1) < 1e6:
-            # The kernel weighs rows in float32, so weights far from 1 are scaled there and back.
-            part = total._model.zero_statistics(len(total.counts) // self.n_components)
-            self.accumulate(replace(rows, weights=rows.weights / unit), part, groups, cutoff)
-            for name in ("counts", "centred_sums", "centred_squares", "log_likelihood"):
-                setattr(total, name, getattr(total, name) + unit * getattr(part, name))
-            return total
+        for _ in self.accumulating(rows, total, groups, cutoff):
+            pass
+        return total
+
+    def accumulating(
+        self, rows: Block, total: MixtureStatistics, groups: Integers | None = None, cutoff: float | None = None
+    ) -> Iterator[tuple[Block, Floats]]:
+        """Like `accumulate`. It yields each batch, with its rows' scores, once that has been added."""
         for batch, posterior in self._posteriors(rows, cutoff):
             total.log_likelihood += _total(batch, posterior)
-            weights = None if batch.weights is None else batch.weights.astype(np.float32)
-            sums = total._model.means, total.counts, total.centred_sums, total.centred_squares
+            sums = total.counts, total.centred_sums, total.centred_squares
+            # The kernel weighs rows in float32, so weights far from 1 are scaled there and back.
+            unit = 1 if batch.weights is None or 1e-6 < batch.weights.max() < 1e6 else batch.weights.max() or 1
+            weights = None if batch.weights is None else (batch.weights / unit).astype(np.float32)
+            scaled = sums if unit == 1 else tuple(map(np.zeros_like, sums))
             group = None if groups is None else groups[batch.span]
-            kernels.accumulate(batch.values, posterior, weights, group, *sums, thread_count())
-        return total
+            kernels.accumulate(batch.values, posterior, weights, group, total._model.means, *scaled, thread_count())
+            for whole, part in zip(sums, scaled, strict=True) if unit != 1 else ():
+                whole += unit * part
+            yield batch, posterior.log_likelihood
 
     def log_likelihoods(self, rows: Block) -> Floats:
         return np.concatenate([np.zeros(0), *(posterior.log_likelihood for _, posterior in self._posteriors(rows))])

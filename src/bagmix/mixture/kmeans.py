@@ -14,7 +14,7 @@ from bagmix.data.source import Source
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.centres import Centres
 from bagmix.mixture.kernels import Scorer, scorer_of
-from bagmix.mixture.seeding import seed_centres
+from bagmix.mixture.seeding import Seeding
 from bagmix.utils import fields
 from bagmix.utils.fitting import warn_unconverged
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
@@ -72,10 +72,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
     """
 
     labels_: Integers | None
+    _cluster_weights: ArrayLike = ()
     _fields: ClassVar = {
         "cluster_centers": fields.array(
             "components", "features", lowest=-fields.FLOAT32_MAX, highest=fields.FLOAT32_MAX
         ),
+        "cluster_weights": fields.probabilities("components").at("_cluster_weights").optional(),
         "inertia": fields.number(0).optional(),
         "variance": fields.number(0).optional(),
         "labels": fields.omitted(),
@@ -249,15 +251,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
             raise ValueError(f"init must be 'k-means++' or an array of centres, not {self.init!r}")
         return None
 
-    def _seed(self, sample: Block, rng: np.random.Generator) -> Centres:
-        return seed_centres(sample, self.n_clusters, rng, self.exact)
+    def _seed(self, seeding: Seeding, attempt: int) -> Centres:
+        return seeding.centres()
 
     def _scorer(self) -> Scorer[Centres]:
         check_is_fitted(self)
-        return scorer_of(self, [self.cluster_centers_], Centres.checked, self.exact)
+        return scorer_of(self, [self.cluster_centers_, self._cluster_weights], Centres.checked, self.exact)
 
     def _set_mixture(self, model: Centres) -> None:
-        self.cluster_centers_ = model.means
+        self.cluster_centers_, self._cluster_weights = model.means, model.weights
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "cluster_centers_")

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bagmix.data.blocks import Block
 from bagmix.data.source import Source
+from bagmix.mixture.far_rows import FarRows, with_far_rows
 from bagmix.mixture.kernels import Family, Scorer
 from bagmix.mixture.seeding import step_size
+from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.runtime.progress import progress
 from bagmix.utils.typing import Floats
 
@@ -50,10 +53,19 @@ def online_em(model: Family, weight_seen: float, rows: Source, exact: bool) -> t
         for batch in (batch for block in rows.blocks() for batch in block.batches(step_size(len(model.means)))):
             if batch.weights is not None and not batch.weights.any():
                 continue
-            statistics = Scorer(model, exact).statistics(batch)
-            fresh = float(statistics.counts.sum())
+            fresh = float(batch.weights_or_ones().sum())
             kept = min((weight_seen / (weight_seen + fresh)) ** 3, 1 - 1e-12)
+            model, statistics = _ready_for(model, batch, fresh / (1 - kept), exact)
             model = model.maximised(statistics, fresh * kept / (1 - kept) * model.weights)
             weight_seen += fresh
             advance(len(batch), statistics.log_likelihood / fresh)
     return model, weight_seen
+
+
+def _ready_for(model: Family, batch: Block, total_weight: float, exact: bool) -> tuple[Family, MixtureStatistics]:
+    """The model, with room made for any cluster that this batch is the first to show, and the statistics under it."""
+    statistics = model.zero_statistics()
+    scores = np.concatenate([scores for _, scores in Scorer(model, exact).accumulating(batch, statistics)])
+    typical = float(np.median(scores))
+    repaired = with_far_rows(model, FarRows.of(batch, scores, model.far_score(typical)), typical, total_weight)
+    return repaired, statistics if repaired is model else Scorer(repaired, exact).statistics(batch)

@@ -13,11 +13,11 @@ from typing import Any
 from threadpoolctl import ThreadpoolController
 
 from bagmix.runtime import _kernels as kernels
+from bagmix.runtime import openmp
 from bagmix.runtime.config import current_config
 
 _SIMD_RANKS = {"baseline": 0, "sse2": 0, "neon": 0, "neondot": 1, "avx2": 1, "avx512": 2, "avx512vnni": 3}
 
-_importing_process = os.getpid()
 _blas_lock = threading.RLock()
 
 
@@ -58,9 +58,9 @@ def cpu_quota(root: Path = Path("/")) -> float:
 
 def thread_count() -> int:
     """The threads for work started here and now."""
-    if os.getpid() != _importing_process:
-        return 1  # libgomp's threads do not survive a fork, and it would wait for them for ever
-    return current_config().threads or int(max(1, min(kernels.max_threads(), cpu_quota())))
+    if openmp.is_forked():
+        return 1
+    return current_config().threads or int(min(openmp.usable_threads(), cpu_quota()))
 
 
 @cache
@@ -92,6 +92,6 @@ def info() -> dict[str, Any]:
         "version": version("bagmix"),
         "simd": kernels.instruction_set(),
         "simd_available": kernels.instruction_sets(),
-        "openmp": kernels.max_threads() > 0,
+        "openmp": openmp.is_built_in(),
         "threads": thread_count(),
     }

@@ -9,6 +9,7 @@ from typing import TypeVar
 from bagmix.runtime.cluster import on_workers, worker_threads
 from bagmix.runtime.config import as_worker, current_config
 from bagmix.runtime.machine import thread_count
+from bagmix.runtime.openmp import free_thread
 from bagmix.runtime.progress import progress
 
 Job = TypeVar("Job")
@@ -75,7 +76,7 @@ def on_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[R
         with as_worker(threads_each):
             return work(job)
 
-    pool = ThreadPoolExecutor(count)
+    pool = ThreadPoolExecutor(count, initializer=free_thread)
     pending: deque[Future[Result]] = deque()
     try:
         for job in jobs:

@@ -5,13 +5,16 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from scipy.special import softmax
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.data.blocks import Block, Matrix
 from bagmix.data.inputs import as_matrix
 from bagmix.data.labels import encode_labels
+from bagmix.data.spread import ColumnSpread
 from bagmix.generative.base import INVERSE_TEMPERATURE, ScoringClassifier
 from bagmix.generative.calibration import fit_inverse_temperature
 from bagmix.runtime.memory import require_memory
@@ -233,15 +236,31 @@ class HistogramSVM(VectorSVM):
         """
         self._check_parameters()
         with undone_on_failure(self):
-            vectors = self._vectors(X, reset=True)
+            matrix, origin = self._centred(as_matrix(self, X, reset=True))
+            vectors = MatrixVectors.normalised(matrix, self.kernel, self.normalize)
             self._fit_vectors(vectors, *encode_labels(y, vectors.shape[0], "rows"), seeded(self.random_state))
+            if origin is not None:
+                self.intercept_ = self.intercept_ - np.einsum("kd,d->k", self.coef_, origin)
         return self
 
     def _scores(self, X: CountsLike) -> Floats:
-        return self._score_vectors(self._vectors(X, reset=False))
+        matrix = as_matrix(self, X, reset=False)
+        if not self._is_affine(matrix):
+            return self._score_vectors(MatrixVectors.normalised(matrix, self.kernel, self.normalize))
+        coef = np.asarray(self.coef_, np.float64)
+        margins = [np.einsum("nd,kd->nk", batch.values, coef) for batch in Block(matrix).finite_batches()]
+        return for_all_classes(np.concatenate(margins) + self.intercept_)
 
-    def _vectors(self, X: CountsLike, reset: bool) -> MatrixVectors:
-        return MatrixVectors.normalised(as_matrix(self, X, reset=reset), self.kernel, self.normalize)
+    def _is_affine(self, matrix: Matrix) -> bool:
+        """Then the origin does not matter to the SVM, though a far one would cost float32 its digits."""
+        return self.kernel == "linear" and not self.normalize and not sparse.issparse(matrix)
+
+    def _centred(self, matrix: Matrix) -> tuple[Matrix, Floats | None]:
+        if not self._is_affine(matrix):
+            return matrix, None
+        Block(matrix).check_finite()
+        origin = ColumnSpread.of(matrix).medians
+        return np.subtract(matrix, origin, out=np.empty(matrix.shape, np.float32)), origin
 
     def _check_fields(self) -> None:
         self._check_machines(self.n_features_in_)
@@ -256,6 +275,10 @@ class HistogramSVM(VectorSVM):
 
 def _spread(gram: Floats) -> float:
     """The rows' mean squared distance from their mean. What they share goes into the intercept, so it sets no scale."""
+    sizes = gram.diagonal()
+    tame = np.flatnonzero(sizes <= 1000 * np.quantile(sizes, 0.95, method="lower"))
+    if len(tame) < len(sizes) and sizes[tame].any():  # a few wild rows must not set it either
+        gram = gram[np.ix_(tame, tame)]
     size = float(gram.diagonal().mean())
     return max(size - float(gram.mean()), 1e-4 * size) or 1.0  # float32 products resolve little that is finer
 

@@ -1,5 +1,7 @@
 """What the estimators with topics have in common. These are functions, so that no estimator inherits a topic model."""
 
+import warnings
+
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
@@ -9,6 +11,7 @@ from bagmix.topics.em import TopicFit, VariationalEM
 from bagmix.topics.inference import sweeps_of
 from bagmix.utils import fields
 from bagmix.utils.fitting import warn_unconverged
+from bagmix.utils.typing import Floats
 from bagmix.utils.validation import check_count
 
 _BYTES_PER_PROBABILITY = 56  # the table, the counts, the seeding's copies, and the result
@@ -32,6 +35,7 @@ def require_room_for_topics(n_topics: int, n_words: int, n_sets: int = 1) -> Non
 def set_fitted_topics(estimator: BaseEstimator, fit: TopicFit) -> None:
     estimator.components_, estimator.objectives_ = fit.topics.components(), np.array(fit.objectives)
     estimator.n_iter_, estimator.converged_ = len(fit.objectives), fit.converged
+    _warn_of_unused_topics(estimator, fit.topic_totals)
     if not fit.converged:
         warn_unconverged(estimator)
 
@@ -39,3 +43,14 @@ def set_fitted_topics(estimator: BaseEstimator, fit: TopicFit) -> None:
 def for_counts(tags: Tags) -> Tags:
     tags.input_tags.sparse = tags.input_tags.positive_only = True
     return tags
+
+
+def _warn_of_unused_topics(estimator: BaseEstimator, totals: Floats | None) -> None:
+    if totals is None or estimator.smoothing * estimator.components_.size < totals.sum() / 2:
+        return
+    if (unused := np.count_nonzero(totals < 0.05 * totals.mean())) > len(totals) / 5:
+        warnings.warn(
+            f"{unused} of the {len(totals)} topics are hardly used, because smoothing={estimator.smoothing} "
+            "outweighs the counts. Lower it, or ask for fewer topics; and pass counts, not tf-idf weights",
+            stacklevel=5,
+        )
