@@ -12,7 +12,7 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["bagmix.io"]):
-    from bagmix.io.corpus import FORMATS, read_labelled_corpus
+    from bagmix.io.corpus import FORMATS, read_corpus, read_corpus_file
 
 OPTIONS = list(product([None, *FORMATS], [None, 3]))
 SEEDS = [
@@ -35,7 +35,8 @@ def main(folder):
         format, n_words = OPTIONS[data[0] % len(OPTIONS) if data else 0]
         path.write_bytes(data[1:])
         try:
-            matrix, labels, _ = read_labelled_corpus(path, format=format, n_words=n_words)
+            matrix = read_corpus(path, format=format, n_words=n_words)
+            labels = read_corpus_file(path, format=format, n_words=n_words).labels
         except ValueError as error:
             assert str(error).startswith(str(path)) and "\n" not in str(error)
         else:

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 
 import numpy as np
 import pytest
@@ -7,9 +9,11 @@ from scipy import sparse
 from scipy.io import mmwrite
 from sklearn.datasets import dump_svmlight_file
 
-from bagmix.io.corpus import is_corpus_file, read_corpus, read_labelled_corpus
+from bagmix.io.corpus import is_corpus_file, read_corpus, read_corpus_file
 from bagmix.io.corpus_checks import MAX_DOCUMENTS, MAX_WORDS
 from bagmix.io.text_lines import read_lines
+
+pytestmark = pytest.mark.filterwarnings("error")
 
 COUNTS = [[2, 0, 1.5], [0, 0, 0], [0, 4, 0], [0, 0, 0]]
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
@@ -46,15 +50,14 @@ def test_files_as_people_save_them_give_the_clean_matrix(format, write):
         for matrix in read_corpus(write(variant)), read_corpus(write(variant), format=format):
             assert isinstance(matrix, sparse.csr_matrix) and matrix.has_canonical_format
             assert matrix.toarray().tolist() == COUNTS
-    assert read_corpus(write(gzip.compress(text.encode()), "corpus.gz")).toarray().tolist() == COUNTS
 
 
 @each_format
 def test_labels_and_vocabulary_size(format, write):
-    matrix, labels, declared = read_labelled_corpus(write(CLEAN[format]), n_words=7)
-    assert matrix.shape == (4, 7)
-    assert labels == (["3", "-1", "3", "3"] if format == "svmlight" else None)
-    assert declared == (format in ("uci", "mm"))
+    corpus = read_corpus_file(write(CLEAN[format]))
+    assert read_corpus(corpus.path, n_words=7).shape == (4, 7)
+    assert corpus.labels == (["3", "-1", "3", "3"] if format == "svmlight" else None)
+    assert corpus.declares_words == (format in ("uci", "mm"))
     with pytest.raises(ValueError, match=rf"corpus.txt: line {LINE_OF_THE_FRACTION[format]}: .*vocabulary's 2 words"):
         read_corpus(write(CLEAN[format]), n_words=2)
 
@@ -91,20 +94,52 @@ def test_refusals(text, message, write):
         read_corpus(write(text))
 
 
-def test_a_truncated_gzip_file_is_named(write):
-    with pytest.raises(ValueError, match=r"corpus\.gz: cannot be unzipped"):
-        read_corpus(write(gzip.compress(CLEAN["uci"].encode())[:-9], "corpus.gz"))
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
+def test_compressed_files(suffix, module, write):
+    for text in CLEAN.values():
+        assert read_corpus(write(module.compress(text.encode()), f"corpus.{suffix}")).toarray().tolist() == COUNTS
+    assert read_corpus_file(write(module.compress(b"1 0:1\n"), f"corpus.svm.{suffix}")).labels == ["1"]
+    for damaged in module.compress(CLEAN["uci"].encode())[:-9], CLEAN["uci"]:
+        with pytest.raises(ValueError, match=rf"corpus\.{suffix}: cannot be unzipped"):
+            read_corpus(write(damaged, f"corpus.{suffix}"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_named_and_then_read(encoding, write):
+    path = write(CLEAN["svmlight"].replace("note", "café").encode(encoding))
+    with pytest.raises(ValueError, match="--encoding"):
+        read_corpus(path)
+    assert read_corpus(path, encoding=encoding).toarray().tolist() == COUNTS
+    with pytest.raises(ValueError, match="'ansii' is no text encoding"):
+        read_corpus(path, encoding="ansii")
 
 
 def test_the_name_or_the_format_settles_a_file_that_could_be_either(write):
     text = "1 3:1\n2 1:1 2:1\n"
-    assert read_labelled_corpus(write(text))[1] is None
-    assert read_labelled_corpus(write(text, "corpus.svm"))[1] == ["1", "2"]
-    assert read_labelled_corpus(write(text), format="svmlight")[1] == ["1", "2"]
+    assert read_corpus_file(write(text)).labels is None
+    assert read_corpus_file(write(text, "corpus.svm")).labels == ["1", "2"]
+    assert read_corpus_file(write(text), format="svmlight").labels == ["1", "2"]
 
 
-def test_svmlight_ids_do_not_depend_on_whether_word_0_occurs(write):
-    assert read_corpus(write("-1 0:1 2:5\n"))[0, 2] == read_corpus(write("-1 2:5\n"))[0, 2] == 5
+@pytest.mark.parametrize("zero_based", [True, False])
+def test_svmlight_ids_count_as_the_header_or_the_option_says(zero_based, tmp_path):
+    counts, path = [[0, 2, 1], [0, 0, 3]], str(tmp_path / "a.txt")
+    dump_svmlight_file(counts, [2, 1], path, zero_based=zero_based, comment="note")
+    assert read_corpus(path).toarray().tolist() == counts
+    dump_svmlight_file(counts, [-1, 1], path, zero_based=zero_based)
+    assert read_corpus(path, zero_based=zero_based).toarray().tolist() == counts
+
+
+def test_svmlight_ids_count_from_1_if_only_that_fits_the_vocabulary(write):
+    path = write("0 1:2 3:5\n")
+    assert read_corpus(path, n_words=3).toarray().tolist() == [[2, 0, 5]]
+    for n_words in (None, 4):
+        with pytest.warns(UserWarning, match="read as from 0.*zero_based"):
+            assert read_corpus(path, n_words=n_words).toarray().tolist() == [[0, 2, 0, 5]]
+    with pytest.raises(ValueError, match=r"line 1: the word id 3 .* numbered from 0"):
+        read_corpus(write("0 0:2 3:5\n"), n_words=3)
+    with pytest.raises(ValueError, match=r"line 1: the word id 0 .* numbered from 1"):
+        read_corpus(write("0 0:2 3:5\n"), zero_based=False)
 
 
 def test_files_that_scipy_and_scikit_learn_write(tmp_path):
@@ -116,9 +151,9 @@ def test_files_that_scipy_and_scikit_learn_write(tmp_path):
     mmwrite(tmp_path / "a.mtx", sparse.coo_matrix(counts), field="pattern")
     np.testing.assert_array_equal(read_corpus(tmp_path / "a.mtx").toarray(), counts > 0)
     dump_svmlight_file(counts, np.arange(12) % 3 + 1, str(tmp_path / "a.txt"), comment="note")
-    matrix, labels, _ = read_labelled_corpus(tmp_path / "a.txt")
-    np.testing.assert_array_equal(matrix.toarray(), counts)
-    assert labels == ["1", "2", "3"] * 4
+    corpus = read_corpus_file(tmp_path / "a.txt")
+    np.testing.assert_array_equal(corpus.counts.toarray(), counts)
+    assert corpus.labels == ["1", "2", "3"] * 4
 
 
 def test_associated_press(data):

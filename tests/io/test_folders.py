@@ -78,3 +78,18 @@ def test_bad_class_links(tmp_path):
     (tmp_path / "lost").symlink_to("nowhere")
     with pytest.raises(FileNotFoundError, match="lost"):
         labelled_files(tmp_path)
+
+
+@pytest.mark.parametrize("parts", [("train", "test"), ("Training", "Validation"), ("seg_train", "seg_test", "val")])
+def test_the_parts_of_a_split_are_not_classes(tmp_path, parts):
+    make(tmp_path, *(f"{part}/{label}/1.jpg" for part in parts for label in ("coast", "forest")))
+    with pytest.raises(ValueError, match=f"bagmix evaluate .*/{parts[0]} --test .*/{parts[1]}$"):
+        labelled_files(tmp_path)
+
+
+def test_classes_may_have_the_names_of_a_split(tmp_path, recwarn):
+    make(tmp_path, "train/red/1.jpg", "car/red/1.jpg", "train/blue/1.jpg", "car/blue/1.jpg", "m.checkpoint/run.json")
+    assert labelled_files(tmp_path)[1] == ["car", "car", "train", "train"] and not recwarn
+    make(tmp_path, "test/1.jpg")
+    with pytest.warns(UserWarning, match="parts of a split"):
+        assert len(labelled_files(tmp_path)[0]) == 5

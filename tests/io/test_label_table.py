@@ -1,6 +1,6 @@
 import pytest
 
-from bagmix.io.label_table import read_label_table
+from bagmix.io.label_table import read_document_labels, read_label_table
 
 CLEAN = "path,label,group\na/1.png,01,p\na/2.png,1,p\nb/3.png,NA,q\n"
 
@@ -39,6 +39,7 @@ def read(tmp_path):
         CLEAN.replace("\na/", "\nROOT/a/"),
         CLEAN.replace("\na/", "\ndata/a/").replace("\nb/", "\ndata/b/"),
         CLEAN + CLEAN,
+        CLEAN.replace(",", " "),
         "id,patient,category,image,notes\n7,p,01,a/1.png,\n8,p,1,a/2.png,x\n9,q,NA,b/3.png\n",
     ],
 )
@@ -68,7 +69,7 @@ def test_two_columns_need_no_header(read, text):
         ("path,label\n", "lists no files"),
         ("", "needs a header"),
         ("a/1.png,x,p", "needs a header"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN.encode("utf-16"), "UTF-8.*--encoding"),
     ],
 )
 def test_faults_are_named(read, text, cause):
@@ -80,3 +81,68 @@ def test_accents_match_however_they_are_stored(read, tmp_path):
     (tmp_path / "data" / "caf\u00e9.png").touch()
     files, _, _ = read("cafe\u0301,x\ncaf\u00e9.png,x\n")
     assert len(files) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a/1.png 0\nb/猫, x.png living room\n",
+        "path label\n a/1   0 \n\nb/猫, x.png  living room",
+        'a/1.png 0\n"b/猫, x.png" "living room"\n',
+    ],
+)
+def test_a_space_between_path_and_label(read, text):
+    assert read(text) == (["a/1.png", "b/猫, x.png"], ["0", "living room"], None)
+
+
+@pytest.fixture
+def of_documents(tmp_path):
+    def read(text, count=3):
+        (tmp_path / "labels").write_text(text)
+        return read_document_labels(tmp_path / "labels", count)[0]
+
+    return read
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x\nx\ny\n",
+        "Label\nx\nx\ny\n",
+        '"class"\n"x"\n"x"\n"y"\n',
+        "0,x\n1,x\n2,y\n",
+        "3\ty\n1\tx\n2\tx\n",
+        "1 x\n2 x\n3 y\n",
+        "doc7.txt;x\ndoc2.txt;x\ndoc9.txt;y\n",
+        "index,label\n2,y\n0,x\n1,x\n",
+        "id label\n10 x\n20 x\n30 y\n",
+        ",category\n2,y\n0,x\n1,x\n",
+        "My labels\n\nlabel,year\nx,1990\nx,1991\ny,1992\n",
+        "path,label,confidence\nc.dat:3,y,0.5\nc.dat:1,x,0.5\nc.dat:2,x,0.5\n",
+    ],
+)
+def test_the_labels_of_a_corpus(of_documents, text):
+    assert of_documents(text) == ["x", "x", "y"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "labels",
+    [["target", "other", "target"], ["Lee, A", "Lee, A", "Wu, B"], ["1 star", "2 stars", "1 star"], ["class a"] * 3],
+)
+def test_labels_that_only_look_like_a_table(of_documents, labels):
+    assert of_documents("\n".join(labels)) == labels
+
+
+def test_doubtful_labels_of_a_corpus_are_named(of_documents):
+    with pytest.raises(ValueError, match=r"4 labels, but there are 3 documents; if line 1 is a header"):
+        of_documents("Thema\nx\nx\ny\n")
+    with pytest.raises(ValueError, match="2 labels, but there are 3"):
+        of_documents("id,label\n1,x\n2,y\n")
+    with pytest.warns(UserWarning, match="if it is a header"):
+        of_documents("label\nx\ny\n")
+    with pytest.warns(UserWarning, match="a class of its own"):
+        of_documents("1,x,p\n2,x,p\n3,y,q\n4,y,q\n", 4)
+    with pytest.warns(UserWarning, match="do not number the documents"):
+        of_documents("1,x\n7,x\n3,y\n")

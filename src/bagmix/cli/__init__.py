@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from functools import cache
 from typing import Any
 
 import typer
@@ -32,7 +33,8 @@ _UsageError: Any = typer.BadParameter.__base__  # the base of every usage error,
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="surrogateescape")  # a name that is not valid text goes out as it came in
-    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    say_once = cache(say)  # every split and fold would repeat a warning
+    warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="bagmix", standalone_mode=False)
     except _UsageError as fault:
@@ -42,6 +44,6 @@ def main() -> None:
     except (ValueError, OSError, ImportError, MemoryError) as fault:
         named = isinstance(fault, OSError) and fault.filename
         cause = f"{fault.filename}: {one_line(fault)}" if named else str(fault) or "out of memory"  # type: ignore[union-attr]
-        say("bagmix: " + " ".join(cause.splitlines()))
+        say(" ".join(["bagmix:", *cause.splitlines(), *getattr(fault, "__notes__", ())]))
         sys.exit(1)
     sys.exit(status or 0)

@@ -34,19 +34,23 @@ def evaluate(
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page of the confusions and mistakes.")
     ] = None,
+    encoding: shared.Encoding = "utf-8",
+    zero_based: shared.ZeroBased = None,
     threads: shared.Threads = None,
     scheduler: shared.Scheduler = None,
     cache: shared.Cache = None,
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Train and test a method, and show its accuracy by class."""
+    from bagmix.cli.examples import Reader
     from bagmix.cli.running import check_output, running
     from bagmix.cli.summary import show, summarise
     from bagmix.cli.training import Plan
     from bagmix.cli.trials import given_split, random_splits, run_trials
+    from bagmix.io.corpus import is_corpus_file
     from bagmix.plots.pages import check_page, write_report
 
-    plan = Plan.of(data, method, shared.recipe_options(context), cache, vocabulary)
+    plan = Plan.of(data, method, shared.recipe_options(context), cache, vocabulary, Reader(encoding, zero_based))
     if not plan.classifies:
         raise ValueError(f"the method {plan.method} only encodes, so it has no accuracy")
     is_given = test is not None or test_labels is not None
@@ -55,7 +59,8 @@ def evaluate(
     if report is not None:
         check_output(report, data, test, labels, test_labels, vocabulary)
         check_page(report)
-    with running(threads, scheduler, skip_unreadable) as skipped:
+    with running(threads, scheduler, skip_unreadable, [report]) as skipped:
+        plan.reader.read_together([path for path in (data, test) if path and is_corpus_file(path)], plan.n_words)
         examples = plan.examples(data, labels, skipped)
         if is_given:
             examples, sides = given_split(

@@ -1,7 +1,7 @@
 """The examples that a command is given, found and checked before any long work starts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -9,14 +9,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+from bagmix.data.labels import warn_of_doubtful_labels
 from bagmix.data.slicing import Items, take
 from bagmix.encoding.views import file_readers
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features, seen_by_workers
 from bagmix.features.cache import file_digest
-from bagmix.io.corpus import is_corpus_file, read_labelled_corpus
+from bagmix.io.corpus import CorpusFile, is_corpus_file, read_corpus_file, settle_first_ids
 from bagmix.io.folders import find_files, labelled_files
-from bagmix.io.label_table import read_label_table
-from bagmix.io.text_lines import read_lines
+from bagmix.io.label_table import read_document_labels, read_label_table
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils.errors import UnreadableFile
 
@@ -28,6 +28,11 @@ class Examples:
     labels: np.ndarray | None = None
     groups: list[str] | None = None
     declares_words: bool = False  # whether a corpus's header gives the size of its vocabulary
+    first_id: int | None = None  # whether an svmlight corpus counts its words from 0 or from 1
+
+    def __post_init__(self) -> None:
+        if self.labels is not None:
+            warn_of_doubtful_labels(self.labels.tolist())
 
     @classmethod
     def of_files(
@@ -79,9 +84,32 @@ def _digests(files: Sequence[Path]) -> list[str]:
     return list(map(file_digest, files))
 
 
+@dataclass
+class Reader:
+    """How one command reads its text files."""
+
+    encoding: str = "utf-8"
+    zero_based: bool | None = None
+    first_id_in_training: int | None = None
+    _corpora: dict[Path, CorpusFile] = field(default_factory=dict)
+
+    def read_together(self, paths: Sequence[Path], n_words: int | None) -> None:
+        """Corpora that share a vocabulary are read at once, since one can show how the others number their words."""
+        unread = dict.fromkeys(path for path in paths if path not in self._corpora)
+        corpora = [read_corpus_file(path, zero_based=self.zero_based, encoding=self.encoding) for path in unread]
+        settle_first_ids(corpora, n_words, self.first_id_in_training)
+        self._corpora.update(zip(unread, corpora, strict=True))
+
+    def corpora(self, paths: Sequence[Path], n_words: int | None) -> list[CorpusFile]:
+        self.read_together(paths, n_words)
+        handed_over = {path: self._corpora.pop(path) for path in set(paths)}
+        return [handed_over[path] for path in paths]
+
+
 def find_examples(
     data: Path,
     labels: Path | None,
+    reader: Reader,
     *,
     labelled: bool,
     n_words: int | None = None,
@@ -89,11 +117,11 @@ def find_examples(
 ) -> Examples:
     """A corpus, a folder and a table of its labels, or a folder by itself."""
     if is_corpus_file(data):
-        return corpus_examples([data], n_words, labels, labelled, whose="the --vocabulary file")
+        return corpus_examples([data], reader, n_words, labels, labelled, whose="the --vocabulary file")
     if data.is_file() and (labelled or labels is not None):
         raise UnreadableFile(data, "this is a single picture or descriptor file; give a folder of them")
     if labels is not None:
-        return Examples.of_files(*read_label_table(labels, data))
+        return Examples.of_files(*read_label_table(labels, data, reader.encoding))
     if labelled:
         return Examples.of_files(*labelled_files(data, one_will_do=one_class_will_do))
     return Examples.of_files(find_files([data]))
@@ -101,39 +129,38 @@ def find_examples(
 
 def corpus_examples(
     paths: Sequence[Path],
+    reader: Reader,
     n_words: int | None,
     label_file: Path | None = None,
     labelled: bool = False,
     whose: str = "the model",
 ) -> Examples:
     """A document is named by its file and its number there, from 1. `whose` is where `n_words` comes from."""
-    parts, names, labels, declared = [], [], None, False
     for path in paths:
         if path.exists() and not is_corpus_file(path):
             raise UnreadableFile(
                 path, "this model takes a corpus of word counts, and not pictures, descriptors or folders"
             )
-        counts, labels, declared = read_labelled_corpus(path)
+    corpora, names = reader.corpora(paths, n_words), []
+    for path, corpus in zip(paths, corpora, strict=True):
+        counts = corpus.counts
         if n_words is not None:
-            _check_vocabulary(path, counts, declared, n_words, whose)
+            _check_vocabulary(path, counts, corpus.declares_words, n_words, whose)
             counts.resize(counts.shape[0], n_words)
         if not counts.shape[0]:
             raise UnreadableFile(path, "this corpus has no documents")
-        parts.append(counts)
         names += [f"{path}:{number + 1}" for number in range(counts.shape[0])]
+    first = corpora[0]
+    labels, groups = first.labels, None
     if label_file is not None:
-        labels = read_lines(label_file)
-        if len(labels) != len(names):
-            raise UnreadableFile(
-                label_file, f"it has {len(labels):,} labels, but {paths[0]} has {len(names):,} documents"
-            )
+        labels, groups = read_document_labels(label_file, len(names), reader.encoding)
     if labelled and labels is None:
         raise UnreadableFile(
             paths[0], "this corpus has no labels; give a file of them, one a line, with --labels or --test-labels"
         )
-    return Examples(
-        sparse.vstack(parts, format="csr"), names, np.array(labels) if labelled else None, declares_words=declared
-    )
+    counts = sparse.vstack([corpus.counts for corpus in corpora], format="csr")
+    first_id = None if first.labels is None else first.first_id
+    return Examples(counts, names, np.array(labels) if labelled else None, groups, first.declares_words, first_id)
 
 
 def _check_vocabulary(path: Path | str, counts: sparse.csr_matrix, declared: bool, n_words: int, whose: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sklearn.pipeline import Pipeline
 
-from bagmix.cli.examples import Examples, corpus_examples, usable
+from bagmix.cli.examples import Examples, Reader, corpus_examples, usable
 from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped
 from bagmix.data.inputs import takes_bags
@@ -14,9 +14,9 @@ from bagmix.encoding.views import file_readers
 from bagmix.features.descriptor_files import DescriptorFiles
 from bagmix.generative.adapted import AdaptedGMMClassifier
 from bagmix.generative.class_specific import ClassSpecificLDA
-from bagmix.io.corpus import is_corpus_file, read_corpus
+from bagmix.io.corpus import is_corpus_file, read_corpus_file
 from bagmix.io.folders import find_files
-from bagmix.io.model_file import load
+from bagmix.io.model_file import load, saved_first_id
 
 
 def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:
@@ -39,6 +39,10 @@ def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:
     return Pipeline(steps)
 
 
+def reader_for(model: Path, encoding: str, zero_based: bool | None) -> Reader:
+    return Reader(encoding, zero_based, saved_first_id(model))
+
+
 def extendable_pipeline(path: Path, cache: Path | None, options: dict[str, object]) -> Pipeline:
     for option, value in options.items():
         if value is not None:
@@ -49,9 +53,9 @@ def extendable_pipeline(path: Path, cache: Path | None, options: dict[str, objec
     return pipeline
 
 
-def _holds_counts(path: Path) -> bool:
+def _holds_counts(path: Path, encoding: str) -> bool:
     try:
-        return read_corpus(path).nnz > 0
+        return read_corpus_file(path, encoding=encoding).counts.nnz > 0
     except ValueError:
         return False
 
@@ -71,12 +75,14 @@ def class_specific_model(pipeline: Pipeline, path: Path) -> ClassSpecificLDA:
     return model
 
 
-def inputs_for(model: Pipeline, paths: Sequence[Path], skipped: Skipped, leaving_out: Path | None = None) -> Examples:
+def inputs_for(
+    model: Pipeline, paths: Sequence[Path], reader: Reader, skipped: Skipped, leaving_out: Path | None = None
+) -> Examples:
     """`leaving_out` is an output, which an earlier run may have put among the inputs."""
     if not file_readers(model[0]):
-        return corpus_examples(paths, model[0].n_features_in_)
+        return corpus_examples(paths, reader, model[0].n_features_in_)
     files = find_files(paths)
-    if skipped is None and is_corpus_file(paths[0]) and _holds_counts(paths[0]):
+    if skipped is None and is_corpus_file(paths[0]) and _holds_counts(paths[0], reader.encoding):
         raise ValueError(f"{paths[0]}: this is a corpus, and the model takes pictures or descriptor files")
     if leaving_out is not None and leaving_out.exists():
         files = [file for file in files if file.name != leaving_out.name or not os.path.samefile(file, leaving_out)]

@@ -15,9 +15,17 @@ Model = Annotated[Path, Argument(help="A file written by train.", show_default=F
 Inputs = Annotated[list[Path], Argument(help="Files, folders to search, or corpora.", show_default=False)]
 Labels = Annotated[
     Path | None,
-    Option(help="For a folder, a CSV table of path, label and perhaps group. For a corpus, one label a line."),
+    Option(
+        help="For a folder, a CSV table of path, label and perhaps group. For a corpus, one label a line, or a table."
+    ),
 ]
 Vocabulary = Annotated[Path | None, Option(help="A corpus's words, one a line. It sets the vocabulary's size.")]
+Encoding = Annotated[
+    str, Option(metavar="NAME", help="Of the tables, corpora and vocabulary, such as cp1252 or utf-16.")
+]
+ZeroBased = Annotated[
+    bool | None, Option("--zero-based/--one-based", help="Whether an svmlight file's word ids count from 0 or from 1.")
+]
 Method = Annotated[
     str | None,
     Option(

@@ -16,6 +16,8 @@ def predict(
     evidence: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page of each picture's evidence map.")
     ] = None,
+    encoding: shared.Encoding = "utf-8",
+    zero_based: shared.ZeroBased = None,
     threads: shared.Threads = None,
     scheduler: shared.Scheduler = None,
     cache: shared.Cache = None,
@@ -23,7 +25,7 @@ def predict(
 ) -> None:
     """Classify files, and print CSV: path,label,confidence."""
     from bagmix.cli.evaluation import classify
-    from bagmix.cli.models import inputs_for, load_pipeline
+    from bagmix.cli.models import inputs_for, load_pipeline, reader_for
     from bagmix.cli.running import cache_folder, check_output, running
     from bagmix.io.csv_text import csv_row
     from bagmix.plots.evidence import check_has_evidence
@@ -36,8 +38,8 @@ def predict(
         check_has_evidence(pipeline)
         check_output(evidence, model, *paths)
         check_page(evidence)
-    with running(threads, scheduler, skip_unreadable) as skipped:
-        examples = inputs_for(pipeline, paths, skipped)
+    with running(threads, scheduler, skip_unreadable, [evidence]) as skipped:
+        examples = inputs_for(pipeline, paths, reader_for(model, encoding, zero_based), skipped)
         for number, (label, confidence) in enumerate(classify(pipeline, examples.items)):
             if number == 0:
                 write(csv_row("path", "label", "confidence"))

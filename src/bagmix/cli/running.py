@@ -1,8 +1,9 @@
-"""What long commands share: threads and progress, checks of the output, and the checkpoint."""
+"""What long commands share: threads and progress, checks and locks of the output, and the checkpoint."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bagmix.cli.console import say
@@ -10,18 +11,26 @@ from bagmix.cli.examples import Examples
 from bagmix.features.cache import file_digest
 from bagmix.io.checkpoint import Checkpoint, digest_of
 from bagmix.runtime.config import config_context
-from bagmix.utils.atomic import check_writable
+from bagmix.utils.atomic import check_writable, sole_writer
 from bagmix.utils.errors import UnreadableFile
 
 Skipped = list[UnreadableFile] | None
 
 
 @contextmanager
-def running(threads: int | None, scheduler: str | None = None, skip_unreadable: bool = False) -> Iterator[Skipped]:
+def running(
+    threads: int | None,
+    scheduler: str | None = None,
+    skip_unreadable: bool = False,
+    outputs: Sequence[Path | None] = (),
+) -> Iterator[Skipped]:
     """Yields a list in which to note unusable files, which are reported at the end, or None if they are errors."""
     skipped: list[UnreadableFile] = []
     try:
-        with config_context(progress=sys.stderr.isatty(), threads=threads, client=scheduler):
+        with ExitStack() as stack:
+            for output in filter(None, outputs):
+                stack.enter_context(sole_writer(output))
+            stack.enter_context(config_context(progress=sys.stderr.isatty(), threads=threads, client=scheduler))
             yield skipped if skip_unreadable else None
     finally:
         if skipped:
@@ -49,7 +58,8 @@ def checkpoint_for(
     contents = list(map(file_digest, corpora)) if examples.is_corpus else examples.digests()
     labels = None if examples.labels is None else examples.labels.tolist()
     shape = getattr(examples.items, "shape", None)
-    checkpoint = Checkpoint(output, {**identity, "data": digest_of(contents, labels, shape)}, resume)
+    columns = zlib.crc32(examples.items.indices) if examples.is_corpus else None  # they move with --one-based
+    checkpoint = Checkpoint(output, {**identity, "data": digest_of(contents, labels, shape, columns)}, resume)
     if resume:
         say(
             f"Going on from {checkpoint.folder}"

@@ -14,13 +14,15 @@ def topics(
     data: shared.Data,
     output: Annotated[Path, Option("--output", "-o", help="The HTML page to write.")],
     labels: shared.Labels = None,
+    encoding: shared.Encoding = "utf-8",
+    zero_based: shared.ZeroBased = None,
     threads: shared.Threads = None,
     cache: shared.Cache = None,
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Draw a css-LDA model's topics, with the examples nearest to each."""
     from bagmix.cli.examples import find_examples, usable
-    from bagmix.cli.models import class_specific_model, load_pipeline
+    from bagmix.cli.models import class_specific_model, load_pipeline, reader_for
     from bagmix.cli.running import cache_folder, check_output, running
     from bagmix.plots.pages import check_page, write_topics
 
@@ -28,8 +30,11 @@ def topics(
     topic_model = class_specific_model(pipeline, model)
     check_output(output, model, data, labels)
     check_page(output)
-    with running(threads, skip_unreadable=skip_unreadable) as skipped:
-        found = find_examples(data, labels, labelled=True, n_words=topic_model.n_features_in_, one_class_will_do=True)
+    with running(threads, skip_unreadable=skip_unreadable, outputs=[output]) as skipped:
+        reader = reader_for(model, encoding, zero_based)
+        found = find_examples(
+            data, labels, reader, labelled=True, n_words=topic_model.n_features_in_, one_class_will_do=True
+        )
         if found.is_corpus != (len(pipeline) == 1):
             raise ValueError(
                 f"{data}: the model was trained on {'files' if found.is_corpus else 'a corpus'}, and needs the same"

@@ -9,7 +9,7 @@ from typing import cast
 from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
-from bagmix.cli.examples import Examples, features_for, find_examples, usable
+from bagmix.cli.examples import Examples, Reader, features_for, find_examples, usable
 from bagmix.cli.options import flag
 from bagmix.cli.running import Skipped, cache_folder
 from bagmix.data.slicing import Items
@@ -27,10 +27,17 @@ class Plan:
     cache: Path | None
     n_words: int | None
     classifies: bool
+    reader: Reader
 
     @classmethod
     def of(
-        cls, data: Path, method: str | None, options: dict[str, object], cache: Path | None, vocabulary: Path | None
+        cls,
+        data: Path,
+        method: str | None,
+        options: dict[str, object],
+        cache: Path | None,
+        vocabulary: Path | None,
+        reader: Reader,
     ) -> "Plan":
         method = method or ("css-lda" if is_corpus_file(data) else DEFAULT_METHOD)
         chosen = checked_method(method, options, flag)
@@ -49,17 +56,22 @@ class Plan:
                     raise ValueError(f"{data}: a corpus has its words already, so {flag(option)} does not apply")
         if vocabulary is not None and not is_corpus_file(data):
             raise ValueError(f"--vocabulary is for a corpus, and {data} is not one")
-        n_words = len(read_lines(vocabulary)) if vocabulary else None
+        n_words = len(read_lines(vocabulary, reader.encoding)) if vocabulary else None
         if n_words == 0:
             raise ValueError(f"{vocabulary}: the vocabulary is empty")
-        return cls(method, options, cache_folder(cache), n_words, classifies)
+        return cls(method, options, cache_folder(cache), n_words, classifies, reader)
 
     def examples(
         self, data: Path, labels: Path | None, skipped: Skipped, *, one_class_will_do: bool = False
     ) -> Examples:
         """The usable examples. The first call also chooses the features, so that test examples get the same ones."""
         found = find_examples(
-            data, labels, labelled=self.classifies, n_words=self.n_words, one_class_will_do=one_class_will_do
+            data,
+            labels,
+            self.reader,
+            labelled=self.classifies,
+            n_words=self.n_words,
+            one_class_will_do=one_class_will_do,
         )
         asked = cast("str | None", self.options["features"])
         self.options = {**self.options, "features": features_for(found, asked)}

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from bagmix.cli.evaluation import Outcome, joined_groups, random_split, train_and_test
 from bagmix.cli.examples import Examples
+from bagmix.data.labels import warn_of_doubtful_labels
 from bagmix.features.base import Features
 from bagmix.runtime.progress import progress
 
@@ -19,6 +20,7 @@ Sides = list[tuple[np.ndarray, np.ndarray]]
 
 def given_split(train: Examples, test: Examples) -> tuple[Examples, Sides]:
     assert train.labels is not None and test.labels is not None
+    warn_of_doubtful_labels([*train.labels, *test.labels])
     unknown = ~np.isin(test.labels, train.labels)
     if unknown.any():
         place = unknown.argmax()
@@ -68,7 +70,7 @@ def random_splits(examples: Examples, count: int, train_size: float, seed: int) 
 def _inseparable(examples: Examples) -> np.ndarray | None:
     """The user's groups, joined wherever two files have the same contents."""
     if examples.is_corpus or not isinstance(examples.items[0], Path):
-        return None
+        return None if examples.groups is None else np.array(examples.groups)
     return joined_groups(examples.digests(), examples.groups or range(len(examples.names)))
 
 

@@ -1,11 +1,21 @@
 """The user's labels, as numbered classes and as folds."""
 
+import re
+import unicodedata
 import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
+
+# As `_plain` spells them.
+_MISSING = frozenset(
+    {"", "?", "-", "--", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "none", "null", "\\n"}
+)
 
 
 def check_labels(y: ArrayLike | None, count: int, of: str) -> np.ndarray:
@@ -14,6 +24,10 @@ def check_labels(y: ArrayLike | None, count: int, of: str) -> np.ndarray:
     labels = column_or_1d(y, warn=True)
     if len(labels) != count:
         raise ValueError(f"there are {count} {of} but {len(labels)} labels")
+    if labels.dtype == object:
+        for place, label in enumerate(labels):
+            if not isinstance(label, str) and _plain(str(label)) in _MISSING:
+                raise ValueError(f"y[{place}] is {label}, a missing value; give it a label, or leave its example out")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # one example a class is fine here
         check_classification_targets(labels)
@@ -25,7 +39,38 @@ def encode_labels(y: ArrayLike | None, count: int, of: str, fewest_classes: int 
     classes, codes = np.unique(check_labels(y, count, of), return_inverse=True)
     if len(classes) < fewest_classes:
         raise ValueError(f"a classifier needs at least two classes, but the labels hold {len(classes)} class")
+    warn_of_doubtful_labels(classes.tolist())
     return classes, codes
+
+
+def warn_of_doubtful_labels(labels: Iterable[object]) -> None:
+    """Names the labels that mark a missing value, and those that differ only in how they were typed.
+
+    Neither is an error, and none are merged: "a" and "A" can be two classes, and "NA" can be North America.
+    """
+    spellings = defaultdict(list)
+    for label in sorted({str(label) for label in labels if isinstance(label, str)}):
+        spellings[_plain(label)].append(label)
+    for plain, typed in spellings.items():
+        # Two forms of one accented letter look the same unless they are escaped.
+        look_alike = len({unicodedata.normalize("NFC", label) for label in typed}) < len(typed)
+        named = " and ".join(map(ascii if look_alike else repr, typed))
+        if plain in _MISSING:
+            doubt = f"{named} may mark a missing label, yet counts as a class; if so, leave those examples out"
+        elif len(typed) > 1:
+            doubt = f"the labels {named} differ only in how they were typed; if they are one class, spell them alike"
+        else:
+            continue
+        warnings.warn(doubt, stacklevel=2)
+
+
+def _plain(label: str) -> str | Decimal:
+    """A number's value, or else the text without case, invisible characters and what separates its words."""
+    text = unicodedata.normalize("NFKC", label).casefold()
+    text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf").strip(" \t\r\n'\"")
+    if re.fullmatch(r"[+-]?\d*[.,]?\d+", text):
+        return Decimal(text.replace(",", "."))
+    return re.sub(r"(?<!\d)[\s_]|[\s_](?!\d)|(?<=[^\W\d])-(?=\w)", "", text)
 
 
 def folds_within_classes(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:

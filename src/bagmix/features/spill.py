@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from bagmix.data.bags import Bag
 from bagmix.features.cache import read_bag, write_bag
+from bagmix.utils.atomic import errors_naming
 
 
 class Spill:
@@ -40,7 +41,7 @@ class Spill:
                 self._file.seek(self._offsets[number])
                 return read_bag(self._file)
         bag = lazy.load()
-        with self._lock:
+        with self._lock, errors_naming(tempfile.gettempdir()):
             offset = self._file.seek(0, os.SEEK_END)
             write_bag(self._file, bag)
             self._file.flush()  # or a forked child would write the buffer a second time

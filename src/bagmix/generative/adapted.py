@@ -13,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.inputs import as_bags, as_training_bags
-from bagmix.data.labels import encode_labels
+from bagmix.data.labels import encode_labels, warn_of_doubtful_labels
 from bagmix.data.pyramid import MAX_LEVELS, cell_count, check_levels
 from bagmix.data.slicing import Items, take
 from bagmix.generative.adapted_models import Adaptation, AdaptedModels, FullScorer, ShortlistScorer
@@ -190,6 +190,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
                 f"the new labels, such as {added.tolist()[0]!r}, are not of the kind of {self.classes_.tolist()[0]!r}"
             )
         labels = np.union1d(self.classes_, added)
+        warn_of_doubtful_labels(labels)
         old_places, new_places = np.searchsorted(labels, self.classes_), np.searchsorted(labels, added)
         counts = np.bincount(new_places[codes], minlength=len(labels))
         counts[old_places] += self.class_count_

@@ -19,7 +19,7 @@ def digest_of(*values: object) -> str:
 
 
 class Checkpoint:
-    """A store of finished work, as a context manager that removes the folder when the command succeeds.
+    """A store of finished work, as a context manager that keeps its folder only if the command fails with work done.
 
     `identity` names all that the result depends on. A run may resume only from a checkpoint with the same identity.
     """
@@ -49,7 +49,7 @@ class Checkpoint:
         if changed:
             raise ValueError(
                 f"{self.folder}: the checkpoint was made from other data or options (changed: {', '.join(changed)}); "
-                "leave out --resume to start again"
+                "put back what is missing or changed, or leave out --resume to start again"
             )
 
     def __enter__(self) -> Self:
@@ -58,10 +58,11 @@ class Checkpoint:
             file.write(json.dumps(self._identity).encode())
         return self
 
-    def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
-        # Bad input would be refused again, but an interrupted run or a full disk is worth going on from.
-        if fault is None or (issubclass(fault, ValueError) and not self.found):
-            shutil.rmtree(self.folder)
+    def __exit__(self, _: object, fault: BaseException | None, __: object) -> None:
+        if fault is not None and any(path.name != _MARKER for path in self.folder.glob("*")):
+            fault.add_note(f"(the work so far is kept in {self.folder}, for --resume)")
+        else:
+            shutil.rmtree(self.folder, ignore_errors=fault is not None)
 
     def __contains__(self, key: str) -> bool:
         return (self.folder / key).exists()

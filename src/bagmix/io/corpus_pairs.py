@@ -12,18 +12,27 @@ from scipy import sparse
 from bagmix.io.corpus_checks import MAX_WORDS, NUMBER, BadLine, Lines, check_count_values, check_ids, quoted
 
 _LEAD = re.compile(NUMBER)
+_SKLEARN_HEADER = re.compile(r"#\s*Column\s+indices\s+are\s+(zero|one)-based")
 _PAIR = rf"-?[0-9]+:(?:{NUMBER}|[+-]?(?i:nan|inf))"
 _PAIRS = re.compile(rf"(?:{_PAIR}(?: |$))*+")
 
 
-def read_pairs(lines: Lines, format: str | None, n_words: int | None) -> tuple[sparse.csr_matrix, list[str] | None]:
-    """The counts, and the labels if the file is svmlight."""
+def read_pairs(
+    lines: Lines, format: str | None, n_words: int | None, first_id: int | None
+) -> tuple[sparse.csr_matrix, list[str] | None, int | None]:
+    """The counts, the labels if the file is svmlight, and the id of the word in column 0.
+
+    That id is None if the file leaves it open. The columns are then the ids as written, so there may be one too many.
+    """
     leads: list[str] = []
     numbers, lengths, values = array("q"), array("q"), array("d")
     first_blank = None
     for number, text in lines:
         if not text:
             first_blank = first_blank or number
+        elif header := _SKLEARN_HEADER.fullmatch(text):
+            format = format or "svmlight"
+            first_id = int(header[1] == "one") if first_id is None else first_id
         elif fields := text.partition("#")[0].split():
             pairs = _checked_pairs(number, fields)
             leads.append(fields[0])
@@ -45,10 +54,15 @@ def read_pairs(lines: Lines, format: str | None, n_words: int | None) -> tuple[s
     ids, counts = np.array(values).reshape(-1, 2).T
     line_numbers = np.repeat(numbers, lengths)
     check_count_values(counts, line_numbers)
-    check_ids(ids, line_numbers, "word", 0, n_words or MAX_WORDS, "the vocabulary's" if n_words else "the limit of")
-    shape = len(leads), n_words or int(ids.max(initial=-1)) + 1
-    matrix = sparse.csr_matrix((counts.copy(), ids.astype(np.int32), np.append(0, np.cumsum(lengths))), shape)
-    return matrix, list(map(_label, leads)) if labelled else None
+    size = n_words or MAX_WORDS
+    if not labelled or (first_id is None and ((ids <= 0) | (ids > size)).any()):
+        first_id = 0
+    if first_id is not None:
+        check_ids(ids, line_numbers, "word", first_id, size, "the vocabulary's" if n_words else "the limit of")
+    columns = (ids - (first_id or 0)).astype(np.int32)
+    shape = len(leads), int(columns.max(initial=-1)) + 1
+    matrix = sparse.csr_matrix((counts.copy(), columns, np.append(0, np.cumsum(lengths))), shape)
+    return matrix, list(map(_label, leads)) if labelled else None, first_id
 
 
 def _checked_pairs(number: int, fields: list[str]) -> str:

@@ -3,6 +3,8 @@
 import errno
 import os
 import re
+import shlex
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -22,6 +24,11 @@ _IMAGE_SIGNATURE = re.compile(
     re.DOTALL,
 )
 _JUNK = frozenset({"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information"})
+_SPLIT = re.compile(
+    r"(.*[\W_])?(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?|hold.?out|(fold|split)(?=.?\d))"
+    r"[\W_]?(set|data|images|\d*)",
+    re.IGNORECASE,
+)
 
 
 def find_files(paths: Iterable[FilePath]) -> list[Path]:
@@ -44,6 +51,7 @@ def labelled_files(folder: FilePath, *, one_will_do: bool = False) -> tuple[list
     root = _existing(folder)
     classes, loose = _contents(root)
     classes = [path for path in classes if not root.resolve().is_relative_to(path.resolve())]
+    _check_not_splits(root, classes)
     if loose:
         raise ValueError(f"{_existing(loose[0])}: lies in no class folder; {root} must hold one folder a class")
     if len(classes) < 2 - one_will_do:
@@ -59,6 +67,23 @@ def labelled_files(folder: FilePath, *, one_will_do: bool = False) -> tuple[list
             paths += files
             labels += [class_folder.name] * len(files)
     return paths, labels
+
+
+def _check_not_splits(root: Path, folders: list[Path]) -> None:
+    """Refuses a data set's training and test folders as classes. Names alone get a warning: a train can be a class."""
+    splits = [path for path in folders if _SPLIT.fullmatch(path.name)]
+    if len(splits) < 2:
+        return
+    splits.sort(key=lambda path: ("train" not in path.name.lower(), "test" not in path.name.lower()))
+    train, test = (shlex.quote(str(path)) for path in splits[:2])
+    doubt = (
+        f"{root}: {splits[0].name} and {splits[1].name} look like the parts of a split, and not classes; "
+        f"use bagmix train {train} -o MODEL, or bagmix evaluate {train} --test {test}"
+    )
+    inner = [{path.name for path in _contents(split)[0]} for split in splits]
+    if any(len(inner[0] & other) > 1 for other in inner[1:]):
+        raise ValueError(doubt)
+    warnings.warn(doubt, stacklevel=1)
 
 
 def _existing(path: FilePath) -> Path:
@@ -93,7 +118,7 @@ def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
     """A folder's own subfolders and usable files, sorted by name, without junk."""
     folders, files = [], []
     for name in sorted(os.listdir(folder)):
-        if name.startswith(".") or name.lower() in _JUNK:
+        if name.startswith(".") or name.endswith(".checkpoint") or name.lower() in _JUNK:
             continue
         path = folder / name
         if path.is_dir():

@@ -85,17 +85,32 @@ def save_value(value: object, path: str | os.PathLike[str]) -> None:
     _write(value, path, sync=False)
 
 
+def save_with_first_id(model: object, path: str | os.PathLike[str], first_id: int | None) -> None:
+    """Like `save`, noting whether the svmlight file that trained the model counted its words from 0 or from 1."""
+    _write(model, path, sync=True, **({} if first_id is None else {"svmlight_first_id": first_id}))
+
+
+def saved_first_id(path: str | os.PathLike[str]) -> int | None:
+    """That note, from a file that `load` has accepted."""
+    with zipfile.ZipFile(path) as archive:
+        first_id = json.loads(archive.read(_MANIFEST)).get("svmlight_first_id")
+    if first_id not in (None, 0, 1):
+        raise UnreadableFile(path, "svmlight_first_id must be 0 or 1")
+    return first_id
+
+
 class _Refusal(ValueError):
     """A cause that needs no preamble."""
 
 
-def _write(value: object, path: str | os.PathLike[str], *, sync: bool) -> None:
+def _write(value: object, path: str | os.PathLike[str], *, sync: bool, **notes: int) -> None:
     encoder = Encoder()
     try:
         manifest = {
             "format": FORMAT_NAME,
             "format_version": FORMAT_VERSION,
             "bagmix_version": import_module("bagmix").__version__,
+            **notes,
             "model": encoder.encode(value),
         }
         text = json.dumps(manifest, separators=(",", ":"), allow_nan=False).encode()

@@ -1,29 +1,44 @@
-"""Read text files line by line, gzipped or not."""
+"""Read text files line by line, compressed or not."""
 
+import bz2
 import gzip
-import os
+import lzma
 import zlib
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import IO
 
 from bagmix.utils.errors import UnreadableFile, one_line
 from bagmix.utils.typing import FilePath
 
+DECOMPRESSORS: dict[str, Callable[..., IO]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
-def numbered_lines(path: FilePath) -> Generator[tuple[int, str]]:
-    """Each line's number and its text, stripped."""
-    opener = gzip.open if os.fspath(path).lower().endswith(".gz") else open
+
+def numbered_lines(path: FilePath, encoding: str = "utf-8") -> Generator[tuple[int, str]]:
+    """Each line's number and its text, without a byte order mark or space at its end."""
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            yield from enumerate(map(str.strip, file), 1)
-    except UnicodeDecodeError:
-        raise UnreadableFile(path, "is not UTF-8 text") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        with DECOMPRESSORS.get(Path(path).suffix.lower(), open)(path, "rt", encoding=encoding) as file:
+            for number, line in enumerate(file, 1):
+                if "\0" in line:
+                    raise UnicodeError
+                yield number, line.removeprefix("\ufeff").rstrip()
+    except LookupError:
+        raise UnreadableFile(path, f"{encoding!r} is no text encoding; try utf-8, cp1252 or utf-16") from None
+    except UnicodeError:
+        raise UnreadableFile(
+            path,
+            f"is not {encoding.upper()} text; save it so, or give the one encoding of all the text files, "
+            "such as --encoding cp1252 or --encoding utf-16 (encoding= in Python)",
+        ) from None
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if getattr(error, "errno", None):  # the system's error, and not a decompressor's
+            raise
         raise UnreadableFile(path, f"cannot be unzipped: {one_line(error)}") from None
 
 
-def read_lines(path: FilePath) -> list[str]:
+def read_lines(path: FilePath, encoding: str = "utf-8") -> list[str]:
     """The entries of a label or vocabulary file, one a line."""
-    entries = [text for _, text in numbered_lines(path)]
+    entries = [text.lstrip() for _, text in numbered_lines(path, encoding)]
     while entries and not entries[-1]:
         entries.pop()
     if "" in entries:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from bagmix.data.slicing import Items, chunks
 from bagmix.io.csv_text import csv_row
-from bagmix.utils.atomic import atomic_write
+from bagmix.utils.atomic import atomic_write, errors_naming
 
 _CHUNK_VALUES = 2**24
 
@@ -39,7 +39,7 @@ def write_vectors(
     np.lib.format.write_array_header_1_0(
         header, {"descr": "<f4", "fortran_order": False, "shape": (len(names), length)}
     )
-    with open(partial, "ab") as file:
+    with errors_naming(path, partial), open(partial, "ab") as file:
         done = max(0, file.tell() - header.tell()) // first.nbytes
         file.truncate(done and header.tell() + done * first.nbytes)
         if not done:
@@ -50,5 +50,7 @@ def write_vectors(
         os.fsync(file.fileno())
     with atomic_write(names_file(path)) as listing:
         listing.write("".join(map(csv_row, ["path", *names])).encode(errors="surrogateescape"))
-        shutil.move(partial, os.path.realpath(path))
+        listing.flush()  # a full disk must show before the rows leave the checkpoint
+        with errors_naming(path, partial):
+            shutil.move(partial, os.path.realpath(path))
     return length

@@ -1,4 +1,4 @@
-"""Write a file so that it is either whole or as it was before."""
+"""Write a file so that it is either whole or as it was before, and by one run at a time."""
 
 import errno
 import os
@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+from bagmix.utils.errors import one_line
 
 
 @contextmanager
@@ -34,18 +36,44 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 @contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Refuse `path` to other runs during the block. The system drops the lock if this process is killed."""
+    from filelock import FileLock, Timeout
+
+    target = Path(os.path.realpath(path))
+    lock_file = target.with_name(f".{target.name}.lock")
+    try:
+        held = FileLock(lock_file).acquire(blocking=False)
+    except Timeout:
+        raise OSError(errno.EBUSY, "another run is writing this; wait for it, or choose another output", path) from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Removed while still held: later, it might be the next run's lock.
+                lock_file.unlink()
+
+
+@contextmanager
+def errors_naming(path: str | os.PathLike[str], stand_in: Path | None = None) -> Iterator[None]:
+    """Put `path` in an `OSError` that names no file, as that of a full disk does, or that names its `stand_in`."""
+    try:
+        yield
+    except OSError as error:
+        if error.filename in (None, str(stand_in)):
+            raise OSError(error.errno, one_line(error), os.fspath(path)) from error
+        raise
+
+
+@contextmanager
 def _file_beside(path: str | os.PathLike[str]) -> Iterator[tuple[BinaryIO, Path]]:
     name = os.fspath(path)
     target = Path(os.path.realpath(name))
     _check_target(name, target)
     temporary = target.with_name(f".bagmix-{secrets.token_hex(8)}.tmp")
     try:
-        with open(temporary, "xb") as file:
+        with errors_naming(name, temporary), open(temporary, "xb") as file:
             yield file, target
-    except OSError as error:
-        if error.errno and error.filename in (None, str(temporary)):
-            raise OSError(error.errno, error.strerror, name) from error
-        raise
     finally:
         with suppress(OSError):
             temporary.unlink()

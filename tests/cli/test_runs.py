@@ -1,0 +1,80 @@
+import os
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from bagmix import DescriptorFiles
+from bagmix.io.checkpoint import Checkpoint
+
+TRAIN = ("train", "bags", "--method", "fisher", "--components", 2, "--threads", 1, "-o")
+ENCODE = ("encode", "model", "bags", "--threads", 1, "-o")
+WAITS_WHILE_SAVING = "import os; os.fsync = lambda _: input('saving\\n'); from bagmix.cli import main; main()"
+
+
+def test_a_second_run_is_refused_until_the_first_dies(cli):
+    cli(*TRAIN, "model")
+    os.symlink("out", "link")
+    command = [sys.executable, "-c", WAITS_WHILE_SAVING, *map(str, ENCODE), "out"]
+    before = set(os.listdir())
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        assert first.stdout.readline() == b"saving\n"
+        for words in ((*ENCODE, "out", "--resume"), (*TRAIN, "out"), (*ENCODE, "link"), (*ENCODE, "out.npy")):
+            assert "another run is writing" in cli.refusal(*words)
+        assert Path("out.checkpoint").exists()
+        first.kill()
+    cli(*ENCODE, "out", "--resume")
+    assert set(os.listdir()) - before == {"out", "out.paths.csv"}
+
+
+def test_train_goes_on_once_a_lost_input_is_back(cli, monkeypatch):
+    train = ("train", "pictures", *TRAIN[2:])
+    cli(*train, "unbroken")
+    write = Checkpoint.write
+
+    def write_and_lose(*arguments):
+        write(*arguments)
+        monkeypatch.setattr(Checkpoint, "write", write)
+        os.rename("pictures/b/5.png", "away")
+
+    monkeypatch.setattr(Checkpoint, "write", write_and_lose)
+    message = cli.refusal(*train, "model")
+    assert "5.png" in message and "--resume" in message
+    assert "put back what is missing" in cli.refusal(*train, "model", "--resume")
+    os.rename("away", "pictures/b/5.png")
+    assert "Going on" in cli(*train, "model", "--resume").err
+    assert Path("model").read_bytes() == Path("unbroken").read_bytes()
+
+
+def test_encode_goes_on_once_a_lost_input_is_back(cli, monkeypatch):
+    cli(*TRAIN, "model")
+    cli(*ENCODE, "unbroken.npy")
+    load = DescriptorFiles._load
+
+    def lose_and_load(self, source):
+        if source == Path("bags/b/5.npz"):
+            source.rename("away")
+        return load(self, source)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DescriptorFiles, "_load", lose_and_load)
+        assert "5.npz" in cli.refusal(*ENCODE, "out.npy")
+    os.rename("away", "bags/b/5.npz")
+    assert "Going on" in cli(*ENCODE, "out.npy", "--resume").err
+    np.testing.assert_array_equal(np.load("out.npy"), np.load("unbroken.npy"))
+
+
+def test_encode_names_an_output_that_has_no_room(cli):
+    cli(*TRAIN, "model")
+    cli(*ENCODE, "unbroken.npy")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize("unbroken.npy") // 2, limits[1]))
+    try:
+        message = cli.refusal(*ENCODE, "out.npy")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert message.startswith("bagmix: out.npy: File too large")
+    cli(*ENCODE, "out.npy", "--resume")
+    np.testing.assert_array_equal(np.load("out.npy"), np.load("unbroken.npy"))
