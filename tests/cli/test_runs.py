@@ -2,11 +2,15 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from bagmix import DescriptorFiles
+from bagmix import Bag, DescriptorFiles
+from bagmix.features.spill import Spill
 from bagmix.io.checkpoint import Checkpoint
 
 TRAIN = ("train", "bags", "--method", "fisher", "--components", 2, "--threads", 1, "-o")
@@ -66,15 +70,28 @@ def test_encode_goes_on_once_a_lost_input_is_back(cli, monkeypatch):
     np.testing.assert_array_equal(np.load("out.npy"), np.load("unbroken.npy"))
 
 
+@contextmanager
+def room_for(size):
+    """Writes past this size fail as on a full disk, with an error that names no file."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
 def test_encode_names_an_output_that_has_no_room(cli):
     cli(*TRAIN, "model")
     cli(*ENCODE, "unbroken.npy")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (os.path.getsize("unbroken.npy") // 2, limits[1]))
-    try:
+    with room_for(os.path.getsize("unbroken.npy") // 2):
         message = cli.refusal(*ENCODE, "out.npy")
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert message.startswith("bagmix: out.npy: File too large")
     cli(*ENCODE, "out.npy", "--resume")
     np.testing.assert_array_equal(np.load("out.npy"), np.load("unbroken.npy"))
+
+
+def test_a_temporary_folder_with_no_room_is_named():
+    with pytest.raises(OSError) as fault, room_for(1000):
+        Spill().load(0, Bag(np.ones((10_000, 8))))
+    assert fault.value.filename == tempfile.gettempdir()

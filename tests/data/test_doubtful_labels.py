@@ -15,6 +15,8 @@ from bagmix.data.labels import encode_labels
         ("coast", "\ufeffcoast"),
         ("1", "1.0"),
         ("01", "1"),
+        ("1", "1E+00"),
+        ("coast", "coast."),
     ],
 )
 def test_two_spellings_are_named_and_stay_two_classes(pair):
@@ -23,7 +25,7 @@ def test_two_spellings_are_named_and_stay_two_classes(pair):
     assert len(classes) == 3 and " and ".join(map(ascii, pair)) in str(caught[0].message)
 
 
-@pytest.mark.parametrize("marker", ["n/a", "NaN", "NULL", "?", "", " ", "#N/A", np.nan])
+@pytest.mark.parametrize("marker", ["n/a", "NaN", "NULL", "?", "", " ", "#N/A", "#REF!", np.nan])
 def test_a_marker_of_a_missing_value_is_named(marker):
     with pytest.warns(UserWarning, match="may mark a missing label"):
         HistogramSVM(C=1).fit(np.eye(3), ["coast", "forest", marker])

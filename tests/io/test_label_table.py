@@ -114,6 +114,7 @@ def of_documents(tmp_path):
         "0,x\n1,x\n2,y\n",
         "3\ty\n1\tx\n2\tx\n",
         "1 x\n2 x\n3 y\n",
+        "sep=;\nNr;Thema\n1;x\n2;x\n3;y\n",
         "doc7.txt;x\ndoc2.txt;x\ndoc9.txt;y\n",
         "index,label\n2,y\n0,x\n1,x\n",
         "id label\n10 x\n20 x\n30 y\n",
@@ -140,6 +141,10 @@ def test_doubtful_labels_of_a_corpus_are_named(of_documents):
         of_documents("Thema\nx\nx\ny\n")
     with pytest.raises(ValueError, match="2 labels, but there are 3"):
         of_documents("id,label\n1,x\n2,y\n")
+    with pytest.raises(ValueError, match="4 labels, but there are 3"):
+        of_documents("0,x\n1,x\n2,y\n3,y\n")
+    with pytest.raises(ValueError, match="quotation mark"):
+        of_documents('0,x\n1,"x\n2,y\n')
     with pytest.warns(UserWarning, match="if it is a header"):
         of_documents("label\nx\ny\n")
     with pytest.warns(UserWarning, match="a class of its own"):

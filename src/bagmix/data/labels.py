@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-# As `_plain` spells them.
-_MISSING = frozenset(
-    {"", "?", "-", "--", ".", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "none", "null", "\\n"}
-)
+# As `_plain` spells them. Those with a # are what a spreadsheet shows for a formula that failed.
+_MISSING = {"", "?", "-", "--", "na", "n/a", "n.a", "<na>", "nan", "nat", "none", "null", "\\n"}
+_MISSING |= {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 
 
 def check_labels(y: ArrayLike | None, count: int, of: str) -> np.ndarray:
@@ -65,10 +64,11 @@ def warn_of_doubtful_labels(labels: Iterable[object]) -> None:
 
 
 def _plain(label: str) -> str | Decimal:
-    """A number's value, or else the text without case, invisible characters and what separates its words."""
+    """A number's value, or else the text without case, invisible characters, a closing stop and what separates its words."""
     text = unicodedata.normalize("NFKC", label).casefold()
     text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf").strip(" \t\r\n'\"")
-    if re.fullmatch(r"[+-]?\d*[.,]?\d+", text):
+    text = text.rstrip(".,;")
+    if re.fullmatch(r"[+-]?\d*[.,]?\d+(e[+-]?\d{1,3})?", text):
         return Decimal(text.replace(",", "."))
     return re.sub(r"(?<!\d)[\s_]|[\s_](?!\d)|(?<=[^\W\d])-(?=\w)", "", text)
 

@@ -124,11 +124,15 @@ def _document_columns(lines: list[str], n_documents: int) -> dict[str, list[str]
     """Each kind of column, or None if the lines are just labels, which may hold commas and spaces."""
     delimited = [_rows(lines, delimiter) for delimiter in _DELIMITERS]
     spaced = [(number, line.strip().split(None, 1)) for number, line in enumerate(lines, 1) if line.strip()]
-    for rows in filter(_is_pairs, (*delimited, spaced)):
-        ids, labels = map(list, zip(*(cells for _, cells in rows), strict=True))
-        are_ids = len(set(ids)) == len(ids) and all(re.search(r"\d", text) for text in ids)
-        if are_ids and (rows is not spaced or len(set(labels)) < len(labels)):  # "1 star" and "2 stars" are labels
-            return {"path": ids, "label": labels}
+    for rows in (*delimited, spaced):
+        # A title or an unknown header can be passed over if every document has its numbered row below.
+        numbered = [row for row in rows if row[1][0].isdecimal()]
+        pairs = numbered if len(numbered) == n_documents and numbered == rows[-n_documents:] else rows
+        if _is_pairs(pairs) and (pairs is rows or not _columns(1, rows[-n_documents - 1 :][0][1], {"label"})):
+            ids, labels = map(list, zip(*(cells for _, cells in pairs), strict=True))
+            are_ids = len(set(ids)) == len(ids) and all(re.search(r"\d", text) for text in ids)
+            if are_ids and (rows is not spaced or len(set(labels)) < len(labels)):  # "1 star" and "2 stars" are labels
+                return {"path": ids, "label": [label for _, (label,) in _picked(pairs, {"label": 1}, 2)]}
     for rows in (*delimited, spaced):
         # With no line to spare, a lone "target" is a class and not a heading.
         lone = len(spaced) == n_documents and not all(len(cells) > 1 for _, cells in rows)
@@ -180,7 +184,7 @@ def _columns(number: int, cells: list[str], needed: set[str]) -> dict[str, int] 
 
 def _picked(rows: NumberedRows, columns: dict[str, int], width: int) -> NumberedRows:
     if not rows:
-        raise ValueError("lists no files")
+        raise ValueError("lists no files or documents")
     for number, cells in rows:
         if len(cells) > width:
             raise ValueError(f"line {number}: has {len(cells)} cells, but the header has {width}")
