@@ -4,7 +4,7 @@ import io
 import sys
 import warnings
 from functools import cache
-from typing import Any
+from typing import cast
 
 import typer
 
@@ -27,7 +27,8 @@ app = typer.Typer(
 for command in (train, predict, evaluate, encode, topics, demo, info):
     app.command()(command)
 
-_UsageError: Any = typer.BadParameter.__base__  # the base of every usage error, which Typer does not export
+# The base of every usage error, which Typer does not export.
+_UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
 
 
 def main() -> None:
@@ -42,8 +43,8 @@ def main() -> None:
         say(f"bagmix: {' '.join(fault.format_message().split())} (see {command} --help)")
         sys.exit(2)
     except (ValueError, OSError, ImportError, MemoryError) as fault:
-        named = isinstance(fault, OSError) and fault.filename
-        cause = f"{fault.filename}: {one_line(fault)}" if named else str(fault) or "out of memory"  # type: ignore[union-attr]
+        file = fault.filename if isinstance(fault, OSError) else None
+        cause = f"{file}: {one_line(fault)}" if file else str(fault) or "out of memory"
         say(" ".join(["bagmix:", *cause.splitlines(), *getattr(fault, "__notes__", ())]))
         sys.exit(1)
     sys.exit(status or 0)

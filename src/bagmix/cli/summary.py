@@ -1,7 +1,7 @@
 """The table, or the JSON, that `evaluate` and `demo` print."""
 
 import json
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from rich.console import Console
@@ -12,7 +12,18 @@ from bagmix.cli.console import write
 from bagmix.cli.evaluation import Outcome
 
 
-def summarise(method: str, outcomes: list[Outcome]) -> dict[str, Any]:
+class Summary(TypedDict):
+    method: str
+    mean_class_accuracy: float
+    deviation: float | None
+    splits: list[float]
+    accuracy: float
+    calibration_error: float | None
+    class_accuracy: dict[str, float]
+    class_deviation: dict[str, float | None]
+
+
+def summarise(method: str, outcomes: list[Outcome]) -> Summary:
     by_split = [outcome.mean_class_accuracy() for outcome in outcomes]
     by_class: dict[str, list[float]] = {}
     for outcome in outcomes:

@@ -64,7 +64,7 @@ def warn_of_doubtful_labels(labels: Iterable[object]) -> None:
 
 
 def _plain(label: str) -> str | Decimal:
-    """A number's value, or else the text without case, invisible characters, a closing stop and what separates its words."""
+    """A number's value, or else the text without case, invisible characters, a closing stop and word breaks."""
     text = unicodedata.normalize("NFKC", label).casefold()
     text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf").strip(" \t\r\n'\"")
     text = text.rstrip(".,;")
