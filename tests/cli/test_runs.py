@@ -91,6 +91,15 @@ def test_encode_names_an_output_that_has_no_room(cli):
     np.testing.assert_array_equal(np.load("out.npy"), np.load("unbroken.npy"))
 
 
+def test_train_with_no_room_names_the_file_and_keeps_the_older_model(cli):
+    cli(*TRAIN, "model")
+    older = Path("model").read_bytes()
+    with room_for(len(older) // 2):
+        message = cli.refusal(*TRAIN, "model", "--seed", 1)
+    assert message.startswith("bagmix: model") and "File too large" in message
+    assert Path("model").read_bytes() == older
+
+
 def test_a_temporary_folder_with_no_room_is_named():
     with pytest.raises(OSError) as fault, room_for(1000):
         Spill().load(0, Bag(np.ones((10_000, 8))))
