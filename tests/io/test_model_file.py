@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import MinMaxScaler, Normalizer, StandardScaler
+from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 import bagmix
@@ -130,7 +130,7 @@ def test_refused_save_leaves_the_older_file(path, monkeypatch):
     loop = bagmix.VLAD(None)
     loop.codebook = loop
     for value, cause in [
-        (make_pipeline(MinMaxScaler()), "MinMaxScaler"),
+        (make_pipeline(OneHotEncoder()), "OneHotEncoder"),
         (CountVectorizer(tokenizer=len), "function len"),
         (type("KMeans", (), {})(), "class .*KMeans"),
         (np.ma.masked_array([1]), "MaskedArray"),
@@ -167,7 +167,7 @@ HUGE = npy(np.zeros(1)).replace(b"(1,), }" + b" " * 12, b"(1000000000000,), }")
         (estimator("KMeans", fitted={"n_features_in": 1}), [], {}, "cluster_centers (cluster_centers_) is missing"),
         (estimator("KMeans", extra={"cluster_centers_": 1}), [], {}, "shadow"),
         (estimator("KMeans", extra={"_fields": 1}), [], {}, "shadow"),
-        (estimator("Pipeline", parameters={"steps": []}, fitted={"fit": 1}), [], {}, "not a fitted attribute"),
+        (estimator("Normalizer", fitted={"fit": 1}), [], {}, "not a fitted attribute"),
         ({"ref": 0}, [], {}, "malformed"),
         ({"scalar": ["|O8", "00" * 8]}, [], {}, "dtype"),
         ({"array": 0}, [HUGE], {}, "claims an array of 8,000,000,000,000 bytes"),

@@ -3,13 +3,11 @@
 The names on the left of these tables are those that bagmix 0.1 wrote, and must never change.
 """
 
-from typing import Any
-
 from bagmix.io import sklearn_steps
 from bagmix.io.model_objects import Stored, class_named, parameter_names, put_together
 from bagmix.utils import fields
 
-# Any other fitted attribute is the field of the same name, without the trailing underscore.
+# object other fitted attribute is the field of the same name, without the trailing underscore.
 _FIELDS = {
     "sharpness_": "inverse_temperature",
     "_seen": "weight_seen",
@@ -30,15 +28,15 @@ _FIELDS = {
 _RECORDS = ("Parameters", "CellStatistics", "MatrixVectors", "TopicVectors")
 
 
-def object_from(name: str, attributes: dict[str, Any]) -> object:
+def object_from(name: str, attributes: dict[str, object]) -> object:
     if name in _RECORDS:
         return attributes
     cls = class_named(name) or object
     parameters = {key: attributes.pop(key) for key in parameter_names(cls) if key in attributes}
-    if sklearn_steps.class_named(name):
-        if hasattr(inner := attributes.get("_tfidf"), "idf_"):
-            attributes["idf_"] = inner.idf_  # type: ignore[union-attr]
-        return put_together(Stored(name, parameters, *sklearn_steps.split(attributes)))
+    if name in sklearn_steps.STEPS:
+        if (idf := getattr(attributes.get("_tfidf"), "idf_", None)) is not None:
+            attributes["idf_"] = idf
+        return put_together(Stored(name, parameters, *sklearn_steps.split(name, attributes)))
     attributes.pop("_early", None)  # always None
     fitted = {}
     for key in list(attributes):

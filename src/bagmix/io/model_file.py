@@ -13,6 +13,7 @@ from numpy.lib import format as npy
 from bagmix.io.model_tree import TOO_DEEP, Decoder, Encoder, plain_dtype
 from bagmix.utils.atomic import atomic_write
 from bagmix.utils.errors import UnreadableFile, one_line
+from bagmix.utils.typing import FilePath
 
 FORMAT_NAME = "bagmix-model"
 FORMAT_VERSION = 2
@@ -24,7 +25,7 @@ _MANIFEST = "model.json"
 _NOT_A_MODEL = "not a bagmix model file"
 
 
-def save(model: object, path: str | os.PathLike[str]) -> None:
+def save(model: object, path: FilePath) -> None:
     """Write a model or a whole pipeline to one file. If that fails, an older file at `path` stays whole.
 
     Parameters
@@ -43,7 +44,7 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
     _write(model, path, sync=True)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: FilePath) -> Any:
     """Read what `save` wrote, without running code from the file. A bad file is a `ValueError`.
 
     Parameters
@@ -80,7 +81,7 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise UnreadableFile(path, f"cannot load the model: {one_line(error)}") from error
 
 
-def save_value(value: object, path: str | os.PathLike[str]) -> None:
+def save_value(value: object, path: FilePath) -> None:
     """Like `save`, for a checkpoint, which need not wait for the disk."""
     _write(value, path, sync=False)
 
@@ -103,7 +104,7 @@ class _Refusal(ValueError):
     """A cause that needs no preamble."""
 
 
-def _write(value: object, path: str | os.PathLike[str], *, sync: bool, **notes: int) -> None:
+def _write(value: object, path: FilePath, *, sync: bool, **notes: int) -> None:
     encoder = Encoder()
     try:
         manifest = {

@@ -3,22 +3,23 @@
 import inspect
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
-from bagmix.io import sklearn_steps
+from bagmix.io import model_parameters, sklearn_steps
 from bagmix.utils import fields
 
 _NEVER_SAVED = ("cache", "memory")  # folders on the saving machine, whose files a later run would trust
+_OUTPUTS = [{}, *({"transform": kind} for kind in ("default", "pandas", "polars"))]
 
 
 @dataclass
 class Stored:
     name: str
-    parameters: dict[str, Any]
-    fitted: dict[str, Any]
-    extra: dict[str, Any]  # attributes that the class does not declare, such as a note that the user attached
+    parameters: dict[str, object]
+    fitted: dict[str, object]
+    extra: dict[str, object]  # attributes that the class does not declare, such as a note that the user attached
 
 
 def class_named(name: str) -> type | None:
@@ -37,7 +38,7 @@ def taken_apart(instance: object) -> Stored:
         raise ValueError(f"a model file cannot hold {_describe(instance)}")
     rest = dict(sorted(vars(instance).items()))
     parameters = {name: rest.pop(name) for name in parameter_names(cls) if name in rest}
-    if sklearn_steps.class_named(cls.__name__):
+    if cls.__name__ in sklearn_steps.STEPS:
         fitted, extra = sklearn_steps.fitted_and_extra(instance, rest)
     else:
         known = {*(field.attribute for field in fields.declared(cls).values()), *getattr(cls, "_not_saved", ())}
@@ -48,27 +49,33 @@ def taken_apart(instance: object) -> Stored:
 
 
 def put_together(stored: Stored) -> object:
-    """Of the class's code, only the constructor and the checks of its fields are run."""
+    """Of the class's code, only the constructor, the checks, and the rebuilding of what is derived are run."""
     cls = class_named(stored.name)
     if cls is None:
         raise ValueError(f"unknown class {stored.name!r}; a newer bagmix may have written it")
     try:
         instance = _constructed(cls, _without_folders(stored.parameters))
-        reserved = {*parameter_names(cls), *(field.attribute for field in fields.declared(cls).values())}
+        is_step, declared = stored.name in sklearn_steps.STEPS, fields.declared(cls).values()
+        reserved = {*vars(instance), *(field.attribute for field in declared)}
         for name in stored.extra:
             member = inspect.getattr_static(cls, name, None)
-            if name in reserved or member is not None or (name.startswith("_") and hasattr(cls, name)):
+            is_taken = name in reserved or member is not None or (name.startswith("_") and hasattr(cls, name))
+            if is_taken or (is_step and not sklearn_steps.is_extra(name)):
                 raise ValueError(f"the attribute {name!r} would shadow a part of the class")
+        for name in sklearn_steps.OUTPUT_SETTINGS & stored.extra.keys():
+            fields.require(stored.extra[name] in _OUTPUTS, f"the attribute {name} is not a setting of set_output")
         vars(instance).update(stored.extra)
-        if sklearn_steps.class_named(stored.name):
-            return sklearn_steps.with_fitted(instance, stored.fitted)
-        is_unfitted = not stored.fitted and isinstance(instance, BaseEstimator)
-        return instance if is_unfitted else fields.load(instance, stored.fitted)
+        if not isinstance(instance, BaseEstimator):
+            return fields.load(instance, stored.fitted)
+        (model_parameters.check_sklearn if is_step else model_parameters.check_own)(instance)
+        if stored.fitted:
+            (sklearn_steps.set_fitted if is_step else fields.load)(instance, stored.fitted)
+        return instance
     except ValueError as fault:
         raise ValueError(f"in {stored.name}, {fault}") from None
 
 
-def _constructed(cls: type, parameters: dict[str, Any]) -> object:
+def _constructed(cls: type, parameters: dict[str, object]) -> object:
     """A parameter that the file lacks takes its default."""
     if not issubclass(cls, BaseEstimator):
         return object.__new__(cls)
@@ -78,16 +85,18 @@ def _constructed(cls: type, parameters: dict[str, Any]) -> object:
             name in parameters or parameter.default is not parameter.empty, f"the parameter {name} is missing"
         )
     # scikit-learn removes parameters now and then, but bagmix never does.
-    if (unknown := parameters.keys() - signature.keys()) and not sklearn_steps.class_named(cls.__name__):
+    if (unknown := parameters.keys() - signature.keys()) and cls.__name__ not in sklearn_steps.STEPS:
         raise ValueError(f"the parameter {min(unknown)!r} is unknown; a newer bagmix may have written it")
-    return cls(**{name: value for name, value in parameters.items() if name in signature})
+    # It marks one that is on its way out by a default of "deprecated", which other releases would refuse.
+    kept = {name: value for name, value in parameters.items() if not (isinstance(value, str) and value == "deprecated")}
+    return cls(**{name: value for name, value in kept.items() if name in signature})
 
 
-def _without_folders(parameters: dict[str, Any]) -> dict[str, Any]:
+def _without_folders(parameters: dict[str, object]) -> dict[str, object]:
     return {name: None if name in _NEVER_SAVED else value for name, value in parameters.items()}
 
 
 def _describe(value: object) -> str:
-    if inspect.isroutine(value) or isinstance(value, type):
+    if inspect.isroutine(value) or isinstance(value, type | np.ufunc):
         return f"the {'class' if isinstance(value, type) else 'function'} {value.__name__}"
     return f"an object of class {type(value).__module__}.{type(value).__qualname__}"

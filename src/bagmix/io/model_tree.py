@@ -20,6 +20,10 @@ _COLLECTIONS = {cls.__name__: cls for cls in (tuple, set, frozenset)}
 _NUMBER_TYPES = {cls.__name__: cls for cls in (bool, int, float)} | {
     f"numpy.{np.dtype(code).type.__name__}": np.dtype(code).type for code in "?bBhHiIlLqQefd"
 }
+_FUNCTIONS = {
+    f"numpy.{name}": getattr(np, name)
+    for name in ["sqrt", "square", "cbrt", "absolute", "sign", "log", "log1p", "exp", "expm1", "tanh"]
+}
 _SPARSE = {
     f"{layout}_{kind}": getattr(sparse, f"{layout}_{kind}")
     for layout in ("csr", "csc", "coo")
@@ -43,7 +47,7 @@ class Encoder:
         self.arrays: list[np.ndarray] = []
         self._shared: dict[int, tuple[int, object]] = {}  # Holding the object keeps its id from reuse.
 
-    def encode(self, value: Any, depth: int = 0) -> Any:
+    def encode(self, value: Any, depth: int = 0) -> object:
         if depth > MAX_DEPTH:
             raise ValueError(TOO_DEEP)
         cls, depth = type(value), depth + 1
@@ -67,13 +71,15 @@ class Encoder:
             return {"dtype": "|O" if value.kind == "O" else plain_dtype(value.str).str}
         if cls is type and value in _NUMBER_TYPES.values():
             return {"type": next(name for name, known in _NUMBER_TYPES.items() if known is value)}
+        if cls is np.ufunc and value in _FUNCTIONS.values():
+            return {"function": f"numpy.{value.__name__}"}
         if id(value) in self._shared:
             return {"ref": self._shared[id(value)][0]}
         node = self._encode_shared(value, depth)
         self._shared[id(value)] = len(self._shared), value
         return node
 
-    def _encode_shared(self, value: Any, depth: int) -> dict[str, Any]:
+    def _encode_shared(self, value: Any, depth: int) -> dict[str, object]:
         if type(value) in (np.ndarray, np.memmap):
             if value.dtype.kind not in "OT":
                 return {"array": self._add(value)}
@@ -85,7 +91,7 @@ class Encoder:
             members = [self._add(array) for array in (matrix.data, *indices)]
             return {"sparse": [type(matrix).__name__, [int(n) for n in matrix.shape], members]}
         if type(value) is np.random.RandomState:
-            state: Any = value.get_state(legacy=False)
+            state = value.get_state(legacy=False)
             if state["bit_generator"] != "MT19937":
                 raise ValueError(f"a model file cannot hold a RandomState over {state['bit_generator']}")
             key, position = self._add(state["state"]["key"]), state["state"]["pos"]
@@ -108,9 +114,9 @@ class Decoder:
 
     def __init__(self, read_array: Callable[[int], np.ndarray], version: int) -> None:
         self._read_array, self._version = read_array, version
-        self._shared: list[Any] = []
+        self._shared: list[object] = []
 
-    def decode(self, node: Any, depth: int = 0) -> Any:
+    def decode(self, node: object, depth: int = 0) -> object:
         if depth > MAX_DEPTH:
             raise ValueError(TOO_DEEP)
         depth += 1
@@ -135,13 +141,15 @@ class Decoder:
                 return np.dtype(object) if body == "|O" else plain_dtype(body)
             case "type", str() if body in _NUMBER_TYPES:
                 return _NUMBER_TYPES[body]
+            case "function", str() if body in _FUNCTIONS:
+                return _FUNCTIONS[body]
             case "ref", int() if 0 <= body < len(self._shared):
                 return self._shared[body]
         value = self._decode_shared(tag, body, depth)
         self._shared.append(value)
         return value
 
-    def _decode_shared(self, tag: str, body: Any, depth: int) -> Any:
+    def _decode_shared(self, tag: str, body: object, depth: int) -> object:
         match tag, body:
             case "array", int():
                 return self._read_array(body)
@@ -159,8 +167,13 @@ class Decoder:
                 random = np.random.RandomState(0)
                 random.set_state(("MT19937", key, position, has_gauss, gauss))
                 return random
-            case "estimator", {"class": str(name), "parameters": dict(), "fitted": dict(), "extra": dict()}:
-                return put_together(Stored(name, *(self._by_name(body[section], depth) for section in _SECTIONS)))
+            case "estimator", {
+                "class": str(name),
+                "parameters": dict(given),
+                "fitted": dict(fitted),
+                "extra": dict(extra),
+            }:
+                return put_together(Stored(name, *(self._by_name(each, depth) for each in (given, fitted, extra))))
             case "object", [str(name), dict(attributes)] if self._version == 1:
                 return format_1.object_from(name, self._by_name(attributes, depth))
         raise ValueError(f"unknown or malformed entry {tag!r}")
@@ -169,7 +182,7 @@ class Decoder:
         return {name: self.decode(node, depth) for name, node in nodes.items()}
 
 
-def _sparse_matrix(name: str, shape: tuple[int, ...], data: np.ndarray, *index_arrays: np.ndarray) -> Any:
+def _sparse_matrix(name: str, shape: tuple[int, ...], data: np.ndarray, *index_arrays: np.ndarray) -> object:
     """Check every index: SciPy's compiled code trusts them, and its own full check has gaps."""
 
     def within(indices: np.ndarray, size: int) -> bool:
@@ -178,7 +191,7 @@ def _sparse_matrix(name: str, shape: tuple[int, ...], data: np.ndarray, *index_a
     sound = data.dtype.kind in "biufc" and all(array.dtype.kind == "i" for array in index_arrays)
     if name.startswith("coo"):
         sound = sound and len(index_arrays) == len(shape) and all(map(within, index_arrays, shape))
-        parts: tuple[Any, ...] = (data, index_arrays)
+        parts: tuple[object, ...] = (data, index_arrays)
     else:
         indices, starts = index_arrays
         sound = sound and within(indices, shape[-1 if name.startswith("csr") else 0])

@@ -136,6 +136,7 @@ class VectorSVM(ScoringClassifier):
         """That the loaded fields make one SVM for each class, on vectors of this length."""
         for name in ("coef_", "dual_coef_", "_support", "_knots"):
             setattr(self, name, getattr(self, name, None))
+        fields.require(getattr(self, "sharpness_", 1) is not None, "the field inverse_temperature (sharpness_) is null")
         n_machines = 1 if len(self.classes_) == 2 else len(self.classes_)
         fields.require(len(self.intercept_) == n_machines, "the fields intercept and classes disagree")
         if self._support is not None and self.dual_coef_ is not None:

@@ -1,10 +1,12 @@
 """Conversions of arrays."""
 
 import sys
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
+
+Given = TypeVar("Given")
 
 
 def as_float32(values: np.ndarray) -> np.ndarray:
@@ -22,14 +24,15 @@ def as_floats(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.float64)
 
 
-def without_torch(values: Any) -> Any:
+def without_torch(values: Given) -> Given | np.ndarray:
     """NumPy cannot read a tensor that has gradients or is bfloat16."""
     if "torch" not in sys.modules or not isinstance(values, sys.modules["torch"].Tensor):
         return values
-    return (values.float() if values.is_floating_point() and values.element_size() < 4 else values).numpy(force=True)
+    tensor = sys.modules["torch"].as_tensor(values)
+    return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy(force=True)
 
 
-def check_sparse(matrix: Any) -> Any:
+def check_sparse(matrix: sparse.sparray) -> sparse.csr_array:
     """A sparse matrix as canonical CSR; anything else as it is. SciPy's loops trust indices, so those come first."""
     if not sparse.issparse(matrix):
         return matrix

@@ -7,13 +7,15 @@ What no single field can check goes in the method `_check_fields`, which raises 
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
-from typing import Any, TypeAlias, TypeVar
+from numbers import Real
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 Instance = TypeVar("Instance")
@@ -52,23 +54,31 @@ def dump(instance: object) -> dict[str, object]:
     }
 
 
-def load(instance: Instance, stored: Mapping[str, object]) -> Instance:
-    """Checks the stored fields, and sets them on the instance."""
-    fields, sizes = declared(type(instance)), Sizes()
+def load(instance: Instance, stored: Mapping[str, object], fields: Mapping[str, Field] | None = None) -> Instance:
+    """Checks the stored fields, and sets them on the instance. `fields` is for a class that cannot declare its own."""
+    fields, sizes = declared(type(instance)) if fields is None else fields, Sizes()
     if unknown := stored.keys() - fields.keys():
         raise ValueError(f"the field {min(map(str, unknown))!r} is unknown; a newer bagmix may have written it")
     for name, field in fields.items():
         value = stored.get(name)
-        try:
+        with naming(f"the field {name}" + ("" if field.attribute == name else f" ({field.attribute})")):
             require(value is not None or not field.required, "is missing")
             if name in stored:
                 vars(instance)[str(field.attribute)] = None if value is None else field.load(value, sizes)
-        except ValueError as fault:
-            alias = "" if field.attribute == name else f" ({field.attribute})"
-            raise ValueError(f"the field {name}{alias} {fault}") from None
     if hasattr(instance, "_check_fields"):
         instance._check_fields()
     return instance
+
+
+@contextmanager
+def naming(subject: str) -> Iterator[None]:
+    """Begins the sentence that a field's check ends. A value of the wrong type can also break the check itself."""
+    try:
+        yield
+    except ValueError as fault:
+        raise ValueError(f"{subject} {fault}") from None
+    except Exception as fault:
+        raise ValueError(f"{subject} is malformed: {fault}") from None
 
 
 def require(condition: object, fault: str) -> None:
@@ -80,34 +90,56 @@ def _bind(sizes: Sizes, name: str, size: int) -> None:
     require(sizes.setdefault(name, size) == size, f"has {size} {name}, but the other fields have {sizes[name]}")
 
 
-def count(lowest: int = 0, highest: float = 2**63, *, of: str | None = None) -> Field:
+def satisfying(test: Callable[[Any], object], wanted: str) -> Field:
+    def checked(value: object, _: Sizes) -> object:
+        require(test(value), f"must be {wanted}")
+        return value
+
+    return Field(checked)
+
+
+def choice(*choices: object) -> Field:
+    return satisfying(lambda value: isinstance(value, Hashable) and value in choices, " or ".join(map(repr, choices)))
+
+
+def either(*options: Field) -> Field:
+    def checked(value: object, sizes: Sizes) -> object:
+        faults = []
+        for option in options:
+            try:
+                return option.load(value, sizes)
+            except ValueError as fault:
+                faults.append(str(fault))
+        raise ValueError(", or ".join(faults))
+
+    return Field(checked)
+
+
+def count(lowest: int = 0, highest: float = 2**63 - 1, *, of: str | None = None) -> Field:
     """A whole number. With `of`, it is the size of that name."""
 
-    def checked(value: Any, sizes: Sizes) -> object:
-        is_whole = isinstance(value, Integral) and not isinstance(value, bool)
-        require(is_whole and lowest <= value <= highest, f"must be a whole number from {lowest} to {highest:g}")
+    def checked(value: object, sizes: Sizes) -> object:
+        if not isinstance(value, int | np.integer) or isinstance(value, bool) or not lowest <= value <= highest:
+            raise ValueError(f"must be a whole number from {lowest} to {highest:g}")
         if of is not None:
-            _bind(sizes, of, value)
+            _bind(sizes, of, int(value))
         return value
 
     return Field(checked)
 
 
-def number(lowest: float = -math.inf, *, above: float | None = None) -> Field:
-    def checked(value: Any, _: Sizes) -> object:
-        require(isinstance(value, Real) and lowest <= float(value) < math.inf, f"must be a number from {lowest:g} up")
-        require(above is None or value > above, f"must be above {above}")
-        return value
+def number(lowest: float = -math.inf, *, above: float = -math.inf) -> Field:
+    def is_within(value: object) -> bool:
+        if not isinstance(value, Real) or isinstance(value, bool):
+            return False
+        return above < float(value) < math.inf and lowest <= float(value)
 
-    return Field(checked)
+    bound = f" above {above:g}" if above > lowest else f" from {lowest:g} up" if lowest > above else ""
+    return satisfying(is_within, f"a finite number{bound}")
 
 
 def flag() -> Field:
-    def checked(value: object, _: Sizes) -> object:
-        require(isinstance(value, bool | np.bool_), "must be true or false")
-        return value
-
-    return Field(checked)
+    return satisfying(lambda value: isinstance(value, bool | np.bool_), "true or false")
 
 
 def array(
@@ -115,9 +147,9 @@ def array(
 ) -> Field:
     """An array, dense or sparse, of one of NumPy's `kinds`. Numbers must be finite, and within the limits."""
 
-    def checked(value: Any, sizes: Sizes) -> object:
-        is_sparse = "s" in kinds and sparse.issparse(value) and value.format == "csr"
-        value = value if is_sparse else np.asarray(value)
+    def checked(stored: object, sizes: Sizes) -> object:
+        is_sparse = "s" in kinds and isinstance(stored, sparse.csr_array | sparse.csr_matrix)
+        value = cast(np.ndarray, stored) if is_sparse else np.asarray(stored)
         require(value.dtype.kind in kinds, f"cannot be an array of {value.dtype}")
         require(value.ndim == len(axes), f"must have the shape ({', '.join(axes)}), not {value.shape}")
         require(empty or all(value.shape), "is empty")
@@ -152,7 +184,7 @@ def omitted() -> Field:
 def estimator(*kinds: type, columns: str | None = None) -> Field:
     """A fitted public estimator. With `columns`, the width of its input is the size of that name."""
 
-    def checked(value: Any, sizes: Sizes) -> object:
+    def checked(value: BaseEstimator, sizes: Sizes) -> object:
         require(isinstance(value, kinds), f"must be a {' or '.join(kind.__name__ for kind in kinds)}")
         check_is_fitted(value, msg="must be fitted")
         if columns is not None:
@@ -165,18 +197,16 @@ def estimator(*kinds: type, columns: str | None = None) -> Field:
 def record(cls: type) -> Field:
     """An instance of a private class, stored as a dictionary of its own fields, so that no file names the class."""
 
-    def checked(value: Any, _: Sizes) -> object:
+    def checked(value: Mapping[str, object], _: Sizes) -> object:
         require(isinstance(value, dict), "must be a dictionary")
-        try:
+        with naming("is malformed:"):
             return load(object.__new__(cls), value)
-        except ValueError as fault:
-            raise ValueError(f"is malformed: {fault}") from None
 
     return Field(checked, dump)
 
 
 def list_of(item: Field, axis: str) -> Field:
-    def checked(value: Any, sizes: Sizes) -> object:
+    def checked(value: list[object], sizes: Sizes) -> object:
         require(isinstance(value, list) and value, "must be a list with entries")
         _bind(sizes, axis, len(value))
         return [item.load(each, sizes) for each in value]

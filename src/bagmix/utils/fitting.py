@@ -3,16 +3,17 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
 
+from bagmix.utils.typing import Seed
 
-def seeded(random_state: Any) -> np.random.Generator:
+
+def seeded(random_state: Seed) -> np.random.Generator:
     if isinstance(random_state, np.random.Generator):
         return random_state
     return np.random.default_rng(check_random_state(random_state).randint(2**31))
@@ -22,7 +23,7 @@ def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**31))
 
 
-def warn_unconverged(estimator: Any) -> None:
+def warn_unconverged(estimator: BaseEstimator) -> None:
     warnings.warn(
         f"{type(estimator).__name__} did not converge in {estimator.max_iter} iterations; raise max_iter or tol",
         ConvergenceWarning,
@@ -31,7 +32,7 @@ def warn_unconverged(estimator: Any) -> None:
 
 
 @contextmanager
-def undone_on_failure(estimator: Any) -> Iterator[None]:
+def undone_on_failure(estimator: BaseEstimator) -> Iterator[None]:
     """A fit that is refused or interrupted leaves the last one as it was."""
     before = dict(vars(estimator))
     try:
@@ -41,18 +42,18 @@ def undone_on_failure(estimator: Any) -> Iterator[None]:
         raise
 
 
-def unwrapped(model: Any) -> Any:
+def unwrapped(model: BaseEstimator) -> BaseEstimator:
     return model.estimator if isinstance(model, FrozenEstimator) else model
 
 
-def check_part(name: str, model: Any, *kinds: type) -> None:
+def check_part(name: str, model: BaseEstimator, *kinds: type) -> None:
     if not isinstance(unwrapped(model), kinds):
         wanted = " or ".join(f"bagmix.{kind.__name__}" for kind in kinds)
         found = type(unwrapped(model))
         raise ValueError(f"{name} must be a {wanted}, not a {found.__module__}.{found.__name__}")
 
 
-def fresh_copy(name: str, model: Any, rng: np.random.Generator) -> Any:
+def fresh_copy(name: str, model: BaseEstimator, rng: np.random.Generator) -> BaseEstimator:
     """An unfitted clone of a wrapped model, seeded from `rng` unless it has a seed of its own."""
     if any(attribute.endswith("_") for attribute in vars(model)):
         warnings.warn(

@@ -1,33 +1,32 @@
-"""Checks of parameters, weights and sparse matrices that all the estimators share."""
+"""Checks of parameters and weights that all the estimators share."""
 
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
 from bagmix.utils.arrays import without_torch
 
 
-def check_count(name: str, value: Any, lowest: int = 1, highest: float = math.inf) -> None:
+def check_count(name: str, value: object, lowest: int = 1, highest: float = math.inf) -> None:
     if not isinstance(value, Integral) or isinstance(value, bool) or not lowest <= int(value) <= highest:
         span = f"of at least {lowest}" if highest == math.inf else f"from {lowest} to {highest}"
         raise ValueError(f"{name} must be a whole number {span}, not {value!r}")
 
 
-def check_amount(name: str, value: Any, *, positive: bool = False) -> None:
+def check_amount(name: str, value: object, *, positive: bool = False) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) < math.inf or (positive and value == 0):
         raise ValueError(f"{name} must be a finite number {'above' if positive else 'of at least'} 0, not {value!r}")
 
 
-def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     value = value.item() if isinstance(value, np.generic) else value
     if not any(type(value) is type(choice) and value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def check_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+def check_weights(sample_weight: object, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
     weights = np.asarray(without_torch(sample_weight), np.float64)
