@@ -1,6 +1,8 @@
 """scikit-learn's steps come back exactly, and an edited file of either format is refused by name."""
 
+import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,11 +11,13 @@ from fuzz import model_mutations
 from fuzz.model_mutations import METHODS, outcome, places, run_case, unshared, write
 from numpy.testing import assert_array_equal
 from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 
 import bagmix
+from bagmix.io.sklearn_steps import STEPS
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +48,22 @@ def test_steps_after_an_encoder(reducer, classifier, tmp_path):
     model = make_pipeline(bagmix.VLAD(bagmix.KMeans(4, random_state=0)), reducer, classifier).fit(bags, labels)
     assert_round_trip(model, bags, tmp_path / "m")
     assert_round_trip(model[:-1], bags, tmp_path / "m")
+
+
+def test_the_manual_lists_the_steps():
+    page = (Path(__file__).parents[2] / "docs/model-format.md").read_text("utf-8")
+    table = page.partition("| Kind | Classes |")[2].partition("\n\n")[0]
+    assert sorted(re.findall(r"`(\w+)`", table)) == sorted(STEPS)
+
+
+@pytest.mark.parametrize("labels", [["a", "b"] * 15, [3, 5, 9] * 10])
+@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly", "sigmoid"])
+def test_the_winner_of_a_search_is_saved(kernel, labels, tmp_path):
+    bags = list(np.random.default_rng(0).normal(size=(30, 20, 4)))
+    steps = make_pipeline(bagmix.FisherVector(bagmix.GaussianMixture(2), random_state=0), PCA(), SVC())
+    grid = {"pca__n_components": [3, 5], "pca__whiten": [True], "svc__kernel": [kernel], "svc__degree": [2]}
+    search = GridSearchCV(steps, {name: np.array(values) for name, values in grid.items()}, cv=2, error_score="raise")
+    assert_round_trip(search.fit(bags, labels).best_estimator_, bags, tmp_path / "m")
 
 
 @pytest.mark.filterwarnings("error")

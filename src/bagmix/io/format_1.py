@@ -7,7 +7,7 @@ from bagmix.io import sklearn_steps
 from bagmix.io.model_objects import Stored, class_named, parameter_names, put_together
 from bagmix.utils import fields
 
-# object other fitted attribute is the field of the same name, without the trailing underscore.
+# Any other fitted attribute is the field of the same name, without the trailing underscore.
 _FIELDS = {
     "sharpness_": "inverse_temperature",
     "_seen": "weight_seen",

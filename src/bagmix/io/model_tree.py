@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable
 from pathlib import Path, PurePath
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -47,20 +46,20 @@ class Encoder:
         self.arrays: list[np.ndarray] = []
         self._shared: dict[int, tuple[int, object]] = {}  # Holding the object keeps its id from reuse.
 
-    def encode(self, value: Any, depth: int = 0) -> object:
+    def encode(self, value: object, depth: int = 0) -> object:
         if depth > MAX_DEPTH:
             raise ValueError(TOO_DEEP)
         cls, depth = type(value), depth + 1
         if value is None or cls in (bool, int, str):
             return value
-        if cls is float:
+        if type(value) is float:
             return value if math.isfinite(value) else {"float": str(value)}
-        if cls is list:
+        if type(value) is list:
             return [self.encode(item, depth) for item in value]
-        if cls in (tuple, set, frozenset):
+        if isinstance(value, tuple | set | frozenset) and cls in _COLLECTIONS.values():
             items = value if cls is tuple else sorted(value, key=repr)
             return {cls.__name__: [self.encode(item, depth) for item in items]}
-        if cls is dict:
+        if type(value) is dict:
             return {"dict": [[self.encode(part, depth) for part in pair] for pair in value.items()]}
         if isinstance(value, PurePath):
             return {"path": str(value)}
@@ -71,7 +70,7 @@ class Encoder:
             return {"dtype": "|O" if value.kind == "O" else plain_dtype(value.str).str}
         if cls is type and value in _NUMBER_TYPES.values():
             return {"type": next(name for name, known in _NUMBER_TYPES.items() if known is value)}
-        if cls is np.ufunc and value in _FUNCTIONS.values():
+        if isinstance(value, np.ufunc) and value in _FUNCTIONS.values():
             return {"function": f"numpy.{value.__name__}"}
         if id(value) in self._shared:
             return {"ref": self._shared[id(value)][0]}
@@ -79,13 +78,13 @@ class Encoder:
         self._shared[id(value)] = len(self._shared), value
         return node
 
-    def _encode_shared(self, value: Any, depth: int) -> dict[str, object]:
-        if type(value) in (np.ndarray, np.memmap):
+    def _encode_shared(self, value: object, depth: int) -> dict[str, object]:
+        if type(value) is np.ndarray or type(value) is np.memmap:
             if value.dtype.kind not in "OT":
                 return {"array": self._add(value)}
             items = [self.encode(item, depth) for item in value.flat]
             return {"items": [value.dtype.kind, list(value.shape), items]}
-        if sparse.issparse(value):
+        if isinstance(value, sparse.sparray | sparse.spmatrix):
             matrix = value if type(value).__name__ in _SPARSE else value.tocsr()
             indices = matrix.coords if matrix.format == "coo" else (matrix.indices, matrix.indptr)
             members = [self._add(array) for array in (matrix.data, *indices)]
