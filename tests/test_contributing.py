@@ -149,6 +149,8 @@ def test_a_new_topic_model(saved_and_loaded):
 
 
 def test_the_files_that_the_guide_names_exist():
-    paths = set(re.findall(r"`([a-z_/]+\.(?:py|pyi|pyx|pxi|pxd|h|hpp|cpp|md))`", (ROOT / "CONTRIBUTING.md").read_text()))
+    paths = set(
+        re.findall(r"`([a-z_/]+\.(?:py|pyi|pyx|pxi|pxd|h|hpp|cpp|md))`", (ROOT / "CONTRIBUTING.md").read_text())
+    )
     folders = ROOT, ROOT / "src/bagmix", ROOT / "cext"
     assert paths and not [path for path in paths if not any((folder / path).exists() for folder in folders)]
