@@ -21,6 +21,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, clone
+from sklearn.decomposition import NMF
 from sklearn.pipeline import make_pipeline, make_union
 
 import bagmix
@@ -200,6 +201,8 @@ def outcome(path, X):
     except ValueError as error:
         assert str(error).startswith(str(path)) and "\n" not in str(error)
         return "refused"
+    if isinstance(model, NMF) and hasattr(model, "components_") and isinstance(X, np.ndarray):
+        X = X.astype(model.components_.dtype)  # saved or not, it takes only the type that it was fitted to
     try:
         for method in METHODS if isinstance(model, BaseEstimator) else ():
             if hasattr(model, method):

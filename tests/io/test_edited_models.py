@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 
 import bagmix
@@ -123,3 +123,18 @@ def test_a_shortened_array_of_a_step_is_refused(models, name, tmp_path):
     write(tmp_path / "m", 2, edited(models, 2, name, lambda node: {"array": node["array"][..., :-1]}))
     with pytest.raises(ValueError, match="the field"):
         bagmix.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("name", ["xbar_", "scalings_", "n_neighbors"])
+def test_what_a_step_reads_cannot_be_left_out(models, name, tmp_path):
+    write(tmp_path / "m", 2, edited(models, 2, name, lambda _: None))
+    with pytest.raises(ValueError, match=f"the (field|parameter) {name}"):
+        bagmix.load(tmp_path / "m")
+
+
+@pytest.mark.parametrize("dtype", ["i4", "?", "f2", ">f8"])
+@pytest.mark.parametrize("name", ["centroids_", "quantiles_", "class_log_prior"])
+def test_real_numbers_of_any_type_come_back_as_native_floats(models, name, dtype, tmp_path):
+    write(tmp_path / "m", 2, edited(models, 2, name, lambda node: {"array": np.zeros_like(node["array"], dtype)}))
+    model = bagmix.load(tmp_path / "m")
+    assert getattr(model[-1] if isinstance(model, Pipeline) else model, name.rstrip("_") + "_").dtype == np.float64

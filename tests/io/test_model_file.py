@@ -127,8 +127,8 @@ def test_arrays_are_streamed(path):
 def test_refused_save_leaves_the_older_file(path, monkeypatch):
     save(1, path)
     monkeypatch.setattr(model_file, "MAX_ARRAYS", 1)
-    loop = bagmix.VLAD(None)
-    loop.codebook = loop
+    loop = bagmix.KMeans()
+    loop.note = loop
     for value, cause in [
         (make_pipeline(OneHotEncoder()), "OneHotEncoder"),
         (CountVectorizer(tokenizer=len), "function len"),

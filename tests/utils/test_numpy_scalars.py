@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -22,10 +23,10 @@ CASES = [
     *((cls(), COUNTS) for cls in (bagmix.FlatClassifier, bagmix.TopicSupervisedLDA)),
     (bagmix.TopicHistogram(bagmix.LDA(2)), COUNTS),
     (bagmix.TopicHistogramSVM(bagmix.ClassSpecificLDA(2)), COUNTS),
-    *((cls(GaussianMixture(2)), BAGS) for cls in (bagmix.BagOfWords, bagmix.FisherVector, bagmix.Supervector)),
-    (bagmix.VLAD(KMeans(2)), BAGS),
+    *((cls(GaussianMixture(2)), BAGS) for cls in (bagmix.VLAD, bagmix.Supervector)),
     (bagmix.PredictiveHistogram(bagmix.GMMClassifier(2)), BAGS),
-    (bagmix.AdaptedGMMClassifier(2, 2), BAGS),
+    *((cls(GaussianMixture(2), levels=2), BAGS) for cls in (bagmix.BagOfWords, bagmix.FisherVector)),
+    *((bagmix.AdaptedGMMClassifier(2, levels), BAGS) for levels in (1, 2)),
     (make_pipeline(bagmix.DenseSIFT(), bagmix.DescriptorPCA(3), bagmix.GMMClassifier(2)), PICTURES),
     (make_pipeline(bagmix.ColorDCT(), bagmix.GMMClassifier(2)), PICTURES),
 ]
@@ -41,12 +42,12 @@ def test_a_grid_of_arrays_scores_as_one_of_lists():
     assert_array_equal(of_arrays.cv_results_["mean_test_score"], of_lists.cv_results_["mean_test_score"])
 
 
-@pytest.mark.parametrize(("model", "X"), CASES, ids=[repr(model)[:32].strip() for model, _ in CASES])
+@pytest.mark.parametrize(("model", "X"), CASES, ids=[type(model).__name__ for model, _ in CASES])
 def test_every_parameter_may_be_a_numpy_scalar(model, X, tmp_path):
     plain = clone(model).set_params(**{name: 0 for name in model.get_params() if name.endswith("random_state")})
     scalars = {name: np.array(v)[()] for name, v in plain.get_params().items() if isinstance(v, int | float | str)}
     bagmix.save(fitted := clone(plain).set_params(**scalars).fit(X, LABELS), tmp_path / "m")
     method = next(name for name in ("decision_function", "transform", "score_samples") if hasattr(model, name))
-    expected = getattr(plain.fit(X, LABELS), method)(X)
-    for each in (fitted, bagmix.load(tmp_path / "m")):
-        assert_array_equal(getattr(each, method)(X), expected)
+    models = plain.fit(X, LABELS), fitted, bagmix.load(tmp_path / "m")
+    expected, *found = (sparse.coo_array(getattr(each, method)(X)).toarray() for each in models)
+    assert_array_equal(found, [expected, expected])

@@ -44,6 +44,7 @@ _BY_NAME = {
 # Where scikit-learn's own checks let through what would fail later, or start threads without limit.
 _OF_SKLEARN = {
     "n_jobs": either(count(-1024, 1024), _NONE),
+    "n_neighbors": count(1),
     "degree": count(0, 2**31 - 1),
     "sample_steps": count(1, 1024),
     "ngram_range": satisfying(

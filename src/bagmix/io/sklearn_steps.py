@@ -74,7 +74,8 @@ _TABLE: dict[tuple[str, str], dict[str, Field]] = {
         "y_type_": fields.choice("binary", "multiclass", "multilabel-indicator"),
         "sparse_input_": flag(),
     },
-    ("decomposition", "TruncatedSVD NMF"): _PROJECTION,
+    ("decomposition", "TruncatedSVD"): _PROJECTION,
+    ("decomposition", "NMF"): {**_INPUT, "components_": fields.floats("components", "features", lowest=0)},
     ("decomposition", "PCA IncrementalPCA"): {
         **_PROJECTION,
         "mean_": _COLUMN,
@@ -115,7 +116,7 @@ _TABLE: dict[tuple[str, str], dict[str, Field]] = {
     ("neighbors", "NearestCentroid"): {
         **_CLASSES,
         "centroids_": _BY_CLASS,
-        "class_prior_": fields.probabilities("classes").optional(),
+        "class_prior_": fields.probabilities("classes"),
         "within_class_std_dev_": _COLUMN,
     },
     ("neighbors", "NearestNeighbors"): _EXAMPLES,
@@ -196,12 +197,16 @@ def set_fitted(step: BaseEstimator, fitted: Mapping[str, object]) -> None:
 
 
 def _n_machines(step: BaseEstimator) -> int:
+    require(len(step.classes_) >= 2, "the field classes_ must have two classes or more")
     return 1 if len(step.classes_) == 2 else len(step.classes_)
 
 
 def _check_linear(step: BaseEstimator) -> None:
     n_outputs = step.coef_.shape[0] if step.coef_.ndim == 2 else 1
     require(np.size(step.intercept_) in (1, n_outputs), "the fields intercept_ and coef_ disagree")
+    if type(step).__name__ == "LinearDiscriminantAnalysis":  # its solver says what `transform` reads
+        for name in {"svd": ("xbar_", "scalings_"), "eigen": ("scalings_",)}.get(step.solver, ()):
+            require(vars(step).get(name) is not None, f"the field {name} is missing")
     if hasattr(step, "classes_"):
         require(n_outputs in (_n_machines(step), len(step.classes_)), "the fields coef_ and classes_ disagree")
 

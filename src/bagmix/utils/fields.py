@@ -22,6 +22,7 @@ Instance = TypeVar("Instance")
 Sizes: TypeAlias = dict[str, int]
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
+_REALS = "biuf"
 
 
 @dataclass(frozen=True)
@@ -143,9 +144,12 @@ def flag() -> Field:
 
 
 def array(
-    *axes: str, lowest: float = -1e300, highest: float = 1e300, kinds: str = "biuf", empty: bool = False
+    *axes: str, lowest: float = -1e300, highest: float = 1e300, kinds: str = _REALS, empty: bool = False
 ) -> Field:
-    """An array, dense or sparse, of one of NumPy's `kinds`. Numbers must be finite, and within the limits."""
+    """An array, dense or sparse, of one of NumPy's `kinds`. Numbers must be finite, and within the limits.
+
+    By default any real numbers will do. They come back as float32 or float64, which the models' arithmetic assumes.
+    """
 
     def checked(stored: object, sizes: Sizes) -> object:
         is_sparse = "s" in kinds and isinstance(stored, sparse.csr_array | sparse.csr_matrix)
@@ -158,7 +162,8 @@ def array(
         if value.dtype.kind in "biuf" and value.size:
             within = lowest <= float(value.min()) and float(value.max()) <= highest
             require(within, f"must hold finite numbers from {lowest:g} to {highest:g}")
-        return value
+        is_real = value.dtype.kind == "f" or kinds == _REALS
+        return value.astype(np.float64) if is_real and value.dtype not in (np.float32, np.float64) else value
 
     return Field(checked)
 
