@@ -11,6 +11,7 @@ from fuzz import model_mutations
 from fuzz.model_mutations import METHODS, outcome, places, run_case, unshared, write
 from numpy.testing import assert_array_equal
 from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -125,7 +126,7 @@ def test_a_shortened_array_of_a_step_is_refused(models, name, tmp_path):
         bagmix.load(tmp_path / "m")
 
 
-@pytest.mark.parametrize("name", ["xbar_", "scalings_", "n_neighbors"])
+@pytest.mark.parametrize("name", ["xbar_", "scalings_", "n_neighbors", "n_components_"])
 def test_what_a_step_reads_cannot_be_left_out(models, name, tmp_path):
     write(tmp_path / "m", 2, edited(models, 2, name, lambda _: None))
     with pytest.raises(ValueError, match=f"the (field|parameter) {name}"):
@@ -138,3 +139,13 @@ def test_real_numbers_of_any_type_come_back_as_native_floats(models, name, dtype
     write(tmp_path / "m", 2, edited(models, 2, name, lambda node: {"array": np.zeros_like(node["array"], dtype)}))
     model = bagmix.load(tmp_path / "m")
     assert getattr(model[-1] if isinstance(model, Pipeline) else model, name.rstrip("_") + "_").dtype == np.float64
+
+
+@pytest.mark.parametrize(("model", "name"), [(bagmix.HistogramSVM(), "classes"), (SGDClassifier(), "classes_")])
+def test_a_machine_for_two_classes_needs_both(model, name, tmp_path):
+    bagmix.save(model.fit(np.eye(6), [0, 1] * 3), tmp_path / "m")
+    version, tree = model_mutations.tree_of(tmp_path / "m")
+    tree["estimator"]["fitted"][name] = {"array": np.array([0])}
+    write(tmp_path / "m", version, tree)
+    with pytest.raises(ValueError, match="two classes"):
+        bagmix.load(tmp_path / "m")

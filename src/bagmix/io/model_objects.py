@@ -70,6 +70,8 @@ def put_together(stored: Stored) -> object:
         (model_parameters.check_sklearn if is_step else model_parameters.check_own)(instance)
         if stored.fitted:
             (sklearn_steps.set_fitted if is_step else fields.load)(instance, stored.fitted)
+        if "classes" in stored.fitted and not hasattr(instance, "partial_fit"):  # which may begin with one class
+            fields.require(len(instance.classes_) >= 2, "the field classes must have two classes or more")
         return instance
     except ValueError as fault:
         raise ValueError(f"in {stored.name}, {fault}") from None

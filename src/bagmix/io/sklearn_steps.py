@@ -78,6 +78,7 @@ _TABLE: dict[tuple[str, str], dict[str, Field]] = {
     ("decomposition", "NMF"): {**_INPUT, "components_": fields.floats("components", "features", lowest=0)},
     ("decomposition", "PCA IncrementalPCA"): {
         **_PROJECTION,
+        "n_components_": count(1, of="components"),
         "mean_": _COLUMN,
         "explained_variance_": array("components", lowest=0),
         "noise_variance_": number(),
