@@ -126,8 +126,9 @@ def test_a_shortened_array_of_a_step_is_refused(models, name, tmp_path):
         bagmix.load(tmp_path / "m")
 
 
-@pytest.mark.parametrize("name", ["xbar_", "scalings_", "n_neighbors", "n_components_"])
+@pytest.mark.parametrize("name", ["xbar_", "scalings_", "n_neighbors", "n_components_", "token_pattern"])
 def test_what_a_step_reads_cannot_be_left_out(models, name, tmp_path):
+    models = [each for each in models if each[0] != "NMF"]  # which has an n_components_ that it does not read
     write(tmp_path / "m", 2, edited(models, 2, name, lambda _: None))
     with pytest.raises(ValueError, match=f"the (field|parameter) {name}"):
         bagmix.load(tmp_path / "m")

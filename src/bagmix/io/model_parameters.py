@@ -75,6 +75,8 @@ def check_sklearn(step: BaseEstimator) -> None:
         if callable(value := vars(step)[name]) and name not in _MAY_BE_CALLABLE:
             raise ValueError(f"the parameter {name} cannot be the function {getattr(value, '__name__', value)}")
         _check(step, name, _OF_SKLEARN.get(name, Field()))
+    if vars(step).get("analyzer") == "word":
+        _check(step, "token_pattern", _instance(str))
     if isinstance(step, Pipeline | FeatureUnion):
         name = "steps" if isinstance(step, Pipeline) else "transformer_list"
         _check(step, name, satisfying(lambda steps: _are_steps(steps, name == "steps"), "a list of (name, step)"))
