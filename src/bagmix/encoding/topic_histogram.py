@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -19,12 +19,13 @@ from bagmix.topics.kernels import TopicPosterior, Topics
 from bagmix.topics.lda import LDA
 from bagmix.utils import fields
 from bagmix.utils.fitting import check_part, fresh_copy, seeded, undone_on_failure, unwrapped
+from bagmix.utils.outputs import KeepsOutputType
 from bagmix.utils.typing import Counts, CountsLike, Seed
 
 FITTED_TOPIC_MODEL = {"model": fields.estimator(LDA, ClassSpecificLDA, columns="features")}
 
 
-class TopicHistogram(TransformerMixin, BaseEstimator):
+class TopicHistogram(ClassNamePrefixFeaturesOutMixin, KeepsOutputType, BaseEstimator):
     """Splits each word's count among the topics, by phi. The output is a float32 CSR matrix.
 
     Column (c * n_topics + k) * n_words + w holds word w under topic k of class c. To classify css-LDA-vec without
@@ -112,6 +113,10 @@ class TopicHistogram(TransformerMixin, BaseEstimator):
                 places += strides
                 part += 1
         return sparse.csr_matrix((values, columns, parts * starts), (counts.shape[0], parts * counts.shape[1]))
+
+    @property
+    def _n_features_out(self) -> int:
+        return (self.model.estimator if isinstance(self.model, FrozenEstimator) else self.model_).components_.size
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         unwrapped(self.model)._plan(n_features, n_classes)

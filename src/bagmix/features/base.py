@@ -9,7 +9,7 @@ from typing import Self, TypeVar, cast
 
 import numpy as np
 import PIL
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from bagmix.data.bags import Bag, LazyBag, name_of
@@ -18,6 +18,7 @@ from bagmix.features.cache import cached_bag
 from bagmix.features.images import read_image
 from bagmix.runtime.config import current_config
 from bagmix.utils.errors import UnreadableFile
+from bagmix.utils.outputs import MakesBags
 from bagmix.utils.typing import FilePath, PicturesLike
 from bagmix.utils.validation import check_count
 
@@ -25,7 +26,7 @@ DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
 Picture = TypeVar("Picture")
 
 
-class Features(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Features(MakesBags, BaseEstimator):
     """Turns each file or image into a lazy bag. There is nothing to fit."""
 
     cache: FilePath | None = None

@@ -4,12 +4,17 @@ import os
 import threading
 import warnings
 from contextlib import suppress
-from typing import BinaryIO
+from io import BufferedReader
 
+import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from tifffile import TiffFile
 
-from bagmix.features.shrinking import narrowed, shrink
+from bagmix.data.bags import Bag
+from bagmix.features.sample_range import white_level
+from bagmix.features.shrinking import shrink
+from bagmix.features.tiff import SIGNATURES, holds_intensities, tiff_samples
 from bagmix.utils.errors import UnreadableFile, one_line
 
 MAX_PIXELS = 250_000_000
@@ -26,6 +31,10 @@ _TOO_LARGE = f"the picture has more than the limit of {MAX_PIXELS:,} pixels"
 
 # Pillow widens or narrows these PNG samples to 8 bits, but leaves the transparent colour as it was stored.
 _KEY_TO_8_BITS = {"L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
+# Pillow keeps only the upper 8 bits of these PNG samples, which leaves 12-bit data with 16 levels.
+_DEEP_PNG = ("RGB;16B", "RGBA;16B", "LA;16B")
+
+_first_with_pages: dict[str, object] = {}  # the folders whose files of several pages have been reported
 
 
 class _PillowLimit:
@@ -59,7 +68,7 @@ def read_image(source: object, *, colour: bool, max_side: int | None) -> np.ndar
     """Read a path, a PIL image or an array as C-contiguous float32: H x W x 3 RGB if `colour`, else H x W.
 
     The picture comes upright, on white where it is transparent, and shrunk by area averaging until its
-    longer side is at most `max_side`. Integers are scaled to [0, 1], and floats are taken as they are.
+    longer side is at most `max_side`. Black is 0 and white is 1.
     Any fault of a file is an `UnreadableFile`.
     """
     if max_side is not None and max_side < 1:
@@ -69,6 +78,8 @@ def read_image(source: object, *, colour: bool, max_side: int | None) -> np.ndar
     elif isinstance(source, Image.Image):
         with _our_pixel_limit:
             pixels = _from_pillow(source, _working_shape(source.height, source.width, max_side))
+    elif isinstance(source, Bag):
+        raise ValueError('expected a picture, but got a Bag. For bags, use features="descriptors"')
     else:
         pixels = _from_array(np.asarray(source), max_side)
 
@@ -85,18 +96,56 @@ def _from_file(path: str | os.PathLike[str], max_side: int | None) -> np.ndarray
     try:
         if os.path.splitext(path)[1].lower() in RAW_SUFFIXES:
             raise ValueError("camera RAW is a format that cannot be decoded; convert it to JPEG or PNG")
-        with open(path, "rb") as file, _our_pixel_limit, _open(file) as image:
-            height, width = shape = _working_shape(image.height, image.width, max_side)
-            if image.width * image.height > DRAFT_PIXELS:
-                image.draft(None, (2 * width, 2 * height))
-            return _from_pillow(image, shape)
+        with open(path, "rb") as file, _our_pixel_limit:
+            read = _from_tiff if file.peek(4).startswith(SIGNATURES) else _from_other_file
+            pixels, has_more_pages = read(file, max_side)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise UnreadableFile(path, _TOO_LARGE) from error
     except Exception as error:  # Pillow's decoders raise many kinds.
         raise UnreadableFile(path, one_line(error)) from error
+    # A lazy bag reads its file at every use, on any thread. Only one caller can get its own marker back.
+    folder, marker = os.path.dirname(os.path.abspath(path)), object()
+    if has_more_pages and _first_with_pages.setdefault(folder, marker) is marker:
+        warnings.warn(
+            f"{os.fspath(path)} has several pages or frames. Only the first is read, from it and from any such file "
+            "in its folder. To use them all, save each as a file of its own",
+            stacklevel=2,
+        )
+    return pixels
 
 
-def _open(file: BinaryIO) -> Image.Image:
+def _from_tiff(file: BufferedReader, max_side: int | None) -> tuple[np.ndarray, bool]:
+    """The first page, and whether there are others besides thumbnails and masks."""
+    with TiffFile(file) as tiff:
+        if not tiff.pages:
+            raise ValueError("the TIFF is damaged: it has no pages")
+        page = tiff.pages.first
+        others = (other.aspage() for other in tiff.pages if other.offset != page.offset)
+        has_more_pages = page.imagedepth > 1 or any(not (other.is_reduced or other.is_mask) for other in others)
+        if not holds_intensities(page):
+            return _from_other_file(file, max_side)[0], has_more_pages
+        _working_shape(page.imagedepth * page.imagelength, page.imagewidth, None)  # refuses a huge one undecoded
+        pixels = _from_samples(*tiff_samples(page), max_side)
+        return _upright(pixels, page.tags.valueof("Orientation")), has_more_pages
+
+
+def _from_other_file(file: BufferedReader, max_side: int | None) -> tuple[np.ndarray, bool]:
+    """The first frame, and whether there are others. Those of an MPO or PSD file are previews and layers."""
+    with _open(file) as image:
+        height, width = shape = _working_shape(image.height, image.width, max_side)
+        if image.width * image.height > DRAFT_PIXELS:
+            image.draft(None, (2 * width, 2 * height))
+        if image.format == "PNG" and image.tile[0][3] in _DEEP_PNG:
+            file.seek(0)
+            samples = imagecodecs.png_decode(file.read())
+            samples = samples[..., [0, 0, 0, 1]] if samples.shape[2] == 2 else samples
+            pixels = _upright(_from_array(samples, max_side), _orientation(image))
+        else:
+            pixels = _from_pillow(image, shape)
+        return pixels, image.format not in ("MPO", "PSD") and getattr(image, "is_animated", False)
+
+
+def _open(file: BufferedReader) -> Image.Image:
     try:
         image = Image.open(file)
     except UnidentifiedImageError:
@@ -119,7 +168,8 @@ def _from_pillow(image: Image.Image, shape: tuple[int, int]) -> np.ndarray:
         strip = image if bottom - top == image.height else image.crop((0, top, image.width, bottom))
         return _samples(strip, key)
 
-    return _upright(shrink(rows, (image.height, image.width), shape), image)
+    white = white_level(rows(0, image.height)) if image.mode.startswith(("I", "F")) else 255
+    return _upright(shrink(rows, white, (image.height, image.width), shape), _orientation(image))
 
 
 def _transparent_colour(image: Image.Image) -> np.ndarray | None:
@@ -136,17 +186,20 @@ def _samples(image: Image.Image, key: np.ndarray | None) -> np.ndarray:
     if not image.mode.startswith(("I", "F")) and image.mode not in ("L", "RGB", "RGBA"):
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     samples = np.atleast_3d(np.asarray(image))
-    if image.mode == "I":  # How Pillow holds 16-bit PGM and signed TIFF.
-        samples = narrowed(samples, np.uint16)
+    if image.mode == "I" and samples.min() >= 0 and samples.max() < 2**16:  # How Pillow holds 16-bit PGM.
+        samples = samples.astype(np.uint16)
     if key is not None:
         samples = np.where((samples == key).all(axis=2, keepdims=True), np.iinfo(samples.dtype).max, samples)
     return samples
 
 
-def _upright(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
-    orientation = None
+def _orientation(image: Image.Image) -> object:
     with suppress(Exception):  # Viewers show a picture whose EXIF block is damaged.
-        orientation = image.getexif().get(ExifTags.Base.Orientation)
+        return image.getexif().get(ExifTags.Base.Orientation)
+    return None
+
+
+def _upright(pixels: np.ndarray, orientation: object) -> np.ndarray:
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     if orientation in (2, 3, 6, 7):
@@ -162,9 +215,17 @@ def _from_array(array: np.ndarray, max_side: int | None) -> np.ndarray:
     if array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
         raise ValueError(f"an image must have shape (H, W) or (H, W, 1, 3 or 4 channels), not {array.shape}")
     samples = np.atleast_3d(array)
+    _working_shape(samples.shape[0], samples.shape[1], None)  # refuses an empty one, which has no range
+    white = white_level(samples[..., :3])
+    if samples.shape[2] == 4 and (opaque := white_level(samples)) != white:  # as with 12-bit colours and 16-bit alpha
+        samples, white = samples / np.array([white, white, white, opaque], np.float32), 1
+    return _from_samples(samples, white, max_side)
+
+
+def _from_samples(samples: np.ndarray, white: int, max_side: int | None) -> np.ndarray:
     height, width = samples.shape[:2]
     shape = _working_shape(height, width, max_side)
-    return shrink(lambda top, bottom: samples[top:bottom], (height, width), shape)
+    return shrink(lambda top, bottom: samples[top:bottom], white, (height, width), shape)
 
 
 def _working_shape(height: int, width: int, max_side: int | None) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
@@ -20,11 +20,12 @@ from bagmix.runtime.pairwise import add_pairwise, mirror_upper
 from bagmix.utils import fields
 from bagmix.utils.arrays import as_float32
 from bagmix.utils.fitting import seeded
+from bagmix.utils.outputs import MakesBags
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
 from bagmix.utils.validation import check_count
 
 
-class DescriptorPCA(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class DescriptorPCA(MakesBags, BaseEstimator):
     """Projects every bag's descriptors onto their principal components, and gives lazy bags.
 
     Parameters

@@ -8,21 +8,23 @@ from scipy import sparse
 _STRIP_PIXELS = 1 << 18
 
 
-def shrink(rows: Callable[[int, int], np.ndarray], old_shape: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:
+def shrink(
+    rows: Callable[[int, int], np.ndarray], white: int, old_shape: tuple[int, int], shape: tuple[int, int]
+) -> np.ndarray:
     """Average the samples that `rows(top, bottom)` gives to an opaque float32 picture, a strip at a time.
 
     Sums of integer samples are exact, so a flat region stays flat and turning commutes with shrinking.
     """
     height, width = old_shape
     if shape == old_shape:
-        samples, white = _on_white(rows(0, height))
-        return np.divide(samples, white, dtype=np.float32)
+        samples, scale = _on_white(rows(0, height), white)
+        return np.divide(samples, scale, dtype=np.float32)
 
     down, across = _overlaps(height, shape[0]), _overlaps(width, shape[1])
     step = max(1, _STRIP_PIXELS // width)
     for top in range(0, height, step):
         bottom = min(top + step, height)
-        samples, white = _on_white(rows(top, bottom))
+        samples, scale = _on_white(rows(top, bottom), white)
         channels = samples.shape[2]
         if top == 0:
             sums = np.zeros((*shape, channels))
@@ -30,7 +32,7 @@ def shrink(rows: Callable[[int, int], np.ndarray], old_shape: tuple[int, int], s
         lines = down[first:last, top:bottom] @ samples.reshape(bottom - top, -1).astype(np.float64)
         columns = across @ lines.reshape(-1, width, channels).swapaxes(0, 1).reshape(width, -1)
         sums[first:last] += columns.reshape(shape[1], -1, channels).swapaxes(0, 1)
-    sums /= white * height * width
+    sums /= scale * height * width
     return sums.astype(np.float32)
 
 
@@ -41,25 +43,10 @@ def _overlaps(old: int, new: int) -> sparse.csr_array:
     return sparse.csr_array((np.diff(edges).astype(float), (starts // old, starts // new)), shape=(new, old))
 
 
-def _on_white(samples: np.ndarray) -> tuple[np.ndarray, int]:
+def _on_white(samples: np.ndarray, white: int) -> tuple[np.ndarray, int]:
     """Opaque samples, and the value among them that is white."""
-    if samples.dtype.kind in "fb":
-        white = 1
-        if not (np.abs(samples) <= np.finfo(np.float32).max).all():
-            raise ValueError("the picture holds NaN or infinity")
-    elif samples.dtype.kind == "u" and samples.itemsize == 2:
-        white = 65535
-    else:
-        samples, white = narrowed(samples, np.uint8), 255
     if samples.shape[2] < 4:
         return samples, white
-    samples = samples.astype(np.float32 if white < 65535 else np.float64)
+    samples = samples.astype(np.float32 if white < 4096 else np.float64)
     alpha = samples[..., 3:]
     return samples[..., :3] * alpha + white * (white - alpha), white * white
-
-
-def narrowed(samples: np.ndarray, dtype: type[np.unsignedinteger]) -> np.ndarray:
-    top = np.iinfo(dtype).max
-    if samples.dtype != dtype and (samples.min() < 0 or samples.max() > top):
-        raise ValueError(f"the picture's {samples.dtype} samples must lie between 0 and {top}")
-    return samples.astype(dtype, copy=False)

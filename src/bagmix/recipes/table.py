@@ -91,31 +91,34 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
     ----------
     method : str, default="agmm-sp"
         Such as "best", "fisher-svm" or "css-lda". The page on methods lists them all.
-    features : str or path-like, default="sift"
-        "sift", "sift-plain", "dct", a Hugging Face model's name or folder, "descriptors" for descriptor files or
-        bags, or "counts" for a matrix of word counts.
-    components : int, default=None
-        Mixture components or visual words.
-    topics : int, default=None
-        The topics of a topic model.
-    alpha : float, default=None
-        The Dirichlet prior on a document's topic proportions.
-    topic_source : {"joint", "unsupervised"}, default="joint"
-        Whether the labels shape the topics of cLDA and sLDA.
-    levels : int, default=None
-        The levels of the spatial pyramid.
-    pooling : {"average", "count", "max"}, default=None
-        How a histogram combines its rows' assignments.
-    kernel : {"linear", "hellinger", "intersection"}, default=None
-        The SVM's kernel.
-    max_side : int, default=512
-        Larger pictures are shrunk to this.
-    cache : path-like, default=None
-        A folder in which to keep each picture's descriptors for later runs.
-    seed : int or None, default=0
-        Seeds every step. `random_state` means the same.
-    data : sequence, default=None
-        The training inputs. A few are looked at, so that the defaults suit their width, number and positions.
+    **options : dict
+        Any of these:
+
+        features : str or path-like, default="sift"
+            "sift", "sift-plain", "dct", a Hugging Face model's name or folder, "descriptors" for descriptor files
+            or bags, or "counts" for a matrix of word counts.
+        components : int, default=None
+            Mixture components or visual words.
+        topics : int, default=None
+            The topics of a topic model.
+        alpha : float, default=None
+            The Dirichlet prior on a document's topic proportions.
+        topic_source : {"joint", "unsupervised"}, default="joint"
+            Whether the labels shape the topics of cLDA and sLDA.
+        levels : int, default=None
+            The levels of the spatial pyramid.
+        pooling : {"average", "count", "max"}, default=None
+            How a histogram combines its rows' assignments.
+        kernel : {"linear", "hellinger", "intersection"}, default=None
+            The SVM's kernel.
+        max_side : int, default=512
+            Larger pictures are shrunk to this.
+        cache : path-like, default=None
+            A folder in which to keep each picture's descriptors for later runs.
+        seed : int or None, default=0
+            Seeds every step. `random_state` means the same.
+        data : sequence, default=None
+            The training inputs. A few are looked at, so that the defaults suit their width, number and positions.
 
     Returns
     -------

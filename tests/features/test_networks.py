@@ -1,0 +1,184 @@
+"""Tiny networks with random weights, one for each way of laying out the output."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from PIL import Image
+from sklearn.frozen import FrozenEstimator
+
+import bagmix
+from bagmix.features.token_layout import measure_layout
+
+PICTURE = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+PROBE = (np.moveaxis(PICTURE, 2, 0) / 255) ** 8
+SMALL = {"hidden_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 32, "patch_size": 8}
+VIT = {**SMALL, "image_size": 64}
+SWIN = {"patch_size": 4, "embed_dim": 4, "depths": [2, 2], "num_heads": [1, 2], "window_size": 4}
+
+
+@pytest.fixture(scope="module")
+def transformers(skip_unless):
+    skip_unless(find_spec("torch") and find_spec("transformers"), "the extra deep is not installed")
+    import transformers
+
+    return transformers
+
+
+@pytest.fixture
+def build(transformers, tmp_path):
+    def build(kind, options, seed=0):
+        transformers.set_seed(seed)
+        model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **options)).eval()
+        model.save_pretrained(tmp_path)
+        (tmp_path / "preprocessor_config.json").write_text(
+            '{"image_processor_type": "ViTImageProcessor", "size": {"height": 64, "width": 64}}'
+        )
+        return model
+
+    return build
+
+
+def output_of(model, picture=PICTURE):
+    import torch
+
+    pixels = torch.tensor(picture / 127.5 - 1).float().permute(2, 0, 1)[None]
+    return model(pixel_values=pixels).last_hidden_state[0].detach().numpy()
+
+
+def patches_of(folder, picture=PICTURE, **options):
+    return bagmix.DeepPatches(folder, **options).transform([picture])[0].load()
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "patches"),
+    [
+        ("vit", VIT, lambda output: output[1:]),
+        ("deit", VIT, lambda output: output[2:]),
+        ("dinov2_with_registers", VIT, lambda output: output[5:]),
+        ("siglip_vision_model", VIT, lambda output: output),
+        ("yolos", {**SMALL, "image_size": [64, 64], "num_detection_tokens": 17}, lambda output: output[1:65]),
+        ("swin", {**SWIN, "image_size": 64}, lambda output: output),
+        (
+            "convnext",
+            {"num_stages": 2, "hidden_sizes": [4, 8], "depths": [1, 1]},
+            lambda output: output.reshape(8, 64).T,
+        ),
+        (
+            "resnet",
+            {"embedding_size": 8, "hidden_sizes": [8, 16], "depths": [1, 1]},
+            lambda output: output.reshape(16, 64).T,
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_patches_are_found(build, tmp_path, kind, options, patches):
+    expected = patches(output_of(build(kind, options)))
+    bag = patches_of(tmp_path)
+    assert_allclose(bag.descriptors, expected, atol=1e-4)
+    assert bag.xy[[0, 1, 8, 63]].tolist() == [[4, 4], [12, 4], [4, 12], [60, 60]]
+
+
+def means_of_patches(pixels):
+    return pixels.reshape(3, 8, 8, 8, 8).mean(axis=(2, 4)).transpose(1, 2, 0)
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)], ids=["last, as in timm's Swin", "first"])
+def test_channels_are_found_where_the_shape_cannot_tell(axes):
+    def cube(pixels):
+        return means_of_patches(pixels) @ np.arange(24).reshape(3, 8)
+
+    layout = measure_layout(lambda pixels: cube(pixels).transpose(axes), PROBE)
+    assert_allclose(layout.patches(cube(PROBE).transpose(axes), (64, 64)), cube(PROBE))
+
+
+def test_a_layout_holds_for_pictures_of_other_shapes(build, tmp_path):
+    model = build("yolos", {**SMALL, "image_size": [64, 64], "num_detection_tokens": 5})
+    (tmp_path / "preprocessor_config.json").write_text('{"image_processor_type":"ViTImageProcessor","do_resize":false}')
+    bag = patches_of(tmp_path, PICTURE[:35])
+    assert_allclose(bag.descriptors, output_of(model, PICTURE[:35])[1:33], atol=1e-4)
+    assert bag.xy[8, 0] == 4
+
+
+@pytest.mark.parametrize("mask_ratio", [0.0, 0.75])
+def test_shuffled_patches_are_refused(build, tmp_path, mask_ratio):
+    build("vit_mae", {**VIT, "mask_ratio": mask_ratio})
+    with pytest.raises(ValueError, match=f"{tmp_path.name}: it masks or shuffles"):
+        patches_of(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        np.arange(64).reshape(8, 8).T,
+        np.arange(64).reshape(2, 4, 2, 4).swapaxes(1, 2),
+        np.arange(64).reshape(4, 2, 4, 2).swapaxes(1, 2),
+        np.random.default_rng(0).permutation(64),
+    ],
+    ids=["columns", "windows", "small windows", "shuffled"],
+)
+def test_patches_in_another_order_are_refused(order):
+    with pytest.raises(ValueError, match="row by row"):
+        measure_layout(lambda pixels: means_of_patches(pixels).reshape(64, 3)[order.ravel()], PROBE)
+
+
+def test_naflex_is_refused_in_one_line(build, tmp_path):
+    build("siglip2_vision_model", SMALL)
+    (tmp_path / "preprocessor_config.json").write_text('{"image_processor_type": "Siglip2ImageProcessor"}')
+    with pytest.raises(ValueError, match=r"^cannot take patches .*cuts the picture up.*$"):
+        patches_of(tmp_path)
+
+
+def test_floats_to_255_are_the_same_picture(build, tmp_path):
+    build("vit", VIT)
+    assert_allclose(patches_of(tmp_path, PICTURE.astype(float)).descriptors, patches_of(tmp_path).descriptors)
+
+
+@pytest.fixture
+def on_the_hub(monkeypatch, tmp_path):
+    """A name under which the hub gives the test's folder."""
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: str(tmp_path))
+    return f"someone/{tmp_path.name}"
+
+
+def test_the_cache_follows_the_weights(build, on_the_hub, tmp_path_factory):
+    work = tmp_path_factory.mktemp("work")
+    Image.fromarray(PICTURE).save(work / "a.png")
+    for seed in (0, 1, 0):
+        expected = output_of(build("vit", VIT, seed))[1:]
+        assert_allclose(patches_of(on_the_hub, work / "a.png", cache=work).descriptors, expected, atol=1e-4)
+    assert len(list(work.glob("*/*.bag"))) == 2
+
+
+def test_without_safetensors_transformers_is_never_asked(build, transformers, on_the_hub, tmp_path, monkeypatch):
+    build("vit", VIT)
+    (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
+    asked = []
+    monkeypatch.setattr(transformers.AutoModel, "from_pretrained", lambda name, **_: asked.append(name))
+    with pytest.raises(OSError, match="no safetensors weights"):
+        patches_of(on_the_hub)
+    assert not asked
+
+
+@pytest.mark.parametrize(("threads", "n_pictures", "each"), [(1, 4, 1), (2, 1, 2), (2, 8, 1)])
+def test_torch_keeps_to_the_threads_and_gets_its_setting_back(build, tmp_path, threads, n_pictures, each):
+    build("vit", VIT)
+    torch, seen = sys.modules["torch"], set()
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    hook = torch.nn.modules.module.register_module_forward_hook(lambda *_: seen.add(torch.get_num_threads()))
+    codebook = bagmix.KMeans(2).fit(np.eye(24))
+    try:
+        with bagmix.config_context(threads=threads):
+            bagmix.VLAD(FrozenEstimator(codebook)).transform(
+                bagmix.DeepPatches(tmp_path).transform([PICTURE] * n_pictures)
+            )
+        with ThreadPoolExecutor(1) as new_thread:
+            assert torch.get_num_threads() == new_thread.submit(torch.get_num_threads).result() == 3
+    finally:
+        hook.remove()
+        torch.set_num_threads(before)
+    assert seen == {each}
