@@ -1,6 +1,6 @@
 """The steps of the methods built on word counts: the rows of the css-LDA paper's Table 1."""
 
-from typing import Any
+from typing import TypedDict
 
 from sklearn.base import BaseEstimator
 
@@ -18,6 +18,21 @@ from bagmix.svm.topic_histogram import TopicHistogramSVM
 from bagmix.topics.lda import LDA
 
 
+class _Prior(TypedDict, total=False):
+    alpha: float
+
+
+class _TopicOptions(_Prior):
+    n_topics: int
+    random_state: int | None
+
+
+class _SVMOptions(TypedDict):
+    kernel: str
+    calibrate: bool
+    random_state: int | None
+
+
 def _on_counts(
     settings: Settings, classifier: BaseEstimator | None = None, encoder: BaseEstimator | None = None
 ) -> Steps:
@@ -28,22 +43,23 @@ def _on_counts(
     return [*settings.to_bags(), ("words", BagOfWords(codebook, random_state=settings.seed)), *steps]
 
 
-def _topics(settings: Settings, usual: int, **fixed: str) -> dict[str, Any]:
-    return {"n_topics": settings.topics or usual, "random_state": settings.seed, **_alpha(settings), **fixed}
+def _topics(settings: Settings, usual: int) -> _TopicOptions:
+    return {"n_topics": settings.topics or usual, "random_state": settings.seed, **_alpha(settings)}
 
 
-def _alpha(settings: Settings) -> dict[str, Any]:
+def _alpha(settings: Settings) -> _Prior:
     return {} if settings.alpha is None else {"alpha": settings.alpha}
 
 
-def _svm(settings: Settings) -> dict[str, Any]:
+def _svm(settings: Settings) -> _SVMOptions:
     # The paper's linear SVM is on square-rooted histograms of unit sum, which is Hellinger's kernel.
     kernel = "intersection" if settings.kernel == "intersection" else "hellinger"
     return {"kernel": kernel, "calibrate": True, "random_state": settings.seed}
 
 
 def _lda(settings: Settings, usual: int) -> LDA:
-    return LDA(**{"alpha": 0.1 if settings.features == "counts" else 1.0, **_topics(settings, usual)}, sweep_tol=1e-5)
+    alpha = settings.alpha or (0.1 if settings.features == "counts" else 1.0)
+    return LDA(settings.topics or usual, alpha=alpha, sweep_tol=1e-5, random_state=settings.seed)
 
 
 def flat(settings: Settings) -> Steps:
@@ -51,13 +67,14 @@ def flat(settings: Settings) -> Steps:
 
 
 def clda(settings: Settings) -> Steps:
+    source = settings.topic_source or "joint"
     return _on_counts(
-        settings, ClassLDA(calibrate=True, **_topics(settings, 60, topics=settings.topic_source or "joint"))
+        settings, ClassLDA(settings.topics or 60, topics=source, calibrate=True, random_state=settings.seed)
     )
 
 
 def slda(settings: Settings) -> Steps:
-    return _on_counts(settings, SupervisedLDA(**_topics(settings, 60, topics=settings.topic_source or "joint")))
+    return _on_counts(settings, SupervisedLDA(topics=settings.topic_source or "joint", **_topics(settings, 60)))
 
 
 def medlda(settings: Settings) -> Steps:
@@ -87,7 +104,7 @@ def lda(settings: Settings) -> Steps:
 
 
 def lda_svm(settings: Settings) -> Steps:
-    svm = HistogramSVM(**{**_svm(settings), "kernel": settings.kernel or "hellinger"})
+    svm = HistogramSVM(kernel=settings.kernel or "hellinger", calibrate=True, random_state=settings.seed)
     return _on_counts(settings, svm, _lda(settings, 60))
 
 
