@@ -82,6 +82,27 @@ def test_the_patches_are_found(build, tmp_path, kind, options, patches):
     assert bag.xy[[0, 1, 8, 63]].tolist() == [[4, 4], [12, 4], [4, 12], [60, 60]]
 
 
+@pytest.mark.parametrize(
+    ("architecture", "options", "patches"),
+    [
+        ("vit_tiny_patch16_224", {"depth": 2}, lambda output: output[1:]),
+        ("swin_tiny_patch4_window7_224", {"depths": [1, 1, 1, 1]}, lambda output: output.reshape(49, 768)),
+    ],
+    ids=["vit", "swin"],
+)
+def test_the_patches_of_timms_networks_are_found(transformers, skip_unless, tmp_path, architecture, options, patches):
+    skip_unless(find_spec("timm"), "timm is not installed")
+    import timm
+    import torch
+
+    torch.manual_seed(0)
+    model = timm.create_model(architecture, **options).eval()
+    timm.models.save_for_hf(model, tmp_path, model_args=options, safe_serialization=True)
+    pixels = timm.data.create_transform(**timm.data.resolve_model_data_config(model))(Image.fromarray(PICTURE))
+    expected = patches(model.forward_features(pixels[None])[0].detach().numpy())
+    assert_allclose(patches_of(tmp_path).descriptors, expected, atol=1e-4)
+
+
 def means_of_patches(pixels):
     return pixels.reshape(3, 8, 8, 8, 8).mean(axis=(2, 4)).transpose(1, 2, 0)
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
+from skimage.data import camera
 
 import bagmix
 from bagmix.features.images import read_image
@@ -51,3 +52,18 @@ def test_descriptors_are_not_taken_for_pictures(kind):
     ):
         with pytest.raises(ValueError, match='features="descriptors"'):
             attempt()
+
+
+@pytest.mark.parametrize(("top", "dtype"), [(1, float), (255, np.uint8)])
+def test_descriptors_in_a_pictures_range_are_told_by_their_shape(top, dtype):
+    rng = np.random.default_rng(0)
+    bags = [(rng.random((length, 39)) * top).astype(dtype) for length in (90, 140, 75, 200)]
+    with pytest.raises(ValueError, match=r'39 columns.*features="descriptors"'):
+        bagmix.recipe("agmm", data=bags)
+    for features, step in (("sift", bagmix.DenseSIFT), ("descriptors", bagmix.DescriptorFiles)):
+        assert isinstance(bagmix.recipe("agmm", features=features, data=bags)[0], step)
+
+
+def test_photographs_of_one_width_are_still_pictures():
+    photographs = [camera()[top : 2 * top, 200:328] / 255 for top in (90, 140, 200)]
+    assert isinstance(bagmix.recipe("agmm", data=photographs)[0], bagmix.DenseSIFT)

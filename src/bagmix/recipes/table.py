@@ -1,6 +1,6 @@
 """The one table of methods, which the command line, the benchmarks and the docs all read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from bagmix.data.pyramid import check_levels
 from bagmix.encoding.pooling import POOLINGS
+from bagmix.features.lookalikes import refuse_descriptors
 from bagmix.recipes import mixture_methods as mixtures
 from bagmix.recipes import topic_methods as topics
 from bagmix.recipes.best import best
@@ -60,7 +61,7 @@ METHODS = {
 }
 
 
-def checked_method(name: str, options: dict[str, Any], spell: Callable[[str], str] = str) -> Method:
+def checked_method(name: str, options: Mapping[str, object], spell: Callable[[str], str] = str) -> Method:
     """Refuses an option that the method does not use. `spell` writes an option as the user did."""
     check_choice(spell("method"), name, METHODS)
     method = METHODS[name]
@@ -119,6 +120,7 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
             Seeds every step. `random_state` means the same.
         data : sequence, default=None
             The training inputs. A few are looked at, so that the defaults suit their width, number and positions.
+            Matrices that look like descriptors are refused, unless `features` says what they are.
 
     Returns
     -------
@@ -135,6 +137,8 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
     if "random_state" in options:
         options["seed"] = options.pop("random_state")
     steps = checked_method(method, options).steps
+    if options.get("features") is None and options.get("data") is not None:
+        refuse_descriptors(options["data"])
     return Pipeline(
         steps(Settings(**{name: value for name, value in options.items() if value is not None or name == "seed"}))
     )
