@@ -8,7 +8,7 @@ from io import BufferedReader
 
 import imagecodecs
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 from tifffile import TiffFile
 
 from bagmix.data.bags import Bag
@@ -145,7 +145,7 @@ def _from_other_file(file: BufferedReader, max_side: int | None) -> tuple[np.nda
         return pixels, image.format not in ("MPO", "PSD") and getattr(image, "is_animated", False)
 
 
-def _open(file: BufferedReader) -> Image.Image:
+def _open(file: BufferedReader) -> ImageFile.ImageFile:
     try:
         image = Image.open(file)
     except UnidentifiedImageError:
