@@ -90,8 +90,9 @@ def test_the_patches_are_found(build, tmp_path, kind, options, patches):
     ],
     ids=["vit", "swin"],
 )
-def test_the_patches_of_timms_networks_are_found(transformers, skip_unless, tmp_path, architecture, options, patches):
-    skip_unless(find_spec("timm"), "timm is not installed")
+# timm is in no dependency group: it brings torchvision, whose usual build cannot be imported beside a CPU-only torch.
+@pytest.mark.skipif(not find_spec("timm"), reason="timm is not installed")
+def test_the_patches_of_timms_networks_are_found(transformers, tmp_path, architecture, options, patches):
     import timm
     import torch
 
