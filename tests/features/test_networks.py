@@ -83,22 +83,22 @@ def test_the_patches_are_found(build, tmp_path, kind, options, patches):
 
 
 @pytest.mark.parametrize(
-    ("architecture", "options", "patches"),
+    ("architecture", "patches"),
     [
-        ("vit_tiny_patch16_224", {"depth": 2}, lambda output: output[1:]),
-        ("swin_tiny_patch4_window7_224", {"depths": [1, 1, 1, 1]}, lambda output: output.reshape(49, 768)),
+        ("vit_tiny_patch16_224", lambda output: output[1:]),
+        ("swin_tiny_patch4_window7_224", lambda output: output.reshape(49, 768)),
     ],
     ids=["vit", "swin"],
 )
 # timm is in no dependency group: it brings torchvision, whose usual build cannot be imported beside a CPU-only torch.
 @pytest.mark.skipif(not find_spec("timm"), reason="timm is not installed")
-def test_the_patches_of_timms_networks_are_found(transformers, tmp_path, architecture, options, patches):
+def test_the_patches_of_timms_networks_are_found(transformers, tmp_path, architecture, patches):
     import timm
     import torch
 
     torch.manual_seed(0)
-    model = timm.create_model(architecture, **options).eval()
-    timm.models.save_for_hf(model, tmp_path, model_args=options, safe_serialization=True)
+    model = timm.create_model(architecture).eval()
+    timm.models.save_for_hf(model, tmp_path, safe_serialization=True)
     pixels = timm.data.create_transform(**timm.data.resolve_model_data_config(model))(Image.fromarray(PICTURE))
     expected = patches(model.forward_features(pixels[None])[0].detach().numpy())
     assert_allclose(patches_of(tmp_path).descriptors, expected, atol=1e-4)

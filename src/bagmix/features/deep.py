@@ -153,7 +153,10 @@ def _load(name: str, files: tuple[tuple[Path, int], ...]) -> Callable[[Image.Ima
         # Pillow's resizing, under its old and new names, so that tokens do not depend on whether torchvision is there.
         pillow = {"backend": "pil"} if hasattr(transformers, "PilBackend") else {"use_fast": False}
         processor = transformers.AutoImageProcessor.from_pretrained(folder, **safely, **pillow)
-        model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True, **safely)
+        config = transformers.AutoConfig.from_pretrained(folder, **safely)
+        # timm saves the size of the head, and transformers fails on it, since it passes a size of its own.
+        (getattr(config, "model_args", None) or {}).pop("num_classes", None)
+        model = transformers.AutoModel.from_pretrained(folder, config=config, use_safetensors=True, **safely)
     except Exception as fault:  # Damaged weights and missing packages have errors of their own.
         raise OSError(f"cannot load the vision model {name}: {one_line(fault)}") from None
     network = getattr(model, "vision_model", model).float().eval()

@@ -54,20 +54,32 @@ def measure_layout(network: Callable[[np.ndarray], np.ndarray], pixels: np.ndarr
 
     features_first, features_last = movement(0), movement(-1)
 
-    def correlation(layout: TokenLayout) -> float:
+    def correlation(layout: TokenLayout, window: int) -> float:
+        """The patches are taken to come in square groups, `window` on a side."""
         rows, columns = layout.patches(plain, size).shape[:2]
         if rows * columns == 1:  # a map of one cell has no order to get wrong
             return float(plain.ndim == 3)
         covered = np.array([np.outer(_in_third(down, rows), _in_third(across, columns)) for down, across in _REGIONS])
+        covered = covered.reshape(-1, rows // window, window, columns // window, window).swapaxes(2, 3)
         covered = (covered - covered.mean(axis=0)).reshape(len(covered), -1)
         moved = features_first if layout.channels_first else features_last
         agreement = (moved[:, layout.leading :][:, : rows * columns] * covered).sum()
         return float(agreement / (np.linalg.norm(moved) * np.linalg.norm(covered) or 1))
 
-    best = max(_layouts(plain.shape, size), key=correlation, default=None)
-    if best is None or not correlation(best) >= _LEAST_CORRELATION:
+    # Patches listed window by window are near enough to their places to pass, so those orders compete too.
+    scores = {
+        (layout, window): correlation(layout, window)
+        for layout in _layouts(plain.shape, size)
+        for window in _windows(*layout.patches(plain, size).shape[:2])
+    }
+    best, window = max(scores, key=scores.__getitem__, default=(TokenLayout(), 0))
+    if window != 1 or not scores[best, window] >= _LEAST_CORRELATION:
         raise ValueError("its output does not follow the picture's patches, row by row")
     return best
+
+
+def _windows(rows: int, columns: int) -> list[int]:
+    return [1, *(side for side in range(2, columns) if rows % side == columns % side == 0)]
 
 
 def _layouts(shape: tuple[int, ...], size: tuple[int, int]) -> Iterator[TokenLayout]:
