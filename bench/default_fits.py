@@ -68,7 +68,7 @@ def main(n_cases: int = 400, first_seed: int = 10_000) -> None:
         traits.append([*each.traits, *[ENOUGH_ROWS][: len(each.rows) >= 100 * each.count]])
     table = np.array(results)
     groups = {"All": np.ones(n_cases, bool)} | {
-        f"With {name}": np.array([name in t for t in traits]) for name in TRAITS
+        f"With {name}": np.array([name in t for t in traits]) for name in (ENOUGH_ROWS, *TRAITS)
     }
     rows = [
         [name, str(chosen.sum()), *(f"{share:.1%}" for share in (table[chosen] >= -0.01).mean(axis=0))]

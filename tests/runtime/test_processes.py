@@ -76,3 +76,56 @@ for call in (lambda: mixture.statistics(endless), lambda: classifier.predict([en
         print("interrupted")
 """
     assert run(FIT + script) == ["interrupted"] * 2
+
+
+def test_a_first_fit_in_a_child_that_was_forked_after_torch_used_its_threads():
+    pytest.importorskip("torch")
+    script = """
+import multiprocessing, torch
+torch.ones(2000, 2000).exp().sum()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(fit).get(60))
+print(fit())
+"""
+    child, parent = run(FIT + script)
+    assert parent == child
+
+
+def test_the_first_limit_after_the_import_holds():
+    script = """
+import bagmix, threadpoolctl
+with threadpoolctl.threadpool_limits(1):
+    print(bagmix.info()["threads"])
+"""
+    assert run(script) == ["1"]
+
+
+def test_a_closed_cluster_leaves_the_threads_as_they_were():
+    pytest.importorskip("distributed")
+    script = """
+import bagmix, distributed
+with distributed.LocalCluster(n_workers=1, dashboard_address=None):
+    pass
+print(bagmix.info()["threads"])
+"""
+    assert run(script, threads=None) == run("import bagmix; print(bagmix.info()['threads'])", threads=None)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="threads cannot be bound here")
+def test_bound_threads_leave_the_workers_every_core(monkeypatch):
+    monkeypatch.setenv("OMP_PROC_BIND", "true")
+    script = """
+import os, bagmix
+from bagmix.runtime.parallel import on_threads
+print(*on_threads(lambda _: len(os.sched_getaffinity(0)), [0, 1]))
+"""
+    assert run(script) == [str(len(os.sched_getaffinity(0)))] * 2
+
+
+def test_idle_threads_soon_stop_spinning(monkeypatch):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
+    shown = subprocess.run([sys.executable, "-c", "import bagmix"], capture_output=True, text=True).stderr
+    if "GOMP_SPINCOUNT" not in shown:
+        pytest.skip("this is not GNU's OpenMP")
+    assert "GOMP_SPINCOUNT = '1000'" in shown

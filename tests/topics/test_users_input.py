@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bagmix
@@ -188,3 +189,10 @@ for kind in (bagmix.LDA, bagmix.ClassSpecificLDA, bagmix.SupervisedLDA):
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=180)
     assert done.stdout.split() == ["True"] * 4, done.stderr
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_weights_that_the_smoothing_outweighs_are_warned_of(data):
+    weights = TfidfTransformer().fit_transform(bagmix.read_corpus(data / "ap" / "ap.dat"))
+    with pytest.warns(UserWarning, match="hardly used, because smoothing=0.1"):
+        bagmix.LDA(20, random_state=0).fit(weights)

@@ -24,7 +24,7 @@ def cells_at(bag: Bag, level: int) -> np.ndarray:
     """Each row's cell within one level."""
     if level == 0:
         return np.zeros(len(bag), np.int32)
-    side = 2**level
+    side = 2 ** int(level)
     column, row = np.minimum((unit_positions(bag) * side).astype(np.int32), side - 1).T
     return row * side + column
 

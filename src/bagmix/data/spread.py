@@ -61,7 +61,7 @@ def outside(rows: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:
     if rows.dtype == np.float32:  # mixed types would compare far more slowly
         low, high = as_float32(low), as_float32(high)
     cells = (rows < low) | (rows > high)
-    return cells.any(axis=1) if cells.any() else np.zeros(len(rows), bool)
+    return np.asarray(cells.any(axis=1)) if cells.any() else np.zeros(len(rows), bool)
 
 
 def or_usual(variances: Floats, otherwise: float = 1.0) -> Floats:

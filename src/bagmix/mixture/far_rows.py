@@ -74,7 +74,7 @@ def with_far_rows(model: Family, far: FarRows, typical: float, total_weight: flo
         return model
     arrays, chosen = fields.dump(model), _mergeable(model, far)
     added = fields.dump(model.for_groups(*_groups(far.values, far.weights / total_weight)))
-    pool = {name: np.concatenate([np.take(own, chosen, axis=0), added[name]]) for name, own in arrays.items()}
+    pool = {name: np.concatenate([np.asarray(own)[chosen], added[name]]) for name, own in arrays.items()}
     left = merge_down(len(chosen), **pool)
     if left[-1] < len(chosen):
         return model
@@ -94,7 +94,7 @@ def _groups(rows: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
         distances = cdist(rows[None, nearest.argmax()], rows, "sqeuclidean")[0]
         labels[distances < nearest] = label
         nearest = np.minimum(nearest, distances)
-    totals = np.bincount(labels, weights)
+    totals = np.bincount(labels, weights).astype(np.float64)
     fractions = (labels == np.arange(len(totals))[:, None]) * weights / totals[:, None]
     founders = rows[fractions.argmax(axis=1)]  # as origins, so that equal rows give exactly their own value
     means = founders + np.einsum("gn,nd->gd", fractions, rows - founders[labels])

@@ -100,9 +100,10 @@ class Scorer(Generic[Scored]):
             # The kernel weighs rows in float32, so weights far from 1 are scaled there and back.
             unit = 1 if batch.weights is None or 1e-6 < batch.weights.max() < 1e6 else batch.weights.max() or 1
             weights = None if batch.weights is None else (batch.weights / unit).astype(np.float32)
-            scaled = sums if unit == 1 else tuple(map(np.zeros_like, sums))
+            scaled = sums if unit == 1 else (0 * sums[0], 0 * sums[1], 0 * sums[2])
             group = None if groups is None else groups[batch.span]
-            kernels.accumulate(batch.values, posterior, weights, group, total._model.means, *scaled, thread_count())
+            about = total._model.means
+            kernels.accumulate(batch.values, posterior, weights, group, about, *scaled, thread_count())
             for whole, part in zip(sums, scaled, strict=True) if unit != 1 else ():
                 whole += unit * part
             yield batch, posterior.log_likelihood

@@ -67,7 +67,7 @@ def search_gaussians(
     # A tenth of a nat over all the rows is well inside the sampling error of the parameters.
     tolerance = min(max(0.1 / len(sample), 1e-5), 2e-4)
 
-    def fit(job: tuple[int, Floats]) -> tuple[float, list[Floats], Floats]:
+    def fit(job: tuple[int, Floats]) -> tuple[float, tuple[Floats, Floats, Floats], Floats]:
         units, uniforms = job
         means = tiled[units].k_means_plus_plus(uniforms)
         weights, variances = np.empty(len(means)), np.empty_like(means)
@@ -76,11 +76,11 @@ def search_gaussians(
         variances *= ratio**2
         pooled = np.einsum("k,kd->d", weights, variances)
         variances += (pooled - variances) * (prior_weight / (weights + prior_weight))[:, None]
-        model = [weights, means, np.maximum(variances, floors)]
+        model = weights, means, np.maximum(variances, floors, out=variances)
         if len(means) > count:
             tiled[1].em(*model, pooled, prior_weight, floors, 3, 0)
             left = merge_down(count, *model)
-            model = [each[left] for each in model]
+            model = weights[left], means[left], variances[left]
         return tiled[1].em(*model, pooled, prior_weight, floors, 12, 10 * tolerance), model, pooled
 
     kinds = _KINDS if count > 1 else _KINDS[-1:]

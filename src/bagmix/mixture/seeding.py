@@ -107,9 +107,9 @@ class Seeding:
         return _online_steps(model, sample, self.exact, min(max(10, 4 * self._n_parts), most_steps))
 
     def _large_mixture(self, floor: float, standardised: bool) -> DiagonalGaussians:
-        sample, origin, unit = self.sample, 0.0, 1.0
+        sample, origin, unit = self.sample, np.zeros(self.sample.n_columns), np.ones(self.sample.n_columns)
         if standardised:
-            origin, unit = self.spread.medians, np.sqrt(or_usual(self.spread.variances))
+            origin[:], unit[:] = self.spread.medians, np.sqrt(or_usual(self.spread.variances))
             sample = replace(sample, values=((sample.values - origin) / unit).astype(np.float32))
         centres, part = self._k_means(sample, most_steps=12), sample[: 4 * step_size(self.count)]
         model = DiagonalGaussians.around(centres, part, floor, self.spread.variances / unit**2, self.exact)

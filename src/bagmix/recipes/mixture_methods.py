@@ -8,7 +8,7 @@ from bagmix.encoding.vlad import VLAD
 from bagmix.generative.adapted import AdaptedGMMClassifier
 from bagmix.generative.per_class import GMMClassifier
 from bagmix.mixture.kmeans import KMeans
-from bagmix.recipes.settings import Settings, Steps
+from bagmix.recipes.settings import ROWS_A_COMPONENT, Settings, Steps
 from bagmix.svm.histogram import HistogramSVM
 
 
@@ -18,10 +18,9 @@ def svm(settings: Settings, usual_kernel: str) -> Steps:
 
 def gmm(settings: Settings) -> Steps:
     n_components = settings.n_components(512, 16, shared_by=16)
-    return [
-        *settings.to_bags(),
-        ("classifier", GMMClassifier(n_components, calibrate=True, random_state=settings.seed)),
-    ]
+    rows_each = ROWS_A_COMPONENT if settings.components is None else None
+    classifier = GMMClassifier(n_components, calibrate=True, random_state=settings.seed, rows_per_component=rows_each)
+    return [*settings.to_bags(), ("classifier", classifier)]
 
 
 def agmm(settings: Settings, usual_levels: int = 1) -> Steps:

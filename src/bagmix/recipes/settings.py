@@ -21,7 +21,7 @@ Steps = list[tuple[str, BaseEstimator]]
 WORKING_SIZE = 512
 FEATURES = ("sift", "sift-plain", "dct", "descriptors", "counts")
 _WIDE = 192  # columns from which descriptors count as embeddings, which need few components
-_ROWS_A_COMPONENT = 40
+ROWS_A_COMPONENT = 40
 _PROBED_BAGS = 16
 
 
@@ -104,7 +104,7 @@ class Settings:
         """The user's number, or `usual` (`wide` for embeddings) cut to what `shared_by` mixtures have rows for."""
         if self.components is not None:
             return self.components
-        return int(max(1, min(wide if self.wide else usual, self.n_rows / (_ROWS_A_COMPONENT * shared_by))))
+        return int(max(1, min(wide if self.wide else usual, self.n_rows / (ROWS_A_COMPONENT * shared_by))))
 
     def n_levels(self, usual: int) -> int:
         return self.levels if self.levels is not None else usual if self.has_positions else 1

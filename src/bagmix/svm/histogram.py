@@ -240,7 +240,7 @@ class HistogramSVM(VectorSVM):
             matrix, origin = self._centred(as_matrix(self, X, reset=True))
             vectors = MatrixVectors.normalised(matrix, self.kernel, self.normalize)
             self._fit_vectors(vectors, *encode_labels(y, vectors.shape[0], "rows"), seeded(self.random_state))
-            if origin is not None:
+            if origin is not None and self.coef_ is not None:
                 self.intercept_ = self.intercept_ - np.einsum("kd,d->k", self.coef_, origin)
         return self
 

@@ -1,0 +1,77 @@
+"""A few wild rows, and a far origin, must not spoil the result for the other rows."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score
+
+from bagmix import DescriptorPCA, GaussianMixture, HistogramSVM, KMeans, recipe
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape)
+
+
+@pytest.mark.parametrize("far", [1e4, 1e10, 1e18, -1e36])
+@pytest.mark.parametrize(("count", "exact"), [(16, True), (64, False), (300, True)])
+def test_rows_get_their_nearest_centre_wherever_the_others_lie(far, count, exact):
+    X = normal(8000, 32).astype(np.float32)
+    X[0] = far
+    model = KMeans(count, exact=exact, random_state=0).fit(X)
+    distances = cdist(X, model.cluster_centers_, "sqeuclidean")
+    assert (model.labels_ == distances.argmin(axis=1)).mean() > 0.999
+    assert model.inertia_ == pytest.approx(distances.min(axis=1).sum(), rel=1e-4)
+    assert model.inertia_ < 32 * 8000
+
+
+@pytest.mark.parametrize("kind", [KMeans, GaussianMixture])
+@pytest.mark.parametrize("cells", [np.s_[0], np.s_[0, 2], np.s_[:30, 1]])
+@pytest.mark.parametrize(("n_rows", "far"), [(1000, -9999), (10_000, 999_999), (60_000, 1e30)])
+def test_wild_cells_leave_five_clusters_clear(kind, cells, n_rows, far):
+    labels = np.arange(n_rows) % 5
+    X = normal(n_rows, 4) + 12 * np.eye(5, 4)[labels]
+    X[cells] = far
+    assert adjusted_rand_score(labels[30:], kind(6, random_state=0).fit_predict(X)[30:]) > 0.99
+
+
+@pytest.mark.parametrize("kind", [KMeans, GaussianMixture])
+def test_times_keep_their_seconds(kind):
+    labels = np.arange(900) % 3
+    times = 1.7e9 + 20 * labels[:, None] + normal(900, 1)
+    assert adjusted_rand_score(labels, kind(3, random_state=0).fit_predict(times)) == 1
+
+
+def bags_of_two_widths(seed):
+    labels = np.arange(40) % 2
+    return list(normal(40, 200, 8, seed=seed) * (1 + 0.3 * labels)[:, None, None]), labels
+
+
+@pytest.mark.parametrize("method", ["agmm", "gmm", "fisher-svm"])
+@pytest.mark.parametrize("components", [None, 2])
+def test_a_missing_value_marker_leaves_a_classifier_right(method, components):
+    (bags, labels), (new, _) = bags_of_two_widths(0), bags_of_two_widths(1)
+    bags[3][5] = -9999
+    model = recipe(method, features="descriptors", data=bags, components=components).fit(bags, labels)
+    assert model.score(new, labels) == 1
+    if method != "fisher-svm":
+        for number, bag in enumerate(new):
+            bag[7, number % 8 :] = (-9999, 1e6, 500)[number % 3]
+        assert model.score(new, labels) == 1
+
+
+def test_pca_is_that_of_the_tame_rows_about_any_origin():
+    rows = normal(3000, 6) * [5, 3, 1, 1, 1, 1]
+    plain = DescriptorPCA(2).fit([rows])
+    spoilt = DescriptorPCA(2).fit([1.7e9 + rows, np.full((1, 6), -9999.0)])
+    assert_allclose(spoilt.transform([1.7e9 + rows])[0].descriptors, plain.transform([rows])[0].descriptors, atol=1e-3)
+
+
+@pytest.mark.parametrize("max_gram_rows", [10_000, 100])
+def test_a_linear_svm_minds_neither_the_origin_nor_a_wild_row(max_gram_rows):
+    labels = np.arange(400) % 2
+    X = 1.7e9 + normal(400, 3) + 6 * labels[:, None]
+    X[0] = 1.7e9 - 9999
+    model = HistogramSVM(normalize=False, max_gram_rows=max_gram_rows).fit(X, labels)
+    assert model.score(X, labels) == 1
+    assert ((X @ model.coef_[0].astype(float) + model.intercept_ > 0) == labels).all()
