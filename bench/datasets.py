@@ -5,13 +5,15 @@ those fields' widths, but are made from SIFT descriptors. BAGMIX_BENCH_SMOKE=1 m
 """
 
 import os
+import tarfile
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 
 import bagmix
@@ -123,12 +125,31 @@ def _scene_counts() -> np.ndarray:
     return words.transform([*training, *sift.transform(scenes("test")[0][::10])])
 
 
+@cache
+def posts(split: str) -> tuple[list[str], list[str]]:
+    """The texts of 20 Newsgroups, and their groups."""
+    found = {}
+    with tarfile.open(DATA / "20news.tar.xz", "r|xz") as archive:
+        for member in archive:
+            if member.isfile() and split in Path(member.name).parts:
+                found[member.name] = archive.extractfile(member).read().decode("latin-1")
+    names = sorted(found)[:: sized(1, 100)]
+    return [found[name] for name in names], [Path(name).parent.name for name in names]
+
+
 def counts(corpus: str) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
     """Training and held-out documents.
 
     "scenes" is plain cell-6 SIFT on 1,024 k-means words, with every tenth test image held out. "ap" trains on its
-    first 2,000 documents.
+    first 2,000 documents. "news" is 20 Newsgroups, with every word but English stop words that occurs in two training
+    posts, and every tenth test post held out. "few posts" is 4,000 of those posts, over the 5,000 commonest words.
     """
+    if corpus in ("news", "few posts"):
+        (training, _), (test, _) = posts("train"), posts("test")
+        if corpus == "few posts":
+            training = list(np.random.default_rng(0).permutation(np.array(training, object))[:4000])
+        words = CountVectorizer(min_df=2, stop_words="english", max_features=None if corpus == "news" else 5000)
+        return words.fit_transform(training), words.transform(test[::10])
     if corpus == "ap":
         matrix = read_corpus(DATA / "ap" / "ap.dat")
         return (matrix[:30], matrix[-5:]) if SMOKE else (matrix[:2000], matrix[2000:])

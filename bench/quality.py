@@ -58,3 +58,30 @@ def bound_per_word(documents: sparse.csr_matrix, topics: np.ndarray, alpha: floa
         total += counts @ np.log(np.exp(log_theta) @ beta) + (alpha - gamma) @ log_theta
         total += gammaln(gamma).sum() - gammaln(gamma.sum()) + gammaln(n_topics * alpha) - n_topics * gammaln(alpha)
     return float(total / documents.sum())
+
+
+def completion_perplexity(documents: sparse.csr_matrix, topics: np.ndarray, alpha: float) -> float:
+    """Of a random half of each document's tokens, under proportions estimated from the other half."""
+    by_word, rng = np.ascontiguousarray((topics / topics.sum(axis=1, keepdims=True)).T), np.random.default_rng(0)
+    total = n_tokens = 0.0
+    for document in documents:
+        seen = rng.binomial(document.data.astype(int), 0.5)
+        beta, unseen = by_word[document.indices], document.data - seen
+        beta_seen, seen, theta = beta[seen > 0], seen[seen > 0], np.full(len(topics), 1 / len(topics))
+        for _ in range(60):
+            theta = alpha + theta * ((seen / (beta_seen @ theta)) @ beta_seen)
+            theta /= theta.sum()
+        total, n_tokens = total + unseen @ np.log(beta @ theta), n_tokens + unseen.sum()
+    return float(np.exp(-total / n_tokens))
+
+
+def npmi(documents: sparse.csr_matrix, topics: np.ndarray) -> float:
+    """The mean normalised pointwise mutual information, over the pairs of each topic's ten top words."""
+    present, pairs, scores = sparse.csc_array(documents > 0, dtype=np.float64), np.triu_indices(10, 1), []
+    for topic in topics:
+        columns = present[:, np.argpartition(-topic, 10)[:10]]
+        shares = (columns.T @ columns).toarray() / documents.shape[0]
+        joint, apart = shares[pairs], np.outer(shares.diagonal(), shares.diagonal())[pairs]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores.append(np.where(joint > 0, np.log(joint / apart) / -np.log(joint.clip(max=1 - 1e-12)), -1))
+    return float(np.mean(scores))

@@ -79,7 +79,7 @@ def test_the_fit_equals_the_local_one(name, kill, client, rows, documents, monke
     monkeypatch.setattr(Source, method, total_after_a_kill)
     array = da.from_array(matrix, (len(matrix) // 9, -1)).map_blocks(np.copy).persist()
     spread.fit(array)
-    assert len(passes) == 4
+    assert len(passes) == 4 + (name == "mixture")  # which also samples the rows, for its floors
     local.fit(matrix)
     for attribute in attributes:
         assert_allclose(getattr(spread, attribute), getattr(local, attribute), rtol=1e-5, atol=1e-6)
@@ -135,9 +135,11 @@ def test_the_model_travels_once_a_pass_and_the_rows_stay(client, monkeypatch):
     start = {"means_init": np.eye(2, 8), "variances_init": np.ones((2, 8))}
     with tasks_run(client) as names:
         bagmix.GaussianMixture(2, max_iter=3, tol=0, **start).fit(array)
-    assert len(sent) == sum(name.startswith("loads") for name in names) == 3
-    assert sum(name.startswith("on_one_thread") for name in names) == 3 * 12
-    assert 0 < sum(received) < 10_000
+    assert len(sent) == 3
+    # One more pass draws the sample that the floors come from, and only that comes back.
+    assert sum(name.startswith("loads") for name in names) == 4
+    assert sum(name.startswith("on_one_thread") for name in names) == 4 * 12
+    assert 0 < sum(received[1:]) < 10_000 and received[0] < array.nbytes / 6
 
 
 def test_tasks_use_one_thread(client):

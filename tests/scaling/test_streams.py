@@ -33,7 +33,7 @@ class Reread:
 
 class Changing:
     def __init__(self, first, later):
-        self.readings = [first, first, later]
+        self.readings = [first, first, first, later]
 
     def __iter__(self):
         return iter(self.readings.pop(0) if len(self.readings) > 1 else self.readings[0])

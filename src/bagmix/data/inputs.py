@@ -166,8 +166,7 @@ def takes_bags(estimator: object) -> bool:
 
 def _documents_as_matrix(estimator: BaseEstimator, X: Any, reset: bool) -> object:
     """A corpus in gensim's form, where a document is a list of (word number, count), becomes a sparse matrix."""
-    kind, storage = identify(X)
-    if kind in (Kind.OTHER, Kind.BAG, Kind.PICTURE) or hasattr(type(X), "shape") or storage is Storage.ITERATOR:
+    if not isinstance(X, Iterable) or isinstance(X, Iterator | str | dict) or hasattr(type(X), "shape"):
         return X
     first = next((item for item in X if not isinstance(item, list | tuple) or item), None)
     entry = first[0] if isinstance(first, list | tuple) else first

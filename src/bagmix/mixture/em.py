@@ -61,7 +61,7 @@ def expectation_maximisation(
             to_come = (
                 0 if gain <= 0 else gain * gain / (gain_before - gain) if gain < gain_before < math.inf else math.inf
             )
-            is_done = fit.converged and to_come <= tol_to_come
+            is_done = fit.converged and max(gain, to_come) <= tol_to_come
             checkpoint.save_if_due(state_now)
             advance(1, fit.score)
     return fit

@@ -37,7 +37,8 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
     max_iter : int, default=100
         The most passes over the rows, after seeding.
     tol : float, default=None
-        Stop when a pass raises the mean log-likelihood of a row by less. By default, 0.0005 for each column.
+        Stop when a pass raises the mean log-likelihood of a row by less. By default, 0.0005 for each column; and
+        where passes are cheap, EM then goes on until little gain is still to come.
     variance_floor : float, default=1e-6
         No variance falls below this fraction of its column's variance.
     exact : bool, default=False
@@ -210,13 +211,9 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
             The fitted estimator.
         """
         with self._fitting(X, sample_weight) as rows:
-            is_patient = (
-                self.tol is None
-                and len(rows) <= 2**15
-                and len(rows) * rows.n_columns * self._n_components <= _CHEAP_PASS
-            )
-            tol = 5e-4 * rows.n_columns if self.tol is None else self.tol
-            self.lower_bound_ = self._fit(rows, tol, max(0.1 / len(rows), 1e-5) if is_patient else math.inf)
+            is_cheap = len(rows) <= 2**15 and len(rows) * rows.n_columns * self._n_components <= _CHEAP_PASS
+            tol_to_come = max(0.1 / len(rows), 1e-5) if is_cheap and self.tol is None else math.inf
+            self.lower_bound_ = self._fit(rows, 5e-4 * rows.n_columns if self.tol is None else self.tol, tol_to_come)
         if not self.converged_:
             warn_unconverged(self)
         return self

@@ -18,7 +18,7 @@ def svm(settings: Settings, usual_kernel: str) -> Steps:
 
 def gmm(settings: Settings) -> Steps:
     n_components = settings.n_components(512, 16, shared_by=16)
-    rows_each = ROWS_A_COMPONENT if settings.components is None else None
+    rows_each = 2 * ROWS_A_COMPONENT if settings.components is None else None
     classifier = GMMClassifier(n_components, calibrate=True, random_state=settings.seed, rows_per_component=rows_each)
     return [*settings.to_bags(), ("classifier", classifier)]
 
