@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
-from bagmix import DescriptorPCA, GaussianMixture, HistogramSVM, KMeans, recipe
+from bagmix import AdaptedGMMClassifier, DescriptorPCA, GaussianMixture, GMMClassifier, HistogramSVM, KMeans, recipe
 
 
 def normal(*shape, seed=0):
@@ -75,3 +75,10 @@ def test_a_linear_svm_minds_neither_the_origin_nor_a_wild_row(max_gram_rows):
     model = HistogramSVM(normalize=False, max_gram_rows=max_gram_rows).fit(X, labels)
     assert model.score(X, labels) == 1
     assert ((X @ model.coef_[0].astype(float) + model.intercept_ > 0) == labels).all()
+
+
+@pytest.mark.parametrize("kind", [GMMClassifier, AdaptedGMMClassifier])
+def test_rare_rows_that_a_component_explains_still_tell_the_class(kind):
+    labels, bags = np.arange(60) % 2, normal(60, 300, 6) * [1, 1, 1, 1, 1, 1e-3]
+    bags[1::2, :9, 5] = 30 + 5 * normal(30, 9, seed=1)
+    assert kind(8, random_state=0).fit(bags[:30], labels[:30]).score(bags[30:], labels[30:]) == 1

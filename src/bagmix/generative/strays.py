@@ -15,6 +15,7 @@ from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.kernels import Scorer
 
 _REACH = 50  # in deviations of the column
+_OWN_REACH = 6  # in those of a component, which may be far wider, if it was fitted to rare bursts in a quiet column
 
 
 class Strays:
@@ -31,6 +32,7 @@ class Strays:
         places = np.flatnonzero(outside(rows, self._centre - self._reach, self._centre + self._reach))
         for scorer in self._scorers:
             if len(places):
-                means = scorer.model.means[scorer.best(Block(rows[places]))]
-                places = places[(np.abs(rows[places] - means) > self._reach).any(axis=1)]
+                model, best = scorer.model, scorer.best(Block(rows[places]))
+                reach = np.maximum(self._reach, _OWN_REACH * np.sqrt(model.variances[best]))
+                places = places[(np.abs(rows[places] - model.means[best]) > reach).any(axis=1)]
         return rows_of_bag(bag, np.delete(np.arange(len(rows)), places)) if 0 < 2 * len(places) < len(rows) else bag
