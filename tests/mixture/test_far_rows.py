@@ -82,3 +82,19 @@ def test_rare_rows_that_a_component_explains_still_tell_the_class(kind):
     labels, bags = np.arange(60) % 2, normal(60, 300, 6) * [1, 1, 1, 1, 1, 1e-3]
     bags[1::2, :9, 5] = 30 + 5 * normal(30, 9, seed=1)
     assert kind(8, random_state=0).fit(bags[:30], labels[:30]).score(bags[30:], labels[30:]) == 1
+
+
+@pytest.mark.parametrize("kind", [KMeans, GaussianMixture])
+@pytest.mark.parametrize("far", [1e12, 1e30])
+def test_a_far_row_is_set_aside_beside_a_common_marker(kind, far):
+    labels = np.arange(4000) % 4
+    X = normal(4000, 5) + 12 * np.eye(5)[labels]
+    X[:300, 4], X[0] = -9999, far
+    assert adjusted_rand_score(labels[300:], kind(9, random_state=0).fit_predict(X)[300:]) > 0.99
+
+
+def test_pca_leaves_out_a_far_row_beside_a_common_marker():
+    rows = normal(3000, 4) * [5, 3, 1, 1]
+    rows[:300, 3] = -9999
+    plain, spoilt = (DescriptorPCA(2).fit(bags) for bags in ([rows], [rows, np.full((1, 4), 1e12)]))
+    assert_allclose(spoilt.explained_variance_, plain.explained_variance_, rtol=1e-2)

@@ -1,6 +1,6 @@
 """Each column's centre and spread, measured so that a few wild cells, such as -9999 for "missing", cannot move them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -43,11 +43,28 @@ class ColumnSpread:
         """The rows that have a wild cell. A column that was constant has none, for want of a scale."""
         return outside(rows, self.low_fences, self.high_fences)
 
+    def widened_for(self, rows: Floats, fewest: int) -> Self:
+        """With fences that leave few of these rows wild, and at least `fewest` tame.
+
+        Many wild rows are clusters like any other, but a row that lies far beyond even those is still wild.
+        """
+        most = max(0, min(max(1, int(_MOST_WILD * len(rows))), len(rows) - fewest))
+        wild = rows[self.wild_rows(rows)]
+        if len(wild) <= most:
+            return self
+        widths = self.high_fences - self.low_fences
+        reach = _FENCE * np.sort((np.abs(wild - self.medians) / widths).max(axis=1))[-1 - most] * widths
+        return replace(
+            self,
+            low_fences=np.minimum(self.low_fences, self.medians - reach),
+            high_fences=np.maximum(self.high_fences, self.medians + reach),
+        )
+
     def tame_places(self, rows: Floats, fewest: int) -> NDArray[np.intp] | slice:
-        """The places of the tame rows. All rows stay if many are wild, or if under `fewest` would be left."""
-        wild = self.wild_rows(rows)
-        most = min(max(1, _MOST_WILD * len(rows)), len(rows) - fewest)
-        return np.flatnonzero(~wild) if 0 < np.count_nonzero(wild) <= most else slice(None)
+        """The places of the rows that are tame, once the fences are widened for them."""
+        if not self.wild_rows(rows).any():
+            return slice(None)
+        return np.flatnonzero(~self.widened_for(rows, fewest).wild_rows(rows))
 
 
 def without_wild_rows(rows: Floats, fewest: int) -> Floats:

@@ -1,7 +1,7 @@
 """Principal components of descriptors."""
 
 import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, Self
 
@@ -103,9 +103,7 @@ class DescriptorPCA(MakesBags, BaseEstimator):
                 f"n_components is {self.n_components}, but there are {len(rows)} rows of {width} columns to project"
             )
         sample = rows.sample(1000, rng).values[:, :width]
-        spread = ColumnSpread.of(sample)
-        if spread.wild_rows(sample[spread.tame_places(sample, self.n_components)]).any():  # too many to leave out
-            spread = replace(spread, low_fences=np.full(width, -np.inf), high_fences=np.full(width, np.inf))
+        spread = ColumnSpread.of(sample).widened_for(sample, self.n_components)
         moments = rows.sum(partial(_tame_moments, spread))
         shift = moments.first / moments.count
         covariance = (moments.second - moments.count * np.outer(shift, shift)) / max(moments.count - 1, 1)
