@@ -98,3 +98,11 @@ def test_pca_leaves_out_a_far_row_beside_a_common_marker():
     rows[:300, 3] = -9999
     plain, spoilt = (DescriptorPCA(2).fit(bags) for bags in ([rows], [rows, np.full((1, 4), 1e12)]))
     assert_allclose(spoilt.explained_variance_, plain.explained_variance_, rtol=1e-2)
+
+
+@pytest.mark.parametrize("far", [1e7, 1e10, 1e15])
+def test_the_linear_solver_is_not_swamped_by_a_far_row(far):
+    labels = np.arange(300) % 3
+    X = normal(300, 8) + 6 * np.eye(8)[labels]
+    X[:3] = far * normal(3, 8, seed=1)
+    assert HistogramSVM(normalize=False, max_gram_rows=200).fit(X, labels).score(X[3:], labels[3:]) > 0.98
