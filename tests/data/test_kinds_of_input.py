@@ -63,3 +63,18 @@ def test_only_the_default_sample_is_cut_for_memory(monkeypatch, max_rows, expect
     monkeypatch.setattr(bag_lists, "SAMPLE_BYTES", 4 * 100 * 8)
     bags = list(np.random.default_rng(0).normal(size=(10, 100, 8)))
     assert len(bagmix.VLAD(bagmix.KMeans(4), max_rows=max_rows).fit(bags).codebook_.labels_) == expected
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda X: bagmix.KMeans(2).fit(X),
+        lambda X: bagmix.KMeans(2).fit([X, X]),
+        lambda X: bagmix.GMMClassifier(1).fit([X, X + 1], [0, 1]),
+        lambda X: bagmix.HistogramSVM(C=1).fit(X, [0, 0, 1]),
+    ],
+)
+def test_values_under_a_mask_are_not_taken_for_data(fit):
+    fit(np.ma.masked_equal(COUNTS, 99))
+    with pytest.raises(ValueError, match=r"masked.*\(1, 0\).*filled"):
+        fit(np.ma.masked_equal(COUNTS, 2))

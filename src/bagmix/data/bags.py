@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from bagmix.utils import fields
-from bagmix.utils.arrays import without_torch
+from bagmix.utils.arrays import check_unmasked, without_torch
 
 
 class Bag:
@@ -139,7 +139,7 @@ def unit_positions(bag: Bag) -> np.ndarray:
 def _numbers(values: Any, what: str) -> np.ndarray:
     if sparse.issparse(values):
         raise ValueError(f"{what} must be a dense array, not a sparse matrix")
-    array = np.asarray(without_torch(values))
+    array = np.asarray(without_torch(check_unmasked(values)))
     if array.dtype == object:
         array = array.astype(np.float64)
     if array.dtype.kind not in "biuf":

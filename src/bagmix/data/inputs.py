@@ -17,7 +17,7 @@ from bagmix.data.counts import checked_counts, counts_of_pairs
 from bagmix.data.source import Source, Storage
 from bagmix.data.streams import slices_of, stream_of_counts, stream_of_rows
 from bagmix.runtime.cluster import is_dask_array, row_blocks
-from bagmix.utils.arrays import check_sparse, without_torch
+from bagmix.utils.arrays import check_sparse, check_unmasked, without_torch
 from bagmix.utils.typing import Counts
 from bagmix.utils.validation import check_weights
 
@@ -84,7 +84,7 @@ def as_rows(
         source = stream_of_rows(X if kind is Kind.BAGS else slices_of(X), None if reset else estimator.n_features_in_)
     else:
         options = {"ensure_all_finite": False, "ensure_min_samples": int(not empty)}
-        source = Source.of(validate_data(estimator, without_torch(X), reset=reset, **options))
+        source = Source.of(validate_data(estimator, without_torch(check_unmasked(X)), reset=reset, **options))
     if not source.in_memory:
         _check_columns(estimator, source, reset=reset, empty=empty)
         source = source if len(source) else Source.of(np.zeros(source.shape))
@@ -114,7 +114,7 @@ def as_count_matrix(estimator: BaseEstimator, X: object, *, reset: bool) -> Coun
 
 def as_matrix(estimator: BaseEstimator, X: object, *, reset: bool) -> Matrix:
     """One dense or sparse matrix, whose values are not yet checked."""
-    X = check_sparse(without_torch(_documents_as_matrix(estimator, X, reset)))
+    X = check_sparse(without_torch(_documents_as_matrix(estimator, check_unmasked(X), reset)))
     return validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
 
 

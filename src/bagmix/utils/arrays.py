@@ -32,6 +32,16 @@ def without_torch(values: Given) -> Given | np.ndarray:
     return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy(force=True)
 
 
+def check_unmasked(values: Given) -> Given:
+    """Converting a masked array would bring back the values under its mask."""
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        raise ValueError(
+            f"the array has masked values, the first at {tuple(np.argwhere(values.mask)[0].tolist())}; "
+            "drop their rows with numpy.ma.compress_rows, or give them values with its method filled"
+        )
+    return values
+
+
 def check_sparse(matrix: sparse.sparray) -> sparse.csr_array:
     """A sparse matrix as canonical CSR; anything else as it is. SciPy's loops trust indices, so those come first."""
     if not sparse.issparse(matrix):
