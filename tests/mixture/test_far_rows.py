@@ -106,3 +106,9 @@ def test_the_linear_solver_is_not_swamped_by_a_far_row(far):
     X = normal(300, 8) + 6 * np.eye(8)[labels]
     X[:3] = far * normal(3, 8, seed=1)
     assert HistogramSVM(normalize=False, max_gram_rows=200).fit(X, labels).score(X[3:], labels[3:]) > 0.98
+
+
+@pytest.mark.parametrize("scale", [1e-24, 1e19])
+def test_pca_refuses_rows_whose_squares_float32_cannot_hold(scale):
+    with pytest.raises(ValueError, match="rescale them"):
+        DescriptorPCA(2).fit([scale * normal(500, 4)])

@@ -39,6 +39,10 @@ class ColumnSpread:
             offsets, counts = offsets * tame, tame.sum(axis=1)
         return cls(medians, low, high, np.vecdot(offsets, offsets) / counts - (offsets.sum(axis=1) / counts) ** 2)
 
+    def check_scale(self) -> None:
+        if (size := np.sqrt(self.variances.max())) and not 1e-18 < size < 1e17:
+            raise ValueError(f"the rows differ by about {size:.0e}, whose square float32 cannot hold; rescale them")
+
     def wild_rows(self, rows: Floats) -> NDArray[np.bool_]:
         """The rows that have a wild cell. A column that was constant has none, for want of a scale."""
         return outside(rows, self.low_fences, self.high_fences)

@@ -104,6 +104,7 @@ class DescriptorPCA(MakesBags, BaseEstimator):
             )
         sample = rows.sample(1000, rng).values[:, :width]
         spread = ColumnSpread.of(sample).widened_for(sample, self.n_components)
+        spread.check_scale()
         moments = rows.sum(partial(_tame_moments, spread))
         shift = moments.first / moments.count
         covariance = (moments.second - moments.count * np.outer(shift, shift)) / max(moments.count - 1, 1)

@@ -48,8 +48,7 @@ class Seeding:
     def of(cls, rows: Source, count: int, rng: np.random.Generator, exact: bool) -> Self:
         sample = rows.sample(max(count, min(max(256 * count, 2**14), SAMPLE_BYTES // (4 * rows.n_columns))), rng)
         spread = ColumnSpread.of(sample.values)
-        if (size := np.sqrt(spread.variances.max())) and not 1e-18 < size < 1e17:
-            raise ValueError(f"the rows differ by about {size:.0e}, whose square float32 cannot hold; rescale them")
+        spread.check_scale()
         tame = spread.tame_places(sample.values, count)
         sample = Block(sample.values[tame], None if sample.weights is None else sample.weights[tame])
         return cls(sample, spread, count, rows.n_weighted(), rng, exact)
