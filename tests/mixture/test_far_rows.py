@@ -112,3 +112,14 @@ def test_the_linear_solver_is_not_swamped_by_a_far_row(far):
 def test_pca_refuses_rows_whose_squares_float32_cannot_hold(scale):
     with pytest.raises(ValueError, match="rescale them"):
         DescriptorPCA(2).fit([scale * normal(500, 4)])
+
+
+@pytest.mark.parametrize("fill", [1e20, 9.97e36])
+@pytest.mark.parametrize("cells", [np.s_[:400], np.s_[:400, 4]])
+def test_a_common_fill_value_does_not_overflow(fill, cells):
+    labels = np.arange(4000) % 4
+    X = normal(4000, 5) + 12 * np.eye(5)[labels]
+    X[cells] = fill
+    for kind in (KMeans, GaussianMixture):
+        assert adjusted_rand_score(labels[400:], kind(5, random_state=0).fit_predict(X)[400:]) > 0.99
+    assert DescriptorPCA(2).fit([X]).explained_variance_ == pytest.approx(37, rel=0.05)

@@ -13,6 +13,7 @@ _TRIMMED = 0.03  # of a column's values, at each end
 _FENCE = 8  # times the width of what is left, which is 30 deviations of a normal column
 _MOST_ROWS = 1024
 _MOST_WILD = 0.05  # of the rows; more are clusters like any other
+_OVERFLOWING = 1e15  # times the fences' width; float32 cannot square such rows, so they are wild however many
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,12 @@ class ColumnSpread:
 
         Many wild rows are clusters like any other, but a row that lies far beyond even those is still wild.
         """
-        most = max(0, min(max(1, int(_MOST_WILD * len(rows))), len(rows) - fewest))
-        wild = rows[self.wild_rows(rows)]
-        if len(wild) <= most:
+        wild, widths = rows[self.wild_rows(rows)], self.high_fences - self.low_fences
+        distances = np.sort((np.abs(wild - self.medians) / widths).max(axis=1, initial=0))
+        most = max(1, int(_MOST_WILD * len(rows)), int(np.count_nonzero(distances > _OVERFLOWING)))
+        if len(wild) <= (most := max(0, min(most, len(rows) - fewest))):
             return self
-        widths = self.high_fences - self.low_fences
-        reach = _FENCE * np.sort((np.abs(wild - self.medians) / widths).max(axis=1))[-1 - most] * widths
+        reach = _FENCE * distances[-1 - most] * widths
         return replace(
             self,
             low_fences=np.minimum(self.low_fences, self.medians - reach),
