@@ -101,11 +101,13 @@ def test_pca_leaves_out_a_far_row_beside_a_common_marker():
 
 
 @pytest.mark.parametrize("far", [1e7, 1e10, 1e15])
-def test_the_linear_solver_is_not_swamped_by_a_far_row(far):
+@pytest.mark.parametrize("max_gram_rows", [200, 10_000])
+def test_neither_solver_is_swamped_by_a_far_row(far, max_gram_rows):
     labels = np.arange(300) % 3
     X = normal(300, 8) + 6 * np.eye(8)[labels]
     X[:3] = far * normal(3, 8, seed=1)
-    assert HistogramSVM(normalize=False, max_gram_rows=200).fit(X, labels).score(X[3:], labels[3:]) > 0.98
+    model = HistogramSVM(normalize=False, max_gram_rows=max_gram_rows).fit(X, labels)
+    assert model.score(X[3:], labels[3:]) > 0.98
 
 
 @pytest.mark.parametrize("scale", [1e-24, 1e19])

@@ -92,8 +92,7 @@ class VectorSVM(ScoringClassifier):
         require_memory(12 * len(tuning) ** 2, f"the Gram matrix of {len(tuning):,} rows")
         sample = vectors if whole else vectors.take(tuning)
         gram = gram_matrix(sample, minimum)
-        tame = _tame_places(gram.diagonal())
-        spread = _spread(gram[np.ix_(tame, tame)] if len(tame) < len(gram) else gram)
+        spread = _spread(gram)
         self.C_ = self.C
         if self.C is None or self.calibrate:
             grid = [C / spread for C in C_GRID] if self.C is None else [self.C]
@@ -110,8 +109,7 @@ class VectorSVM(ScoringClassifier):
         self.coef_ = self.dual_coef_ = self._support = self._knots = None
         if not whole:
             self._knots = intersection_knots(sample) if minimum else None
-            usual = sample.take(tame)
-            self.coef_, self.intercept_ = solve_primal(vectors, usual, self._knots, codes, self.C_, spread, rng)
+            self.coef_, self.intercept_ = solve_primal(vectors, sample, self._knots, codes, self.C_, spread, rng)
         else:
             multipliers, self.intercept_ = solve_dual(gram, codes, len(classes), self.C_)
             if minimum:
@@ -240,7 +238,7 @@ class HistogramSVM(VectorSVM):
         self._check_parameters()
         with undone_on_failure(self):
             matrix, origin = self._centred(as_matrix(self, X, reset=True))
-            vectors = MatrixVectors.normalised(matrix, self.kernel, self.normalize)
+            vectors = MatrixVectors.normalised(matrix, self.kernel, self.normalize, training=True)
             self._fit_vectors(vectors, *encode_labels(y, vectors.shape[0], "rows"), seeded(self.random_state))
             if origin is not None and self.coef_ is not None:
                 self.intercept_ = self.intercept_ - np.einsum("kd,d->k", self.coef_, origin)
@@ -276,14 +274,12 @@ class HistogramSVM(VectorSVM):
         return tags
 
 
-def _tame_places(sizes: Floats) -> Integers:
-    """From the rows' squared lengths. A few wild rows must set neither the scale nor the centre."""
-    tame = np.flatnonzero(sizes <= 1000 * np.quantile(sizes, 0.95, method="lower"))
-    return tame if sizes[tame].any() else np.arange(len(sizes))
-
-
 def _spread(gram: Floats) -> float:
     """The rows' mean squared distance from their mean. What they share goes into the intercept, so it sets no scale."""
+    sizes = gram.diagonal()
+    tame = np.flatnonzero(sizes <= 1000 * np.quantile(sizes, 0.95, method="lower"))
+    if len(tame) < len(sizes) and sizes[tame].any():  # a few wild rows must not set it either
+        gram = gram[np.ix_(tame, tame)]
     size = float(gram.diagonal().mean())
     return max(size - float(gram.mean()), 1e-4 * size) or 1.0  # float32 products resolve little that is finer
 

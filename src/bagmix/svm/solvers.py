@@ -20,7 +20,6 @@ C_GRID = (0.1, 1.0, 10.0, 100.0, 1000.0)
 _FOLDS = 3
 _LIBLINEAR_VALUES = 2**26  # it copies each value into 24 bytes
 _CHUNK_VALUES = 2**25
-_LONGEST = 300  # times the usual length of a row; a longer one would stall both solvers, so it is drawn in to this
 _EPOCHS = 10
 _STEP_DECAY = 0.5  # for each epoch; with a constant step, the noise in the margins would swamp close classes
 
@@ -88,9 +87,6 @@ def solve_primal(
         rows = np.hstack(list(linear_blocks(part, knots)))
         rows -= centre
         rows /= np.float32(spread**0.5)
-        lengths = np.sqrt(np.einsum("nd,nd->n", rows, rows, dtype=np.float64))
-        far = lengths > _LONGEST
-        rows[far] *= (_LONGEST / lengths[far])[:, None]
         return rows
 
     if len(codes) * len(centre) <= _LIBLINEAR_VALUES:

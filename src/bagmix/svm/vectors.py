@@ -17,6 +17,7 @@ from bagmix.utils.typing import Floats, Integers
 KERNELS = ("linear", "hellinger", "intersection")
 BLOCK_COLUMNS = 4096
 _KNOTS = 8
+_LARGEST = 2000  # times a large row's kernel with itself; far larger rows stall the solvers, or keep them from ending
 
 
 class Vectors(Protocol):
@@ -42,8 +43,8 @@ class MatrixVectors:
         self.matrix, self.scales, self.root = matrix, scales, root
 
     @classmethod
-    def normalised(cls, matrix: Matrix, kernel: str, normalize: bool) -> "MatrixVectors":
-        """Scaled so that each row's kernel with itself is 1."""
+    def normalised(cls, matrix: Matrix, kernel: str, normalize: bool, training: bool = False) -> "MatrixVectors":
+        """Scaled so that each row's kernel with itself is 1. Without `normalize`, only wild training rows shrink."""
         sizes, lowest = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[0])
         power = 2 if kernel == "linear" else 1
         if sparse.issparse(matrix):
@@ -61,6 +62,8 @@ class MatrixVectors:
                 f"Negative values in data: row {(lowest < 0).argmax()} has one, which the intersection kernel refuses"
             )
         scales = np.where(sizes > 0, sizes, 1) ** (-1 / power) if normalize else np.ones_like(sizes)
+        if training and not normalize and (limit := _LARGEST * np.quantile(sizes, 0.95, method="lower")):
+            scales = (limit / np.maximum(sizes, limit)) ** (1 / power)
         return cls(matrix, scales.astype(np.float32), kernel == "hellinger")
 
     @property
