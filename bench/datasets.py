@@ -137,6 +137,7 @@ def posts(split: str) -> tuple[list[str], list[str]]:
     return [found[name] for name in names], [Path(name).parent.name for name in names]
 
 
+@cache
 def counts(corpus: str) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
     """Training and held-out documents.
 

@@ -16,7 +16,16 @@ _COLUMNS = (
     "Share of peak",
     "Result",
 )
-_LIBRARIES = ("numpy", "scikit-learn", "scikit-image", "opencv-python-headless", "faiss-cpu", "gensim", "tomotopy")
+_LIBRARIES = (
+    "numpy",
+    "scikit-learn",
+    "scikit-image",
+    "opencv-python-headless",
+    "faiss-cpu",
+    "gensim",
+    "tomotopy",
+    "topica",
+)
 
 
 def machine() -> str:

@@ -22,7 +22,7 @@ from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.kernels import scorer_of
 from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, set_fitted_topics
 from bagmix.topics.corpus import Corpus
-from bagmix.topics.em import TopicModel, one_pass
+from bagmix.topics.em import Expectation, TopicModel
 from bagmix.topics.inference import posterior_under, proportions
 from bagmix.topics.seeding import plain_lda
 from bagmix.utils import fields
@@ -93,8 +93,8 @@ class LeastSquaresModel(TopicModel):
     def __init__(self, alpha, targets):
         self.alpha, self.targets = alpha, targets
 
-    def expectation(self, topics, count_words):
-        return one_pass(topics, self.alpha, count_words, keep_topic_counts=True)
+    def expectation(self):
+        return Expectation(self.alpha, keep_topic_counts=True)
 
     def maximise(self, totals, topics):
         self.weights = np.linalg.lstsq(proportions(np.concatenate(totals.rows)), self.targets)[0]

@@ -5,47 +5,39 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 from scipy.special import digamma, gammaln
-from sklearn.base import clone
 from sklearn.decomposition import LatentDirichletAllocation
 
 from bagmix.runtime.machine import thread_count
 
-SMOOTHING = 0.1
+SMOOTHING = 0.01
 Fit = Callable[[], np.ndarray]
 
 
-def sklearn_lda(counts: sparse.csr_matrix, n_topics: int, alpha: float, n_iter: int) -> Fit:
-    model = LatentDirichletAllocation(
-        n_topics,
-        doc_topic_prior=alpha,
-        topic_word_prior=SMOOTHING,
-        max_iter=n_iter,
-        n_jobs=thread_count(),
-        random_state=0,
-    )
-    single = counts.astype(np.float32)
-    clone(model).set_params(max_iter=1).fit(single[:8])  # Starts the worker processes, which is not to be timed.
-    return lambda: model.fit(single).components_
+def sklearn_lda(counts: sparse.csr_matrix, n_topics: int, alpha: float, n_iter: int = 10) -> Fit:
+    """Its default fit, under the same priors."""
+    options = {"doc_topic_prior": alpha, "topic_word_prior": SMOOTHING, "max_iter": n_iter, "random_state": 0}
+    return lambda: LatentDirichletAllocation(n_topics, **options).fit(counts).components_
 
 
 def gensim_lda(counts: sparse.csr_matrix, n_topics: int, alpha: float, n_iter: int) -> Fit:
     from gensim.matutils import Sparse2Corpus
-    from gensim.models import LdaModel
+    from gensim.models import LdaMulticore
 
     corpus = list(Sparse2Corpus(counts, documents_columns=False))
     words = {word: str(word) for word in range(counts.shape[1])}
     options = {"alpha": alpha, "eta": SMOOTHING, "passes": n_iter, "eval_every": None, "random_state": 0}
-    return lambda: LdaModel(corpus, n_topics, words, **options).get_topics()
+    options |= {"workers": thread_count(), "chunksize": 500}  # so that each worker has a part of a small corpus
+    return lambda: LdaMulticore(corpus, n_topics, words, **options).get_topics()
 
 
 def tomotopy_lda(counts: sparse.csr_matrix, n_topics: int, alpha: float, n_iter: int) -> Fit:
-    """The fit can be run once."""
+    """Each call of the fit goes on for `n_iter` more sweeps."""
     import tomotopy
 
     model = tomotopy.LDAModel(k=n_topics, alpha=alpha, eta=SMOOTHING, seed=0)
     model.optim_interval = 0  # Every library is scored under the same alpha.
-    for document in counts:
-        model.add_doc(np.repeat(document.indices, document.data.astype(int)).astype(str).tolist())
+    for tokens in _tokens(counts):
+        model.add_doc(tokens)
 
     def fit() -> np.ndarray:
         model.train(n_iter, workers=thread_count())
@@ -55,6 +47,27 @@ def tomotopy_lda(counts: sparse.csr_matrix, n_topics: int, alpha: float, n_iter:
         return topics
 
     return fit
+
+
+def warp_lda(counts: sparse.csr_matrix, n_topics: int, alpha: float, n_iter: int) -> Fit:
+    """topica's WarpLDA, with one last sample and no draws kept, so that only the sweeps are timed."""
+    import topica
+
+    options = {"alpha_sum": alpha * n_topics, "beta": SMOOTHING, "optimize_interval": 0, "seed": 0}
+    model, documents = topica.LDA(n_topics, sampler="warp", num_threads=thread_count(), **options), _tokens(counts)
+
+    def fit() -> np.ndarray:
+        model.fit(documents, iters=n_iter, num_samples=1, sample_interval=1, keep_theta_draws=False, progress=False)
+        found = np.asarray(model.topic_word)
+        topics = np.repeat(found.min(axis=1, keepdims=True), counts.shape[1], axis=1)
+        topics[:, [int(word) for word in model.vocabulary]] = found
+        return topics
+
+    return fit
+
+
+def _tokens(counts: sparse.csr_matrix) -> list[list[str]]:
+    return [np.repeat(each.indices, each.data.astype(int)).astype(str).tolist() for each in counts if each.nnz]
 
 
 def numpy_bounds(counts: np.ndarray, topics: np.ndarray, alpha: float, max_sweeps: int, sweep_tol: float) -> np.ndarray:

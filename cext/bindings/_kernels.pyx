@@ -6,8 +6,7 @@ Blocks are fixed by the data alone, so `threads` never changes a result.
 """
 
 from cython.parallel cimport prange, threadid
-from libc.math cimport sqrtf
-from libc.stdint cimport int32_t, uint8_t, uintptr_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
@@ -26,3 +25,4 @@ include "pairwise.pxi"
 include "fisher.pxi"
 include "sift.pxi"
 include "topics.pxi"
+include "collapsed.pxi"

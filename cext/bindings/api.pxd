@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint8_t
 
 cdef extern from "kernels/api.h" namespace "bagmix" nogil:
     const int PAD, PRODUCT_DEPTH, TILE, MOST_TRIALS
@@ -78,12 +78,49 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
 
     cdef struct Prior:
         const float* alpha
-        double log_beta
+        const double* log_gammas
+        double total
 
     cdef struct Sweeps:
         int most
         float tolerance
-        bint collapsed
+        float negligible
+
+    cdef struct WordTopic:
+        int32_t topic
+        float count, last
+
+    cdef struct DocumentTopics:
+        float* values
+        size_t place
+        int size, room
+        float to_tally
+
+    cdef struct Offer:
+        int32_t topic
+        float count
+
+    cdef struct Collapsed:
+        int topics, padded, entries
+        float unit
+        const int32_t* word_start
+        const int32_t* occurrence_document
+        const int32_t* document_start
+        const int32_t* entry_occurrence
+        const float* occurrence_count
+        const float* inverse_totals
+        const int64_t* word_room
+        WordTopic* word_topics
+        int32_t* word_sizes
+        DocumentTopics* documents
+        float* document_last
+        Offer* offers
+        float* normalisers
+
+    cdef struct CollapsedStep:
+        float alpha, smoothing, momentum, left_out, inverse_sum
+        bint has_offers
+        uint32_t seed
 
     cdef struct Softmax:
         const float* zeta
@@ -117,11 +154,17 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         void fisher_vector(int, int, const double*, const double*, const double*, const double*, const double*, float,
                            float*, size_t) const
         void dense_sift(const Sift&, const float*, float**, float*) const
-        double log_beta(const float*, int) const
+        Prior prior_of(const float*, int, double*) const
         double infer_topics(const Topics&, const Document&, const Prior&, const float*, Sweeps, float*, float*, float*,
-                            float*) const
+                            int32_t*, float*) const
         void count_word(const Topics&, const float*, const int32_t*, const float*, const int32_t*, int, const float*,
-                        double*) const
+                        float*) const
+        void count_word_where_live(const Topics&, const float*, const int32_t*, const int32_t*, const float*,
+                                   const int32_t*, int, const float*, float*, float*) const
+        double sum_counts(const float*, int, int, float, double*) const
+        size_t collapsed_scratch(const Collapsed&) const
+        void collapse_word(const Collapsed&, const CollapsedStep&, int, int32_t*, float*) const
+        void relist_document(const Collapsed&, const CollapsedStep&, int, int32_t*, size_t, int, float*) const
         double infer_softmax(const Topics&, const Document&, const Prior&, const Softmax&, int, bint, int, float*,
                              float*, float*, float*) const
         double max_margin_pass(const double*, int, int, const int32_t*, const int32_t*, int, double, double*, double*,

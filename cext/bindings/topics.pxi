@@ -71,36 +71,26 @@ cdef class PackedTopics:
         n_words, self.n_topics = np.shape(probabilities)
         self.table = padded_rows(probabilities, n_words, self.n_topics)
 
-    def __reduce__(self):
-        return PackedTopics, (self.probabilities,)
-
     @property
     def probabilities(self):
         """[words, topics], as a view."""
         return self.table.base[:, :self.n_topics]
 
-    @property
-    def size(self):
-        return self.table.size
-
     @staticmethod
-    def from_counts(const double[:, ::1] expected not None, double smoothing, float least, int threads):
-        """In proportion to `expected` plus `smoothing`. A topic with no mass at all is uniform."""
-        cdef Py_ssize_t n_words = expected.shape[0], n_topics = expected.shape[1], run, w, k
-        cdef Py_ssize_t runs = blocks_of(n_words, 512), width = padded(n_topics)
-        require(n_topics > 0 and n_words > 0, "there are no counts")
-        cdef double[:, ::1] partial = np.zeros((runs, width))
-        threads = team(threads, n_words * width // 65536)
-        for run in prange(runs, nogil=True, num_threads=threads, schedule="static"):
-            for w in range(run * 512, min(run * 512 + 512, n_words)):
-                for k in range(n_topics):
-                    partial[run, k] = partial[run, k] + expected[w, k]
-        totals = np.sum(partial, axis=0) + n_words * smoothing
-        cdef double[::1] added = np.where(totals > 0, smoothing, 1.0), scale = 1 / np.where(totals > 0, totals, n_words)
+    def from_counts(const float[:, ::1] counts not None, const int32_t[::1] rows not None,
+                    const float[::1] added not None, const float[::1] scale not None, float least, int threads):
+        """(counts + added) * scale, at these rows. A row past the last stands for a word with no counts."""
+        cdef Py_ssize_t n_words = rows.shape[0], n_topics = counts.shape[1], width = padded(n_topics), w, k
+        require(n_words > 0 and 0 < n_topics == added.shape[0] == scale.shape[0], "the arrays differ in shape")
+        require_indices(rows, counts.shape[0] + 1, "rows")
+        cdef const float[::1] zeros = np.zeros(n_topics, np.float32)
         cdef float[:, ::1] table = np.empty((n_words, width), np.float32)
+        cdef const float* row
+        threads = team(threads, n_words * width // 65536)
         for w in prange(n_words, nogil=True, num_threads=threads, schedule="static"):
+            row = &counts[rows[w], 0] if rows[w] < counts.shape[0] else &zeros[0]
             for k in range(n_topics):
-                table[w, k] = max(<float>((expected[w, k] + added[k]) * scale[k]), least)
+                table[w, k] = max((row[k] + added[k]) * scale[k], least)
             for k in range(n_topics, width):
                 table[w, k] = 0
         cdef PackedTopics topics = PackedTopics.__new__(PackedTopics)
@@ -112,9 +102,50 @@ cdef class PackedTopics:
         return Topics(&self.table[0, 0], self.n_topics, self.table.shape[1])
 
 
+def sum_counts(const float[:, ::1] counts not None, float smoothing, int threads):
+    """Each topic's total, and the sum of log(1 + count / smoothing)."""
+    cdef Py_ssize_t n_words = counts.shape[0], n_topics = counts.shape[1], runs = blocks_of(n_words, 512), run
+    require(n_topics > 0 and smoothing > 0, "there must be topics and smoothing")
+    cdef double[:, ::1] totals = np.zeros((runs, padded(n_topics)))
+    cdef double[::1] logs = np.empty(runs)
+    threads = team(threads, n_words * n_topics // 65536)
+    for run in prange(runs, nogil=True, num_threads=threads, schedule="static"):
+        logs[run] = kernels.sum_counts(&counts[run * 512, 0], min(512, n_words - run * 512), n_topics, smoothing,
+                                       &totals[run, 0])
+    return totals.base[:, :n_topics].sum(axis=0), logs.base.sum()
+
+
+cdef class TopicFactors:
+    """Inference's result for a batch: phi_dwk = beta_kw weights_dk ratios_dw / n_dw."""
+
+    cdef Documents documents
+    cdef PackedTopics packed
+    cdef float[:, ::1] padded_weights
+    cdef float[::1] entry_ratios
+    cdef int32_t[:, ::1] live  # or None, if no topics were dropped
+
+    @property
+    def weights(self):
+        return self.padded_weights.base[:, :self.packed.n_topics]
+
+    @property
+    def ratios(self):
+        return self.entry_ratios.base
+
+    def count_words(self, float[:, ::1] counts not None, int threads):
+        """Adds the sum of n phi to `counts`, [words, topics]."""
+        require(self.documents is not None, "there was no inference")
+        count_words(self.documents, self.packed.over(self.documents), self.padded_weights, self.entry_ratios, self.live,
+                    counts, threads)
+
+
+cdef Prior prior_of(Arena arena, const float* alpha, int count) except *:
+    return kernels.prior_of(alpha, count, <double*>arena.take(2 * count))
+
+
 def infer_topics(Documents documents not None, PackedTopics packed not None, alphas, const int32_t[::1] group, tilts,
-                 start, int most_sweeps, float tolerance, bint collapsed, int threads):
-    """Returns the topic counts, the bounds, e and n / Z. `group` picks each document's row of `alphas`."""
+                 start, int most_sweeps, float tolerance, float negligible, int threads):
+    """Returns the topic counts, the bounds and the factors. `group` picks each document's row of `alphas`."""
     cdef Topics topics = packed.over(documents)
     cdef Py_ssize_t n = documents.size, n_groups = len(alphas), place, d, g
     require(most_sweeps > 0 and n_groups > 0, "there must be at least one sweep and one alpha")
@@ -127,12 +158,14 @@ def infer_topics(Documents documents not None, PackedTopics packed not None, alp
     cdef float[:, ::1] topic_counts = padded_rows(start, n, topics.count)
     cdef float[:, ::1] weights = np.zeros((n, topics.padded), np.float32)
     cdef float[::1] ratios = np.empty(documents.entries, np.float32)
+    cdef bint drops = negligible > 0
+    cdef int32_t[:, ::1] live = np.empty((n, topics.padded // 4 + 1), np.int32) if drops else None
     cdef double[::1] bounds = np.empty(n)
     cdef Arena arena = Arena()
     cdef Prior* priors = <Prior*>arena.take(n_groups * sizeof(Prior) // 4)
     for g in range(n_groups):
-        priors[g] = Prior(&alpha[g, 0], kernels.log_beta(&alpha[g, 0], topics.count))
-    cdef Sweeps sweeps = Sweeps(most_sweeps, tolerance, collapsed)
+        priors[g] = prior_of(arena, &alpha[g, 0], topics.count)
+    cdef Sweeps sweeps = Sweeps(most_sweeps, tolerance, negligible)
     threads = team(threads, min(n, documents.entries * most_sweeps // 2048))
     cdef Py_ssize_t each = kernels.inference_scratch(topics)
     cdef float* scratch = <float*>arena.take(threads * each)
@@ -142,41 +175,43 @@ def infer_topics(Documents documents not None, PackedTopics packed not None, alp
         d = documents.longest_first[place]
         bounds[d] = kernels.infer_topics(topics, documents.at(d), priors[group[d] if grouped else 0],
                                          &tilt[d, 0] if tilted else <const float*>NULL, sweeps, &topic_counts[d, 0],
-                                         &weights[d, 0], &ratios[documents.start[d]], scratch + threadid() * each)
-    return topic_counts.base[:, :topics.count], bounds.base, weights.base[:, :topics.count], ratios.base
+                                         &weights[d, 0], &ratios[documents.start[d]],
+                                         &live[d, 0] if drops else <int32_t*>NULL, scratch + threadid() * each)
+    cdef TopicFactors factors = TopicFactors()
+    factors.documents, factors.packed, factors.padded_weights, factors.entry_ratios = documents, packed, weights, ratios
+    factors.live = live
+    return topic_counts.base[:, :topics.count], bounds.base, factors
 
 
-def expected_counts(Documents documents not None, PackedTopics packed not None, weights,
-                    const float[::1] ratios not None, int threads):
-    """[words, topics], from the e and n / Z that inference gave."""
-    require(ratios.shape[0] == documents.entries, "the ratios do not match the documents")
-    return count_words(documents, packed.over(documents), padded_rows(weights, documents.size, packed.n_topics), ratios,
-                       threads)
-
-
-def expected_counts_of_phi(Documents documents not None, PackedTopics packed not None, const float[:, ::1] phi not None,
-                           int threads):
-    """[words, topics], from the phi that `infer_softmax` gave."""
+def count_words_of_phi(Documents documents not None, PackedTopics packed not None, const float[:, ::1] phi not None,
+                       float[:, ::1] counts not None, int threads):
+    """Adds the sum of n phi to `counts`, [words, topics], from the phi that `infer_softmax` gave."""
     cdef Topics topics = packed.over(documents)
     require(phi.shape[0] == documents.entries and phi.shape[1] == topics.padded, "phi does not match the documents")
-    return count_words(documents, topics, phi, None, threads)
+    count_words(documents, topics, phi, None, None, counts, threads)
 
 
-cdef count_words(Documents documents, Topics topics, const float[:, ::1] rows, const float[::1] ratios, int threads):
-    cdef bint implicit = ratios is not None
-    cdef Py_ssize_t w, first
+cdef count_words(Documents documents, Topics topics, const float[:, ::1] rows, const float[::1] ratios,
+                 const int32_t[:, ::1] live, float[:, ::1] counts, int threads):
+    require(counts.shape[0] == documents.n_words and counts.shape[1] == topics.count, "the counts have the wrong shape")
+    cdef bint implicit = ratios is not None, dropped = live is not None
+    cdef Py_ssize_t w, first, n, each = topics.padded + PAD
     documents.index_words()
-    cdef double[:, ::1] counts = np.empty((documents.n_words, topics.count))
     cdef const int32_t* row = &documents.word_document[0] if implicit else &documents.word_entry[0]
     cdef const float* factors = &ratios[0] if implicit else <const float*>&documents.counts[0]
     threads = team(threads, documents.entries // 8192)
+    cdef Arena arena = Arena()
+    cdef float* scratch = <float*>arena.take(threads * each, True)
     for w in prange(documents.n_words, nogil=True, num_threads=threads, schedule="dynamic", chunksize=32):
         first = documents.word_start[w]
-        memset(&counts[w, 0], 0, 8 * topics.count)
-        kernels.count_word(topics, &rows[0, 0], row + first, factors, &documents.word_entry[first],
-                           documents.word_start[w + 1] - first,
-                           topics.table + w * topics.padded if implicit else <const float*>NULL, &counts[w, 0])
-    return counts.base
+        n = documents.word_start[w + 1] - first
+        if dropped:
+            kernels.count_word_where_live(topics, &rows[0, 0], &live[0, 0], row + first, factors,
+                                          &documents.word_entry[first], n, topics.table + w * topics.padded,
+                                          &counts[w, 0], scratch + threadid() * each)
+        else:
+            kernels.count_word(topics, &rows[0, 0], row + first, factors, &documents.word_entry[first], n,
+                               topics.table + w * topics.padded if implicit else <const float*>NULL, &counts[w, 0])
 
 
 def infer_softmax(Documents documents not None, PackedTopics packed not None, alphas, zetas,
@@ -197,12 +232,12 @@ def infer_softmax(Documents documents not None, PackedTopics packed not None, al
     cdef float[:, ::1] alpha = padded_rows([alphas], 1, topics.count), zeta = padded_rows(zetas, classes, topics.count)
     cdef float[:, ::1] topic_counts = padded_rows(start, n, topics.count)
     cdef Softmax softmax = Softmax(&zeta[0, 0], classes, padded(classes))
-    cdef Prior prior = Prior(&alpha[0, 0], kernels.log_beta(&alpha[0, 0], topics.count))
     cdef double[::1] bounds = np.empty(n)
     cdef float[:, :, ::1] gradients = np.empty((n * differentiate, classes, topics.padded), np.float32)
     threads = team(threads, n)
     cdef Py_ssize_t each = kernels.softmax_scratch(topics, softmax, documents.most_words)
     cdef Arena arena = Arena()
+    cdef Prior prior = prior_of(arena, &alpha[0, 0], topics.count)
     cdef float* scratch = <float*>arena.take(threads * each)
     for place in prange(n, nogil=True, num_threads=threads, schedule="dynamic"):
         d = documents.longest_first[place]
@@ -228,22 +263,3 @@ def max_margin_pass(const double[:, ::1] rows not None, const int32_t[::1] label
         change = kernels.max_margin_pass(&rows[0, 0], n, rows.shape[1], &labels[0], &order[0], classes, C,
                                          &multipliers[0, 0], &weights[0, 0], &scratch[0])
     return change
-
-
-def perturb(double[:, ::1] expected not None, double[:, ::1] previous not None, const float[::1] noise not None,
-            double momentum, double amount, int threads):
-    """Adds momentum to the expected counts, and noise that grows as their root. `previous` gets the old values.
-
-    `noise` has a value for each entry of the packed topics.
-    """
-    cdef Py_ssize_t n_topics = expected.shape[1], width = padded(n_topics), w, k
-    require(previous.shape[0] == expected.shape[0] and previous.shape[1] == n_topics
-            and noise.shape[0] >= expected.shape[0] * width, "the arrays differ in shape")
-    cdef double count, moved
-    threads = team(threads, noise.shape[0] // 65536)
-    for w in prange(expected.shape[0], nogil=True, num_threads=threads, schedule="static"):
-        for k in range(n_topics):
-            count = expected[w, k]
-            moved = max(count + momentum * (count - previous[w, k]), 0.3 * count)
-            previous[w, k] = count
-            expected[w, k] = max(moved + amount * sqrtf(<float>moved) * noise[w * width + k], 0.0)

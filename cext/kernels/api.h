@@ -95,14 +95,57 @@ struct Document {
 };
 
 struct Prior {
-    const float* alpha;  // [padded topics]
-    double log_beta;
+    const float* alpha;        // [padded topics]
+    const double* log_gammas;  // of each alpha
+    double total;
 };
 
 struct Sweeps {
     int most;
     float tolerance;
-    bool collapsed;
+    float negligible;  // the share of a document that may be dropped with the topics that hold it
+};
+
+// The sparse counts of the collapsed passes. See topics/collapsed/words.hpp.
+struct WordTopic {
+    int32_t topic;
+    float count, last;  // with momentum, and without
+};
+
+struct DocumentTopics {
+    float* values;  // [3][size]: the counts, the topics' 1 / t, and their numbers
+    size_t place;   // in the tallies, and in `document_last`
+    int size, room;
+    float to_tally;  // from a count to its integer
+};
+
+struct Offer {
+    int32_t topic;
+    float count;
+};
+
+// An entry is a non-zero count in the documents' order, and an occurrence is the same in the words' order.
+struct Collapsed {
+    int topics, padded, entries;
+    float unit;  // 1, or the mean count if that is less
+    const int32_t *word_start, *occurrence_document, *document_start, *entry_occurrence;
+    const float* occurrence_count;
+    const float* inverse_totals;  // [padded + 1]
+    const int64_t* word_room;     // where each word's part of `word_topics` starts
+    WordTopic* word_topics;
+    int32_t* word_sizes;
+    DocumentTopics* documents;
+    float* document_last;
+    Offer* offers;       // [occurrences]
+    float* normalisers;  // [occurrences]
+};
+
+struct CollapsedStep {
+    float alpha, smoothing, momentum;
+    float left_out;  // 1, or 0 while the counts hold nothing of the tokens' own
+    float inverse_sum;
+    bool has_offers;
+    uint32_t seed;
 };
 
 struct Softmax {
@@ -146,12 +189,20 @@ struct Kernels {
                      int depth, float* out32, double* out64, size_t out_stride, float* scratch);
     size_t (*sift_scratch)(const Sift&);
     void (*dense_sift)(const Sift&, const float* image, float* const* out, float* scratch);
-    double (*log_beta)(const float* alpha, int count);
+    Prior (*prior_of)(const float* alpha, int count, double* log_gammas);
     size_t (*inference_scratch)(const Topics&);
     double (*infer_topics)(const Topics&, const Document&, const Prior&, const float* tilt, Sweeps, float* topic_counts,
-                           float* weights, float* ratios, float* scratch);
+                           float* weights, float* ratios, int32_t* live, float* scratch);
     void (*count_word)(const Topics&, const float* rows, const int32_t* row, const float* factors,
-                       const int32_t* factor, int n, const float* scale, double* counts);
+                       const int32_t* factor, int n, const float* scale, float* counts);
+    void (*count_word_where_live)(const Topics&, const float* rows, const int32_t* live, const int32_t* row,
+                                  const float* factors, const int32_t* factor, int n, const float* scale, float* counts,
+                                  float* scratch);
+    double (*sum_counts)(const float* counts, int n, int topics, float smoothing, double* totals);
+    size_t (*collapsed_scratch)(const Collapsed&);
+    void (*collapse_word)(const Collapsed&, const CollapsedStep&, int word, int32_t* tallies, float* scratch);
+    void (*relist_document)(const Collapsed&, const CollapsedStep&, int document, int32_t* tallies, size_t tally_size,
+                            int threads, float* scratch);
     size_t (*softmax_scratch)(const Topics&, const Softmax&, size_t size);
     double (*infer_softmax)(const Topics&, const Document&, const Prior&, const Softmax&, int label, bool fresh,
                             int sweeps, float* phi, float* topic_counts, float* gradient, float* scratch);

@@ -10,6 +10,8 @@
 #include "kernels/mixtures/seeding/k_means.hpp"
 #include "kernels/mixtures/seeding/merge.hpp"
 #include "kernels/pairwise.hpp"
+#include "kernels/topics/collapsed/documents.hpp"
+#include "kernels/topics/collapsed/words.hpp"
 #include "kernels/topics/expected_counts.hpp"
 #include "kernels/topics/inference.hpp"
 #include "kernels/topics/max_margin.hpp"
@@ -45,7 +47,8 @@ const Kernels KERNEL_TABLE = {
     pack_scratch, pack_component, posterior_scratch, posterior, sort_pairs, accumulate,
     plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, sample_em_scratch, sample_em, merge_scratch, merge_down,
     pack_class, classes_scratch, score_classes, fisher_vector, pairwise_scratch, pairwise, sift_scratch, dense_sift,
-    log_beta, inference_scratch, infer_topics, count_word, softmax_scratch, infer_softmax, max_margin_pass,
+    prior_of, inference_scratch, infer_topics, count_word, count_word_where_live, sum_counts,
+    collapsed_scratch, collapse_word, relist_document, softmax_scratch, infer_softmax, max_margin_pass,
 };
 
 }  // namespace bagmix

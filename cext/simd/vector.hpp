@@ -95,6 +95,17 @@ INLINE vfloat load_first(const float* from, int count) {
 #endif
 }
 
+// Separate loads, since many processors' gather instructions are slower.
+INLINE vfloat gather(const float* table, const int32_t* places) {
+    vfloat v;
+    UNROLLED for (int i = 0; i < LANES; i++) v[i] = table[places[i]];
+    return v;
+}
+
+INLINE void scatter_add(float* table, const int32_t* places, vfloat v) {
+    UNROLLED for (int i = 0; i < LANES; i++) table[places[i]] += v[i];
+}
+
 INLINE vfloat sqrt(vfloat v) {
 #if defined(__AVX512F__)
     return _mm512_maskz_sqrt_ps(0xffff, v);

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from reference import topics as reference
 from scipy import sparse
 
 from bagmix import LDA, ClassLDA, ClassSpecificLDA, FlatClassifier, TopicSupervisedLDA
 from bagmix.runtime.machine import kernels
-from bagmix.topics.kernels import Sweeps, Topics, expected_counts, infer
+from bagmix.topics.kernels import Sweeps, count_words, infer
+from bagmix.topics.topics import CountedTopics, WordCounts
 
 SIZES = [1, 3, 17, 70, 130]
 
@@ -18,18 +19,19 @@ def documents_of(X):
     return kernels.Documents(rows.indptr, rows.indices, rows.data, X.shape[1])
 
 
-def compare(X, beta, alphas, groups=None, tilts=None, sweeps=3):
-    documents, topics = documents_of(X), Topics.of(beta)
-    found = infer(topics, documents, alphas, Sweeps(sweeps), None, groups, tilts)
+def compare(X, beta, alphas, groups=None, tilts=None, sweeps=3, exact=True):
+    documents, topics = documents_of(X), kernels.PackedTopics(np.maximum(beta.T, 1e-25))
+    found = infer(topics, documents, alphas, Sweeps(sweeps, 0, exact), None, groups, tilts)
     expected = np.zeros(beta.T.shape)
     for d, n in enumerate(X):
         alpha = alphas if groups is None else alphas[groups[d]]
         gamma, phi = reference.infer(n, beta, alpha, sweeps, 0 if tilts is None else tilts[d])
         expected += n[:, None] * phi
-        assert_allclose(found.topic_counts[d], n @ phi, rtol=1e-3, atol=1e-4 * n.sum())
+        assert_allclose(found.topic_counts[d], n @ phi, rtol=1e-3, atol=(1e-4 if exact else 1e-3) * n.sum())
         assert_allclose(found.bounds[d], reference.bound(n, beta, alpha, gamma, phi), rtol=1e-4, atol=1e-4)
-    counted = expected_counts(topics, documents, found)
-    assert_allclose(counted, expected, rtol=1e-3, atol=1e-4 * X.max())
+    count_words(found, counted := np.zeros(expected.shape, np.float32))
+    assert_allclose(counted, expected, rtol=1e-3, atol=1e-4 * X.max() if exact else 1e-3 * X.sum(axis=1).max())
+    return found
 
 
 @pytest.mark.parametrize("n_topics", SIZES)
@@ -67,20 +69,24 @@ def test_a_word_in_many_documents(simd):
 def test_normalise_topics(n_topics, smoothing):
     expected = np.random.default_rng(0).gamma(1, 5, (515, n_topics)).astype(np.float32).astype(np.float64)
     expected[:, 1:2] = expected[7] = 0
-    table = Topics.from_counts(expected, smoothing).by_word
+    words = np.delete(np.arange(515), 7)
+    topics = CountedTopics(WordCounts(words, expected[words].astype(np.float32), 515), smoothing)
+    table = topics.packed(np.arange(515)).probabilities
     wanted = expected + smoothing
     wanted[:, 1:2] = 1  # a topic with no mass is uniform
     assert_allclose(table, np.maximum(wanted / wanted.sum(axis=0), 1e-25), rtol=1e-6)
+    assert_allclose(topics.components().T, table, rtol=1e-6)
+    assert_allclose(topics.log_prior(smoothing), smoothing * np.log(topics.components()).sum(), rtol=1e-6)
 
 
-def test_perturb():
+@pytest.mark.parametrize("n_topics", [49, 130, 517])
+@pytest.mark.parametrize("alpha", [0.005, 0.1])
+def test_dropping_topics_loses_under_a_thousandth_of_a_document(simd, n_topics, alpha):
     rng = np.random.default_rng(0)
-    (now, before), noise = rng.gamma(0.5, 5, (2, 19, 16)), rng.normal(size=400).astype(np.float32)
-    expected, previous = now.copy(), before.copy()
-    kernels.perturb(expected, previous, noise, 0.85, 0.5, 2)
-    moved = np.maximum(now + 0.85 * (now - before), 0.3 * now)
-    assert_allclose(expected, np.maximum(moved + 0.5 * moved**0.5 * noise[:304].reshape(19, 16), 0), atol=1e-5)
-    assert_array_equal(previous, now)
+    beta = 0.99 * rng.dirichlet(np.full(301, 0.02), n_topics) + 0.01 / 301
+    X = np.vstack([reference.draw(rng, beta[:3], np.ones(3), 2, length) for length in (0, 1, 30, 500)])
+    found = compare(X, beta, np.full(n_topics, alpha), sweeps=12, exact=False)
+    assert (found.factors.weights[-1] == 0).mean() > 0.3
 
 
 @pytest.mark.parametrize(
@@ -103,8 +109,8 @@ def test_malformed_documents_are_refused(starts, words, counts):
 def test_wrong_shapes_and_indices_are_refused():
     X, beta, _ = reference.ragged_problem(3)
     documents, topics, state = documents_of(X), kernels.PackedTopics(beta.T), np.ones((6, 3))
-    good = [documents, topics, state[:1], np.zeros(6, np.int32), state, state, 1, 0, False, 1]
-    *_, weights, ratios = kernels.infer_topics(*good)
+    good = [documents, topics, state[:1], np.zeros(6, np.int32), state, state, 1, 0, 0, 1]
+    *_, factors = kernels.infer_topics(*good)
     for place, wrong in [
         (1, kernels.PackedTopics(beta.T[1:])),
         (1, kernels.PackedTopics(beta.T[:, 1:])),
@@ -117,14 +123,16 @@ def test_wrong_shapes_and_indices_are_refused():
     ]:
         with pytest.raises(ValueError):
             kernels.infer_topics(*good[:place], wrong, *good[place + 1 :])
-    counts, noise = np.ones((37, 3)), np.ones(topics.size, np.float32)
+    counts, row = np.ones((37, 3), np.float32), np.ones(3, np.float32)
     for call in (
-        lambda: kernels.expected_counts(documents, topics, weights[1:], ratios, 1),
-        lambda: kernels.expected_counts(documents, topics, weights, ratios[1:], 1),
-        lambda: kernels.expected_counts_of_phi(documents, topics, np.ones((6, 16), np.float32), 1),
-        lambda: kernels.PackedTopics.from_counts(counts[:0], 0, 0, 1),
-        lambda: kernels.perturb(counts, counts[1:], noise, 0, 0, 1),
-        lambda: kernels.perturb(counts, counts, noise[1:], 0, 0, 1),
+        lambda: factors.count_words(counts[1:], 1),
+        lambda: kernels.TopicFactors().count_words(counts, 1),
+        lambda: kernels.count_words_of_phi(documents, topics, np.ones((6, 16), np.float32), counts, 1),
+        lambda: kernels.PackedTopics.from_counts(counts, np.int32([38]), row, row, 0, 1),
+        lambda: kernels.PackedTopics.from_counts(counts, np.int32([0]), row[1:], row, 0, 1),
+        lambda: kernels.sum_counts(counts, 0, 1),
+        lambda: kernels.CollapsedCounts(documents, 3, np.int32([37]), np.int32([0]), row[:1], 1),
+        lambda: kernels.CollapsedCounts(documents, 3, np.int32([0]), np.int32([3]), row[:1], 1),
     ):
         with pytest.raises(ValueError):
             call()

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
 
 from bagmix import AdaptedGMMClassifier, DescriptorPCA, GaussianMixture, GMMClassifier, HistogramSVM, KMeans, recipe
 
@@ -125,3 +126,15 @@ def test_a_common_fill_value_does_not_overflow(fill, cells):
     for kind in (KMeans, GaussianMixture):
         assert adjusted_rand_score(labels[400:], kind(5, random_state=0).fit_predict(X)[400:]) > 0.99
     assert DescriptorPCA(2).fit([X]).explained_variance_ == pytest.approx(37, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "model", [AdaptedGMMClassifier(2), GMMClassifier(2), make_pipeline(DescriptorPCA(2), GMMClassifier(4))], ids=str
+)
+def test_rare_bursts_that_tell_the_class_are_not_left_out_of_a_fit(model):
+    def bags(seed):
+        rows = normal(40, 200, 4, seed=seed) * [0.01, 1, 1, 1]
+        rows[::2, :8, 0] = 20 * normal(20, 8, seed=seed + 9)
+        return list(rows), np.arange(40) % 2
+
+    assert model.fit(*bags(0)).score(*bags(1)) > 0.95

@@ -82,3 +82,16 @@ def ragged_problem(n_topics, seed=0, n_words=37, sizes=(0, 1, 3, 16, 17, 37)):
         row[rng.permutation(n_words)[:size]] = rng.integers(1, 9, min(size, n_words))
     X[-1] *= 0.375
     return X, rng.dirichlet(np.ones(n_words), n_topics), rng
+
+
+def collapsed_phi(n, word_counts, topic_counts, alpha, smoothing, n_words):
+    """One document's phi with each token's own share left out, and the normalisers.
+
+    A negative topic count marks a topic that the document does not list. It counts as 0, and has no share left out.
+    """
+    listed, topic_counts = topic_counts >= 0, np.maximum(topic_counts, 0)
+    totals = word_counts.sum(axis=0) + smoothing * n_words
+    plain = (topic_counts + alpha) * (word_counts + smoothing) / totals
+    own = listed * np.minimum(n, 1)[:, None] * plain / plain.sum(axis=1, keepdims=True)
+    weights = (np.maximum(topic_counts - own, 0) + alpha) * (np.maximum(word_counts - own, 0) + smoothing) / totals
+    return weights / weights.sum(axis=1, keepdims=True), weights.sum(axis=1)

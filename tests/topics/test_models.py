@@ -69,10 +69,7 @@ def test_planted_topics_and_the_common_ones_alphas_are_recovered(online):
     assert_allclose(alpha[2:], ALPHA[2:], rtol=0.3)
 
 
-OVERESTIMATED = pytest.mark.xfail(reason="online EM overestimates the alphas of rare topics", strict=True)
-
-
-@pytest.mark.parametrize("online", [False, pytest.param(True, marks=OVERESTIMATED)])
+@pytest.mark.parametrize("online", [False, True])
 def test_the_alphas_of_rare_topics_are_recovered(online):
     assert_allclose(recovered(online)[1][:2], ALPHA[:2], rtol=0.3)
 

@@ -11,10 +11,10 @@
 namespace bagmix {
 namespace {
 
-// Returns the largest change in a score. `scratch` holds `classes` values.
+// Returns the largest change in a score. `B` is room for `classes` values.
 double max_margin_pass(const double* rows, int n, int dims, const int32_t* labels, const int32_t* order, int classes,
-                       double C, double* multipliers, double* weights, double* scratch) {
-    double largest_change = 0, *B = scratch;
+                       double C, double* __restrict multipliers, double* __restrict weights, double* __restrict B) {
+    double largest_change = 0;
     for (int place = 0; place < n; place++) {
         const int label = labels[order[place]];
         const double* x = rows + size_t(order[place]) * dims;

@@ -4,8 +4,9 @@ import copy
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import zip_longest
+from operator import iadd
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -168,7 +169,7 @@ class _Reader:
 
 
 def _sum(totals: Iterator[Any]) -> Any:
-    return sum(totals, start=next(totals))
+    return reduce(iadd, totals)
 
 
 def _on_part(work: Callable[[Block], Total], read: _Reader, part: object) -> Total:

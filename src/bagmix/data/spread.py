@@ -13,6 +13,7 @@ _TRIMMED = 0.03  # of a column's values, at each end
 _FENCE = 8  # times the width of what is left, which is 30 deviations of a normal column
 _MOST_ROWS = 1024
 _MOST_WILD = 0.05  # of the rows; more are clusters like any other
+_MOST_DROPPED, _MOST_MARKERS = 0.002, 3
 _OVERFLOWING = 1e15  # times the fences' width; float32 cannot square such rows, so they are wild however many
 
 
@@ -48,14 +49,14 @@ class ColumnSpread:
         """The rows that have a wild cell. A column that was constant has none, for want of a scale."""
         return outside(rows, self.low_fences, self.high_fences)
 
-    def widened_for(self, rows: Floats, fewest: int) -> Self:
+    def widened_for(self, rows: Floats, fewest: int, share: float = _MOST_WILD) -> Self:
         """With fences that leave few of these rows wild, and at least `fewest` tame.
 
         Many wild rows are clusters like any other, but a row that lies far beyond even those is still wild.
         """
         wild, widths = rows[self.wild_rows(rows)], self.high_fences - self.low_fences
         distances = np.sort((np.abs(wild - self.medians) / widths).max(axis=1, initial=0))
-        most = max(1, int(_MOST_WILD * len(rows)), int(np.count_nonzero(distances > _OVERFLOWING)))
+        most = max(1, int(share * len(rows)), int(np.count_nonzero(distances > _OVERFLOWING)))
         if len(wild) <= (most := max(0, min(most, len(rows) - fewest))):
             return self
         reach = _FENCE * distances[-1 - most] * widths
@@ -65,6 +66,15 @@ class ColumnSpread:
             high_fences=np.maximum(self.high_fences, self.medians + reach),
         )
 
+    def for_leaving_out(self, rows: Floats, fewest: int) -> Self:
+        """Like `widened_for`, where the wild rows are to be dropped. Rare bursts may be the signal, so they stay.
+
+        Markers repeat a few values, and bursts do not.
+        """
+        wild = rows[self.wild_rows(rows)]
+        n_values = len(np.unique(wild[(wild < self.low_fences) | (wild > self.high_fences)]))
+        return self.widened_for(rows, fewest, _MOST_WILD if n_values <= _MOST_MARKERS else _MOST_DROPPED)
+
     def tame_places(self, rows: Floats, fewest: int) -> NDArray[np.intp] | slice:
         """The places of the rows that are tame, once the fences are widened for them."""
         if not self.wild_rows(rows).any():
@@ -73,7 +83,9 @@ class ColumnSpread:
 
 
 def without_wild_rows(rows: Floats, fewest: int) -> Floats:
-    return rows[ColumnSpread.of(rows).tame_places(rows, fewest)] if len(rows) else rows
+    if not len(rows) or not (spread := ColumnSpread.of(rows)).wild_rows(rows).any():
+        return rows
+    return rows[~spread.for_leaving_out(rows, fewest).wild_rows(rows)]
 
 
 def outside(rows: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:

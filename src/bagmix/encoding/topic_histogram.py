@@ -14,9 +14,9 @@ from bagmix.data.inputs import as_count_matrix
 from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.runtime.memory import require_memory
 from bagmix.topics.base import for_counts
-from bagmix.topics.inference import posterior_of, sweeps_of, topics_of
-from bagmix.topics.kernels import TopicPosterior, Topics
+from bagmix.topics.inference import Inferred, posterior_of, sweeps_of, topics_of
 from bagmix.topics.lda import LDA
+from bagmix.topics.topics import GivenTopics
 from bagmix.utils import fields
 from bagmix.utils.fitting import check_part, fresh_copy, seeded, undone_on_failure, unwrapped
 from bagmix.utils.outputs import KeepsOutputType
@@ -144,6 +144,6 @@ def fitted_topic_model(model: BaseEstimator, counts: Counts, y: object, rng: np.
     return unwrapped(model)
 
 
-def posteriors(model: BaseEstimator, counts: Counts) -> Iterator[tuple[Topics, TopicPosterior]]:
+def posteriors(model: BaseEstimator, counts: Counts) -> Iterator[tuple[GivenTopics, Inferred]]:
     """Under each of the model's sets of topics."""
     return ((topics, posterior_of(counts, topics, model.alpha_, sweeps_of(model))) for topics in topics_of(model))

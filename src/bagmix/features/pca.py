@@ -103,7 +103,7 @@ class DescriptorPCA(MakesBags, BaseEstimator):
                 f"n_components is {self.n_components}, but there are {len(rows)} rows of {width} columns to project"
             )
         sample = rows.sample(1000, rng).values[:, :width]
-        spread = ColumnSpread.of(sample).widened_for(sample, self.n_components)
+        spread = ColumnSpread.of(sample).for_leaving_out(sample, self.n_components)
         spread.check_scale()
         moments = rows.sum(partial(_tame_moments, spread))
         shift = moments.first / moments.count

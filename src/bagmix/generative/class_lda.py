@@ -1,6 +1,5 @@
 """cLDA: shared topics, and a Dirichlet prior for each class."""
 
-from itertools import product
 from typing import ClassVar
 
 import numpy as np
@@ -11,7 +10,7 @@ from bagmix.generative.base import CLASS_PRIOR, ProbabilisticClassifier, log_pri
 from bagmix.generative.counts import TOPIC_SOURCES, CountClassifier, starting_topics
 from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, require_room_for_topics, set_fitted_topics
 from bagmix.topics.corpus import Corpus
-from bagmix.topics.em import DirichletModel
+from bagmix.topics.em import DirichletModel, Expectation
 from bagmix.topics.inference import bounds_under, sweeps_of, topics_of
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded
@@ -127,12 +126,12 @@ class ClassLDA(CountClassifier, ProbabilisticClassifier):
         corpus = Corpus(counts, n_topics)
         start = starting_topics(self.topics, corpus, codes, np.ones(n_topics), em, seeded(self.random_state))
         total, learn = (n_topics, "asymmetric") if self.concentration is None else (self.concentration, "proportions")
-        model = DirichletModel(np.full(n_topics, total / n_topics), np.bincount(codes), learn, codes)
+        model = DirichletModel(Expectation(np.full(n_topics, total / n_topics), codes), np.bincount(codes), learn)
         set_fitted_topics(self, em.run(corpus, start, model, learn_topics=self.topics == "joint"))
         self.alpha_ = model.alpha
 
     def _score_counts(self, counts: Counts) -> Floats:
-        return bounds_under(counts, product(topics_of(self), self.alpha_), sweeps_of(self)) + self.class_log_prior_
+        return bounds_under(counts, topics_of(self), self.alpha_, sweeps_of(self)) + self.class_log_prior_
 
     def _n_topics(self, n_classes: int) -> int:
         check_choice("topics", self.topics, TOPIC_SOURCES)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import product
 from typing import ClassVar, TypeAlias
 
 import numpy as np
@@ -41,8 +40,9 @@ class ClassSpecificLDA(CountClassifier, ProbabilisticClassifier):
         Added to each topic's expected count of each word.
     max_iter : int, default=100
         The most passes of EM, as for `LDA`.
-    tol : float, default=1e-4
-        Stop when a pass changes the objective by less than this for each word in the corpus.
+    tol : float or None, default=None
+        Stop when a pass changes the objective by less than this for each word in the class. By default it is 0.0001,
+        or more where there are so many topics and words that EM would fit noise.
     max_sweeps : int, default=100
         The most sweeps of inference on a new document.
     sweep_tol : float, default=1e-4
@@ -106,7 +106,7 @@ class ClassSpecificLDA(CountClassifier, ProbabilisticClassifier):
         class_prior: str | ArrayLike = "uniform",
         smoothing: float = 0.01,
         max_iter: int = 100,
-        tol: float = 1e-4,
+        tol: float | None = None,
         max_sweeps: int = 100,
         sweep_tol: float = 1e-4,
         random_state: Seed = None,
@@ -145,7 +145,7 @@ class ClassSpecificLDA(CountClassifier, ProbabilisticClassifier):
             warn_unconverged(self)
 
     def _score_counts(self, counts: Counts) -> Floats:
-        return bounds_under(counts, product(topics_of(self), [self.alpha_]), sweeps_of(self)) + self.class_log_prior_
+        return bounds_under(counts, topics_of(self), [self.alpha_], sweeps_of(self)) + self.class_log_prior_
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         require_room_for_topics(self.n_topics, n_features, max(n_classes, 1))

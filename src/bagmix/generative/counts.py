@@ -17,8 +17,8 @@ from bagmix.topics.base import for_counts
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import VariationalEM
 from bagmix.topics.flat import class_word_probabilities
-from bagmix.topics.kernels import Topics
 from bagmix.topics.seeding import plain_lda
+from bagmix.topics.topics import GivenTopics, Topics
 from bagmix.utils.fitting import undone_on_failure
 from bagmix.utils.typing import Counts, CountsLike, Floats, Integers
 
@@ -84,5 +84,5 @@ def starting_topics(
 ) -> Topics:
     """`origin` is one of TOPIC_SOURCES. Only the joint topics are learned further."""
     if origin == "classes":
-        return Topics.of(class_word_probabilities(corpus.counts, codes, em.smoothing))
+        return GivenTopics(class_word_probabilities(corpus.counts, codes, em.smoothing))
     return plain_lda(corpus, np.ones_like(alpha) if origin == "unsupervised" else alpha, em, rng).topics  # equation 7

@@ -10,7 +10,8 @@ from bagmix.generative.base import CLASS_PRIOR, ProbabilisticClassifier, log_pri
 from bagmix.generative.counts import CountClassifier
 from bagmix.topics.flat import class_word_probabilities
 from bagmix.topics.inference import checked_alpha, posterior_under, sweeps_of
-from bagmix.topics.kernels import LEAST_PROBABILITY, checked_components
+from bagmix.topics.kernels import LEAST_PROBABILITY
+from bagmix.topics.topics import checked_components
 from bagmix.utils import fields
 from bagmix.utils.typing import Counts, Floats, Integers
 

@@ -108,6 +108,7 @@ class MedLDA(CountClassifier):
         seed, start = draw_seed(rng), plain_lda(corpus, self.alpha_, em, rng).topics
         model = MarginModel(self.alpha_, codes, n_classes, self.C, seed)
         set_fitted_topics(self, em.run(corpus, start, model))
+        model.solve(300)
         self.coef_ = model.weights.T.copy()
 
     def _score_counts(self, counts: Counts) -> Floats:

@@ -23,6 +23,7 @@ def _instance(cls: type) -> Field:
 
 
 _NONE, _POSITIVE = choice(None), array("entries", lowest=1e-300)
+_FUNCTION = satisfying(lambda value: value is None or (callable(value) and not isinstance(value, type)), "a function")
 _BY_TYPE = {bool: choice(False, True), int: count(1), float: number(0), NoneType: _NONE}
 # Parameters whose annotation does not give their range. A name means the same in every class.
 _BY_NAME = {
@@ -56,6 +57,8 @@ _OF_SKLEARN = {
     "token_pattern": satisfying(lambda value: value is None or re.compile(value), "a regular expression"),
     "stop_words": satisfying(lambda value: value is None or all(isinstance(word, str) for word in value), "words"),
     "transformer_weights": satisfying(lambda value: all(map(np.isfinite, dict(value or {}).values())), "weights"),
+    "func": _FUNCTION,
+    "inverse_func": _FUNCTION,
     "kw_args": _NONE,
     "inv_kw_args": _NONE,
     "transform_input": either(_NONE, fields.list_of(_instance(str), "names")),

@@ -114,14 +114,33 @@ class Documents:
 
 class PackedTopics:
     n_topics: int
-    size: int
     probabilities: ndarray
     def __init__(self, probabilities: ndarray) -> None: ...
     @staticmethod
-    def from_counts(expected: ndarray, smoothing: float, least: float, threads: int) -> PackedTopics: ...
+    def from_counts(
+        counts: ndarray, rows: ndarray, added: ndarray, scale: ndarray, least: float, threads: int
+    ) -> PackedTopics: ...
+
+class TopicFactors:
+    weights: ndarray
+    ratios: ndarray
+    def count_words(self, counts: ndarray, threads: int) -> None: ...
+
+class CollapsedCounts:
+    def __init__(
+        self, documents: Documents, n_topics: int, words: ndarray, topics: ndarray, counts: ndarray, threads: int
+    ) -> None: ...
+    def totals(self) -> ndarray: ...
+    def update(
+        self, alpha: float, smoothing: float, n_words: int, momentum: float, leaves_out: bool, seed: int
+    ) -> None: ...
+    def log_likelihood(self) -> float: ...
+    def word_counts(self) -> ndarray: ...
+    def topic_counts(self) -> ndarray: ...
 
 _Four = tuple[ndarray, ndarray, ndarray, ndarray]
 
+def sum_counts(counts: ndarray, smoothing: float, threads: int) -> tuple[ndarray, float]: ...
 def infer_topics(
     documents: Documents,
     packed: PackedTopics,
@@ -131,13 +150,12 @@ def infer_topics(
     start: ndarray,
     most_sweeps: int,
     tolerance: float,
-    collapsed: bool,
+    negligible: float,
     threads: int,
-) -> _Four: ...
-def expected_counts(
-    documents: Documents, packed: PackedTopics, weights: ndarray, ratios: ndarray, threads: int
-) -> ndarray: ...
-def expected_counts_of_phi(documents: Documents, packed: PackedTopics, phi: ndarray, threads: int) -> ndarray: ...
+) -> tuple[ndarray, ndarray, TopicFactors]: ...
+def count_words_of_phi(
+    documents: Documents, packed: PackedTopics, phi: ndarray, counts: ndarray, threads: int
+) -> None: ...
 def infer_softmax(
     documents: Documents,
     packed: PackedTopics,
@@ -153,6 +171,3 @@ def infer_softmax(
 def max_margin_pass(
     rows: ndarray, labels: ndarray, order: ndarray, C: float, multipliers: ndarray, weights: ndarray
 ) -> float: ...
-def perturb(
-    expected: ndarray, previous: ndarray, noise: ndarray, momentum: float, amount: float, threads: int
-) -> None: ...

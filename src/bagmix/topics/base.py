@@ -9,12 +9,13 @@ from sklearn.utils import Tags
 from bagmix.runtime.memory import require_memory
 from bagmix.topics.em import TopicFit, VariationalEM
 from bagmix.topics.inference import sweeps_of
+from bagmix.topics.topics import CountedTopics
 from bagmix.utils import fields
 from bagmix.utils.fitting import warn_unconverged
 from bagmix.utils.typing import Floats
 from bagmix.utils.validation import check_count
 
-_BYTES_PER_PROBABILITY = 56  # the table, the counts, the seeding's copies, and the result
+_BYTES_PER_PROBABILITY = 24  # the table, the counts of two passes and of the start, and the result
 
 TOPICS = {"components": fields.probabilities("topics", "features"), "alpha": fields.array("topics", lowest=1e-300)}
 EM_HISTORY = {**fields.CONVERGENCE, "objectives": fields.array("passes").optional()}
@@ -28,14 +29,15 @@ def em_of(estimator: BaseEstimator) -> VariationalEM:
 
 def require_room_for_topics(n_topics: int, n_words: int, n_sets: int = 1) -> None:
     check_count("n_topics", n_topics)
-    size = (_BYTES_PER_PROBABILITY + 20 * (n_sets - 1)) * max(n_topics, 16) * n_words
+    size = (_BYTES_PER_PROBABILITY + 16 * (n_sets - 1)) * max(n_topics, 16) * n_words
     require_memory(size, f"{n_sets * n_topics:,} topics over {n_words:,} words")
 
 
 def set_fitted_topics(estimator: BaseEstimator, fit: TopicFit) -> None:
     estimator.components_, estimator.objectives_ = fit.topics.components(), np.array(fit.objectives)
     estimator.n_iter_, estimator.converged_ = len(fit.objectives), fit.converged
-    _warn_of_unused_topics(estimator, fit.topic_totals)
+    if isinstance(fit.topics, CountedTopics):
+        _warn_of_unused_topics(estimator, fit.topics.totals)
     if not fit.converged:
         warn_unconverged(estimator)
 
@@ -45,8 +47,8 @@ def for_counts(tags: Tags) -> Tags:
     return tags
 
 
-def _warn_of_unused_topics(estimator: BaseEstimator, totals: Floats | None) -> None:
-    if totals is None or estimator.smoothing * estimator.components_.size < totals.sum() / 2:
+def _warn_of_unused_topics(estimator: BaseEstimator, totals: Floats) -> None:
+    if estimator.smoothing * estimator.components_.size < totals.sum() / 2:
         return
     if (unused := np.count_nonzero(totals < 0.05 * totals.mean())) > len(totals) / 5:
         warnings.warn(

@@ -1,13 +1,14 @@
 """Inference on new documents, under a fitted model's topics."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from bagmix.runtime.derived import derived
-from bagmix.topics.kernels import Documents, Sweeps, TopicPosterior, Topics, batches_of, infer
+from bagmix.topics.kernels import Documents, PackedCounts, Sweeps, infer
+from bagmix.topics.topics import GivenTopics, Topics
 from bagmix.utils.typing import Counts, Floats
 from bagmix.utils.validation import check_amount, check_count
 
@@ -24,38 +25,50 @@ def checked_alpha(alpha: ArrayLike, n_topics: int) -> Floats:
 def sweeps_of(estimator: BaseEstimator) -> Sweeps:
     check_count("max_sweeps", estimator.max_sweeps, highest=2**30)
     check_amount("sweep_tol", estimator.sweep_tol)
-    return Sweeps(estimator.max_sweeps, estimator.sweep_tol)
+    return Sweeps(estimator.max_sweeps, estimator.sweep_tol, getattr(estimator, "exact", True))
 
 
-def topics_of(estimator: BaseEstimator) -> list[Topics]:
-    """Each set of topics in `components_`, of which css-LDA has one for each class. They are packed anew if edited."""
-    current = np.asarray(estimator.components_, np.float64)
-
-    def build() -> tuple[Floats, list[Topics]]:
-        return current.copy(), [Topics.of(each) for each in (current if current.ndim == 3 else [current])]
-
-    return derived(estimator, build, lambda form: np.array_equal(form[0], current))[1]
+def topics_of(estimator: BaseEstimator) -> list[GivenTopics]:
+    """Each set of topics in `components_`, of which css-LDA has one for each class."""
+    components = np.asarray(estimator.components_)
+    if components.shape[-1:] != (estimator.n_features_in_,):
+        raise ValueError(f"the topics have shape {components.shape}, but there are {estimator.n_features_in_} words")
+    return [GivenTopics(each) for each in (components if components.ndim == 3 else [components])]
 
 
-def posterior_of(counts: Counts, topics: Topics, alpha: ArrayLike, sweeps: Sweeps) -> TopicPosterior:
-    alpha = checked_alpha(alpha, topics.count)
-    parts = [infer(topics, documents, alpha, sweeps) for documents in _short_batches(counts, topics.count, sweeps)]
-    topic_counts, *others = map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True))
-    return TopicPosterior(topic_counts.astype(np.float64), *others)
+class Inferred(NamedTuple):
+    """gamma = alpha + topic_counts, and phi_dwk = beta_kw weights_dk ratios_dw / n_dw."""
+
+    topic_counts: Floats
+    bounds: Floats
+    weights: Floats
+    ratios: Floats
 
 
-def posterior_under(estimator: BaseEstimator, counts: Counts, topic_set: int = 0) -> TopicPosterior:
+def posterior_of(counts: Counts, topics: Topics, alpha: ArrayLike, sweeps: Sweeps) -> Inferred:
+    alpha, documents = checked_alpha(alpha, topics.count), PackedCounts(counts)
+    packed = topics.packed(documents.words)
+    found = (infer(packed, each, alpha, sweeps) for each in _short_batches(documents, topics.count, sweeps))
+    parts = [(each.topic_counts, each.bounds, each.factors.weights, each.factors.ratios) for each in found]
+    topic_counts, *others = map(np.concatenate, zip(*parts, strict=True))
+    return Inferred(topic_counts.astype(np.float64), *others)
+
+
+def posterior_under(estimator: BaseEstimator, counts: Counts, topic_set: int = 0) -> Inferred:
     return posterior_of(counts, topics_of(estimator)[topic_set], estimator.alpha_, sweeps_of(estimator))
 
 
-def bounds_under(counts: Counts, models: Iterable[tuple[Topics, ArrayLike]], sweeps: Sweeps) -> Floats:
-    """[documents, models]: the evidence lower bound under each pair of topics and alpha."""
-    pairs = [(topics, checked_alpha(alpha, topics.count)) for topics, alpha in models]
+def bounds_under(counts: Counts, topic_sets: Sequence[Topics], alphas: ArrayLike, sweeps: Sweeps) -> Floats:
+    """[documents, models]: the evidence lower bound under each set of topics with each row of `alphas`."""
+    documents, n_topics = PackedCounts(counts), topic_sets[0].count
+    batches = list(_short_batches(documents, n_topics, sweeps))
+    checked = [checked_alpha(alpha, n_topics) for alpha in np.asarray(alphas)]
     bounds = [
-        np.column_stack([infer(topics, documents, alpha, sweeps).bounds for topics, alpha in pairs])
-        for documents in _short_batches(counts, pairs[0][0].count, sweeps)
+        np.concatenate([infer(packed, each, alpha, sweeps).bounds for each in batches])
+        for packed in (topics.packed(documents.words) for topics in topic_sets)
+        for alpha in checked
     ]
-    return np.concatenate(bounds)
+    return np.column_stack(bounds)
 
 
 def proportions(amounts: Floats) -> Floats:
@@ -63,6 +76,6 @@ def proportions(amounts: Floats) -> Floats:
     return amounts / np.where(totals > 0, totals, 1)
 
 
-def _short_batches(counts: Counts, n_topics: int, sweeps: Sweeps) -> Iterator[Documents]:
+def _short_batches(counts: PackedCounts, n_topics: int, sweeps: Sweeps) -> Iterator[Documents]:
     """Batches that take a fraction of a second even if every sweep is used."""
-    return (batch.documents for batch in batches_of(counts, max(n_topics, 32) * (1 + sweeps.most // _SWEEPS_A_CALL)))
+    return (batch.documents for batch in counts.batches(max(n_topics, 32) * (1 + sweeps.most // _SWEEPS_A_CALL)))

@@ -1,11 +1,12 @@
 """Latent Dirichlet allocation."""
 
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -15,21 +16,25 @@ from bagmix.data.counts import document_lengths
 from bagmix.data.inputs import as_count_matrix, as_counts
 from bagmix.data.source import Source
 from bagmix.runtime.checkpoints import checkpoint_scope
-from bagmix.runtime.progress import progress, shown_if
+from bagmix.runtime.progress import shown_if
 from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, for_counts, require_room_for_topics, set_fitted_topics
 from bagmix.topics.corpus import Corpus
-from bagmix.topics.dirichlet import fit_alpha
 from bagmix.topics.em import DirichletModel, Expectation, TopicFit
-from bagmix.topics.inference import checked_alpha, posterior_under, proportions, topics_of
-from bagmix.topics.kernels import Sweeps, Topics
-from bagmix.topics.seeding import seed_topics
+from bagmix.topics.inference import (
+    Inferred,
+    checked_alpha,
+    posterior_of,
+    proportions,
+    sweeps_of,
+    topics_of,
+)
+from bagmix.topics.online import EarlyDocuments, RunningCounts
+from bagmix.topics.seeding import Start, sample_size, seed_topics
+from bagmix.topics.topics import CountedTopics, Topics
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
-from bagmix.utils.typing import CountsLike, Floats, Seed
+from bagmix.utils.typing import Counts, CountsLike, Floats, Seed
 from bagmix.utils.validation import check_choice, check_count
-
-_ONLINE_DOCUMENTS = 128
-_ONLINE_SWEEPS = Sweeps(30, 1e-3)
 
 
 class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -46,10 +51,10 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     smoothing : float, default=0.1
         Added to each topic's expected count of each word.
     max_iter : int, default=100
-        The most passes of EM. Seeding first takes twice as many cheaper passes, up to 200.
-    tol : float, default=1e-4
+        The most passes of EM. Seeding first takes about twice as many collapsed passes, up to a limit of its own.
+    tol : float or None, default=None
         Stop when a pass changes the objective by less than this for each word in the corpus, and a learned alpha has
-        settled.
+        settled. By default it is 0.0001, or more where there are so many topics and words that EM would fit noise.
     n_init : int, default=1
         Seedings to try. The fit of highest objective is kept.
     warm_start : bool, default=False
@@ -59,6 +64,8 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     sweep_tol : float, default=1e-6
         Inference on a document stops when no gamma (a topic's posterior count) moves by more than this times its
         length.
+    exact : bool, default=False
+        Visit every topic in every sweep. Otherwise a document drops topics that together hold under 0.1% of it.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
     verbose : bool, default=False
@@ -91,10 +98,12 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     [['leaf', 'tree'], ['sand', 'wave']]
     """
 
-    components_: Floats
     alpha_: Floats
     _topic_totals: Floats | None = None  # each topic's expected number of words so far, for `partial_fit`
     _documents_seen: int | None = None
+    _running: RunningCounts | None = None
+    _early: EarlyDocuments | None = None
+    _not_saved = ("_running", "_early")
     _fields: ClassVar = {
         **fields.INPUT_COLUMNS,
         **TOPICS,
@@ -111,11 +120,12 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         learn_alpha: bool | str = False,
         smoothing: float = 0.1,
         max_iter: int = 100,
-        tol: float = 1e-4,
+        tol: float | None = None,
         n_init: int = 1,
         warm_start: bool = False,
         max_sweeps: int = 1000,
         sweep_tol: float = 1e-6,
+        exact: bool = False,
         random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
@@ -129,8 +139,16 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.warm_start = warm_start
         self.max_sweeps = max_sweeps
         self.sweep_tol = sweep_tol
+        self.exact = exact
         self.random_state = random_state
         self.verbose = verbose
+
+    @cached_property
+    def components_(self) -> Floats:
+        """After `partial_fit` this is worked out when it is first read. From then on it is the model, even edited."""
+        if self._running is None:
+            raise AttributeError("this LDA has no components_, since it is not fitted")
+        return self._running.topics(self.smoothing).components()
 
     @classmethod
     def from_parameters(cls, components: ArrayLike, alpha: ArrayLike, **options: Any) -> Self:
@@ -176,31 +194,43 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             The fitted estimator.
         """
         with undone_on_failure(self), shown_if(self.verbose):
-            self._fit(X)
+            check_count("n_init", self.n_init)
+            warm = self.warm_start and self.__sklearn_is_fitted__()
+            if warm and self.n_topics != (found := len(self.components_)):
+                raise ValueError(f"warm_start goes on from {found} topics, but n_topics is {self.n_topics}")
+            corpus, rng = self._corpus(X, reset=not warm), seeded(self.random_state)
+            alpha, em = checked_alpha(self.alpha_ if warm else self.alpha, self.n_topics), em_of(self)
+
+            def attempt(number: int) -> tuple[TopicFit, Floats]:
+                with checkpoint_scope(f"try-{number}"):
+                    start = Start(topics_of(self)[0]) if warm else seed_topics(corpus, alpha, em, rng)
+                    return self._run_em(corpus, start, alpha)
+
+            fit, alpha = max(map(attempt, range(1 if warm else self.n_init)), key=lambda each: each[0].objectives[-1])
+            set_fitted_topics(self, fit)
+            self._take_up(fit, alpha, corpus.n_documents)
+            self._early = None
         return self
 
-    def _fit(self, X: CountsLike) -> None:
-        check_count("n_init", self.n_init)
-        warm = self.warm_start and hasattr(self, "components_")
-        if warm and self.n_topics != len(self.components_):
-            raise ValueError(f"warm_start goes on from {len(self.components_)} topics, but n_topics is {self.n_topics}")
-        corpus, em, rng = self._corpus(X, reset=not warm), em_of(self), seeded(self.random_state)
-        alpha = checked_alpha(self.alpha_ if warm else self.alpha, self.n_topics)
+    def _run_em(self, corpus: Corpus, start: Start, alpha: Floats) -> tuple[TopicFit, Floats]:
+        step = Expectation(alpha, exact=self.exact, start=start.topic_counts)
+        model = DirichletModel(step, corpus.n_documents, self._learning())
+        return em_of(self).run(corpus, start.topics, model), model.alpha[0]
 
-        def attempt(number: int) -> tuple[TopicFit, DirichletModel]:
-            model = DirichletModel(alpha, corpus.n_documents, self._learning())
-            with checkpoint_scope(f"try-{number}"):
-                start = topics_of(self)[0] if warm else seed_topics(corpus, alpha, em, rng)
-                return em.run(corpus, start, model), model
-
-        fit, model = max(map(attempt, range(1 if warm else self.n_init)), key=lambda each: each[0].objectives[-1])
-        self.alpha_, self._topic_totals, self._documents_seen = model.alpha[0], fit.topic_totals, corpus.n_documents
-        set_fitted_topics(self, fit)
+    def _take_up(self, fit: TopicFit, alpha: Floats, n_documents: int) -> None:
+        assert isinstance(fit.topics, CountedTopics)
+        self.alpha_, self._topic_totals, self._documents_seen, self._running = (
+            alpha,
+            fit.topics.totals,
+            n_documents,
+            None,
+        )
 
     def partial_fit(self, X: CountsLike, y: object = None) -> Self:
-        """Learns from one more batch of documents, by online EM. The first batch seeds the topics.
+        """Learns from one more batch of documents, by online EM. The first documents seed the topics.
 
-        Older documents count for less, so batches should come in random order.
+        Up to 20,000 of them are held, and the topics are seeded again each time that they have grown by a third. After
+        those, older documents count for less, so batches should come in random order.
 
         Parameters
         ----------
@@ -216,34 +246,50 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """
         with undone_on_failure(self), shown_if(self.verbose):
             self._learning()
-            return self._next_batch(X) if hasattr(self, "components_") else self._first_batch(X)
-
-    def _next_batch(self, X: CountsLike) -> Self:
-        counts, smoothing = as_count_matrix(self, X, reset=False), em_of(self).smoothing
-        require_room_for_topics(*self.components_.shape)
-        topics, n_topics = topics_of(self)[0], len(self.components_)
-        self.alpha_ = checked_alpha(self.alpha_, n_topics)
-        topic_totals, before = self._topic_totals, self._documents_seen
-        if topic_totals is None or before is None:  # given topics count for as much as this batch
-            topic_totals, before = np.full(n_topics, counts.data.sum(dtype=np.float64) / n_topics), counts.shape[0]
-        smoothed = self.components_.T * (topic_totals + smoothing * self.n_features_in_)
-        expected = np.maximum(smoothed - smoothing, 0).astype(np.float32).astype(np.float64, order="C")
-        with progress("Updating the topics", counts.shape[0]) as advance:
-            for first in range(0, counts.shape[0], _ONLINE_DOCUMENTS):
-                batch = Corpus(Source.of(counts[first : first + _ONLINE_DOCUMENTS]), n_topics)
-                totals = batch.sum(Expectation(topics, self.alpha_[None], _ONLINE_SWEEPS, sum_log_proportions=True))
-                # A document's weight grows with its place in the stream. The total is kept at that of all those seen.
-                seen = before + batch.n_documents
-                step = 1 - (before / seen) ** 3
-                expected *= (1 - step) * seen / before
-                expected += totals.expected * (step * seen / batch.n_documents)
-                topics, before = Topics.from_counts(expected, smoothing), seen
-                if learning := self._learning():
-                    best = fit_alpha(self.alpha_, totals.sums[0] / batch.n_documents, learning)
-                    self.alpha_ = (1 - step) * self.alpha_ + step * best
-                advance(batch.n_documents, totals.bound / (totals.n_tokens or 1))
-        self.components_, self._topic_totals, self._documents_seen = topics.components(), expected.sum(axis=0), before
+            is_first = not self.__sklearn_is_fitted__()
+            counts, enough = as_count_matrix(self, X, reset=is_first), None
+            if is_first:
+                self.alpha_ = checked_alpha(self.alpha, self._plan(self.n_features_in_))
+                self._early, self.n_iter_, self.converged_ = EarlyDocuments(sample_size(self.n_topics)), 0, False
+            if self._early is not None:
+                self._early, enough = self._early.after(counts)
+            if enough is None:
+                self._learn_online(counts)
+            else:
+                self._seed_again(enough, None if is_first else self._running_counts(counts))
         return self
+
+    def _seed_again(self, counts: Counts, before: RunningCounts | None) -> None:
+        corpus, earlier = Corpus(Source.of(counts), len(self.alpha_)), None
+        if before is not None:  # so that the topics keep their numbers
+            earlier = sparse.csr_array(
+                before.counts.values * (before.counts.values > 0.01 * counts.data.min(initial=1))
+            ).T
+        start = seed_topics(corpus, self.alpha_, em_of(self), seeded(self.random_state), earlier)
+        fit, alpha = self._run_em(corpus, start, self.alpha_)
+        self.components_ = fit.topics.components()
+        self._take_up(fit, alpha, corpus.n_documents)
+
+    def _learn_online(self, counts: Counts) -> None:
+        running = self._running_counts(counts)
+        step = Expectation(checked_alpha(self.alpha_, len(running.totals)), exact=self.exact)
+        self.alpha_ = running.learn(counts, step, em_of(self).smoothing, self._learning(), forgets=self._early is None)
+        self._running, self._topic_totals, self._documents_seen = running, running.totals, running.n_documents
+        vars(self).pop("components_", None)
+
+    def _running_counts(self, batch: Counts) -> RunningCounts:
+        if self._running is not None and "components_" not in vars(self):
+            return self._running
+        components, totals, seen = topics_of(self)[0].by_word.T, self._topic_totals, self._documents_seen
+        require_room_for_topics(*components.shape)
+        if totals is None or seen is None:  # given topics count for as much as this batch
+            totals, seen = np.full(len(components), batch.data.sum(dtype=np.float64) / len(components)), batch.shape[0]
+        return RunningCounts.of(components, totals, seen, em_of(self).smoothing)
+
+    def _topics(self) -> Topics:
+        if self._running is not None and "components_" not in vars(self):
+            return self._running.topics(self.smoothing)
+        return topics_of(self)[0]
 
     def transform(self, X: CountsLike) -> Floats:
         """Each document's expected topic proportions: gamma over its sum.
@@ -333,15 +379,6 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             [vocabulary[word] for word in np.argsort(-topic, kind="stable")[:n_words]] for topic in self.components_
         ]
 
-    def _first_batch(self, X: CountsLike) -> Self:
-        corpus, alpha = self._corpus(X, reset=True), checked_alpha(self.alpha, self.n_topics)
-        start = seed_topics(corpus, alpha, em_of(self), seeded(self.random_state))
-        expected = corpus.sum(Expectation(start, alpha, _ONLINE_SWEEPS)).expected
-        self.components_ = Topics.from_counts(expected, self.smoothing).components()
-        self.alpha_, self.n_iter_, self.converged_ = alpha, 0, False
-        self._topic_totals, self._documents_seen = expected.sum(axis=0), corpus.n_documents
-        return self
-
     def _corpus(self, X: CountsLike, reset: bool) -> Corpus:
         counts = as_counts(self, X, reset=reset)
         return Corpus(counts, self._plan(counts.n_columns))
@@ -358,14 +395,14 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.components_)
+        return self._topics().count
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         require_room_for_topics(self.n_topics, n_features)
         return self.n_topics
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "components_")
+        return "components_" in vars(self) or self._running is not None
 
     def __sklearn_tags__(self) -> Tags:
         tags = for_counts(super().__sklearn_tags__())
@@ -373,9 +410,13 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return tags
 
 
+def _posterior(model: LDA, block: Block) -> Inferred:
+    return posterior_of(block.values, model._topics(), model.alpha_, sweeps_of(model))
+
+
 def _topic_counts(model: LDA, block: Block) -> Floats:
-    return posterior_under(model, block.values).topic_counts
+    return _posterior(model, block).topic_counts
 
 
 def _bounds_and_lengths(model: LDA, block: Block) -> Floats:
-    return np.column_stack([posterior_under(model, block.values).bounds, document_lengths(block.values)])
+    return np.column_stack([_posterior(model, block).bounds, document_lengths(block.values)])

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from bagmix.topics.corpus import Step
-from bagmix.topics.em import TopicModel, Totals, one_pass
+from bagmix.topics.corpus import EStep, Totals
+from bagmix.topics.em import Expectation, TopicModel
 from bagmix.topics.inference import proportions
-from bagmix.topics.kernels import Topics, solve_margin
+from bagmix.topics.kernels import solve_margin
+from bagmix.topics.topics import Topics
 from bagmix.utils.typing import Floats, Integers
+
+_PASSES_BETWEEN_E_STEPS = 10  # each solve goes on from the last, and the next E step moves its rows anyway
 
 
 class MarginModel(TopicModel):
@@ -17,17 +20,16 @@ class MarginModel(TopicModel):
         self.multipliers = np.zeros((len(codes), n_classes))
         self.weights: Floats = np.zeros((len(alpha), n_classes))
         self.tilts = np.zeros((len(codes), len(alpha)))
+        self.assignments: Floats = np.zeros_like(self.tilts)
         self.passes = 0
 
-    def expectation(self, topics: Topics, count_words: bool) -> Step[Totals]:
-        return one_pass(topics, self.alpha, count_words, tilts=self.tilts, keep_topic_counts=True)
+    def expectation(self) -> EStep:
+        return Expectation(self.alpha, tilts=self.tilts, keep_topic_counts=True)
 
     def maximise(self, totals: Totals, topics: Topics) -> float:
         topic_counts = np.concatenate(totals.rows).astype(np.float64)
-        assignments = proportions(topic_counts)
-        self.weights = solve_margin(
-            assignments, self.codes, self.C, self.multipliers, np.random.default_rng([self.seed, self.passes])
-        )
+        self.assignments = proportions(topic_counts)
+        self.solve(_PASSES_BETWEEN_E_STEPS)
         lengths = topic_counts.sum(axis=1, keepdims=True)
         tilts = np.einsum("dc,kc->dk", self.multipliers, self.weights) / np.where(lengths > 0, lengths, np.inf)
         # A tilt that moves a document past the margin zeroes its multiplier, and so the next tilt. They would
@@ -35,6 +37,11 @@ class MarginModel(TopicModel):
         self.passes += 1
         self.tilts += (tilts - self.tilts) / (self.passes + 1)
 
-        scores = np.einsum("dk,kc->dc", assignments, self.weights)
-        own = np.arange(scores.shape[1]) == self.codes[:, None]
-        return -float(0.5 * (self.weights**2).sum() + self.C * ((scores + ~own).max(axis=1) - scores[own]).sum())
+        # The dual objective equals the primal one at the optimum, and comes close to it far sooner.
+        own = self.multipliers[np.arange(len(self.codes)), self.codes]
+        return float(0.5 * (self.weights**2).sum() - own.sum())
+
+    def solve(self, most_passes: int) -> None:
+        """The SVM on the last E step's mean topic assignments."""
+        rng = np.random.default_rng([self.seed, self.passes])
+        self.weights = solve_margin(self.assignments, self.codes, self.C, self.multipliers, rng, most_passes)

@@ -1,77 +1,124 @@
 """A start for variational EM, which from random topics stops far short of what a Gibbs sampler finds.
 
-Collapsed passes over a sample of the documents close that gap, with three aids. Alpha is annealed from a large value
-down to its own, so that documents commit to topics late. The expected counts get noise like a sampler's, to escape
-poor optima. And they get momentum.
+Collapsed passes over a sample of the documents close that gap. cext/kernels/topics/collapsed/words.hpp derives them.
+Alpha and the smoothing are annealed from large values down to their own, so that documents and words commit to topics
+late, and the counts get momentum.
 """
 
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-from bagmix.data.source import Source
 from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
+from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.runtime.progress import progress
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Expectation, TopicFit, VariationalEM
-from bagmix.topics.inference import posterior_of
-from bagmix.topics.kernels import CHECKPOINTED_TOPICS, Perturbation, Sweeps, Topics
+from bagmix.topics.kernels import SPARSE_ALPHA, CollapsedCounts, PackedCounts, collapsed_counts
+from bagmix.topics.topics import CHECKPOINTED_TOPICS, CountedTopics, Topics, WordCounts
+from bagmix.utils import fields
+from bagmix.utils.fitting import draw_seed
 from bagmix.utils.typing import Counts, Floats
 
-_MOST_DOCUMENTS = 20_000
-_MOST_PASSES = 200
-_SWEEPS = Sweeps(2, collapsed=True)
-_MOMENTUM = 0.85
-_NOISE = 0.5
-# Alpha's sum when annealing starts, over a document's length. The first suits real corpora, but can blur faint topics.
-_TEMPERATURES = (0.8, 0.2, 0.05, 0.4)
-_CHEAP_TERMS = 5_000_000
+_MOMENTUM = 0.9
+_HEATS = (1, 0.25, 0.06, 0.5)  # of each try. The first suits real corpora, but can blur faint topics
+_CHEAP_TERMS = 2**22  # non-zero counts times topics
 
 
-def seed_topics(corpus: Corpus, alpha: Floats, em: VariationalEM, rng: np.random.Generator) -> Topics:
-    """Takes two passes for each that EM is allowed."""
+@dataclass
+class Start:
+    topics: Topics
+    topic_counts: Counts | None = None  # each document's, if the sample was the whole corpus
 
-    def seed() -> Topics:
-        count, passes = len(alpha), min(2 * em.max_iter, _MOST_PASSES) * (len(alpha) > 1)
-        size = min(corpus.n_documents, max(_MOST_DOCUMENTS, 50 * count))
+
+_CHECKPOINTED_START = fields.Field(
+    lambda stored, _: Start(CHECKPOINTED_TOPICS.load(stored[0], {}), stored[1]),
+    lambda start: (CHECKPOINTED_TOPICS.dump(start.topics), start.topic_counts),
+)
+
+
+def sample_size(n_topics: int) -> int:
+    """The most documents that seeding reads."""
+    return max(20_000, 50 * n_topics)
+
+
+def seed_topics(
+    corpus: Corpus, alpha: Floats, em: VariationalEM, rng: np.random.Generator, earlier: Counts | None = None
+) -> Start:
+    """`earlier` is [topics, words] counts to begin with, in place of random documents."""
+
+    def seed() -> Start:
+        size = min(corpus.n_documents, sample_size(len(alpha)))
         counts = corpus.counts.rows_at(np.sort(rng.choice(corpus.n_documents, size, replace=False)))
-        anneal = partial(_annealed, Corpus(Source.of(counts), count), alpha, em.smoothing, passes, rng)
-        # Tries cost little on a small corpus. But with few documents a topic, the best would be the most overfitted.
-        if passes < 20 or counts.nnz * count > _CHEAP_TERMS or size < 10 * count:
-            return anneal(_TEMPERATURES[0])
-        tries = map(anneal, _TEMPERATURES)
-        return max(tries, key=lambda topics: posterior_of(counts, topics, alpha, Sweeps(30, 1e-4)).bounds.sum())
+        start = _Annealing(counts, alpha, em, rng).best(earlier)
+        return start if size == corpus.n_documents else Start(start.topics)
 
-    return checkpointed("start", seed, rng, CHECKPOINTED_TOPICS)
+    return checkpointed("start", seed, rng, _CHECKPOINTED_START)
 
 
 def plain_lda(corpus: Corpus, alpha: Floats, em: VariationalEM, rng: np.random.Generator) -> TopicFit:
     with checkpoint_scope("plain-lda"):
-        return em.run(corpus, seed_topics(corpus, alpha, em, rng), DirichletModel(alpha, corpus.n_documents))
+        start = seed_topics(corpus, alpha, em, rng)
+        model = DirichletModel(Expectation(alpha, start=start.topic_counts), corpus.n_documents)
+        return em.run(corpus, start.topics, model)
 
 
-def _annealed(
-    sample: Corpus, alpha: Floats, smoothing: float, passes: int, rng: np.random.Generator, temperature: float
-) -> Topics:
-    sample.forget_states()
-    counts, n_topics = sample.counts.whole(), len(alpha)
-    topics = _blurred_documents(counts, n_topics, rng)
-    strength = min(1.0, passes / 100)  # a short run has no time to cool, so it starts cooler and gets less noise
-    first_alpha = temperature * counts.data.sum(dtype=np.float64) / (sample.n_documents * n_topics)
-    first_factor, perturbation = np.maximum(first_alpha / alpha, 1) ** strength, Perturbation(topics, rng)
-    with progress("Seeding the topics", passes) as advance:
-        for done in np.arange(passes) / passes:
-            expected = sample.sum(Expectation(topics, alpha * first_factor ** (1 - done), _SWEEPS)).expected
-            if done < 0.95:
-                perturbation.apply(expected, _MOMENTUM, _NOISE * strength * (done < 0.85))
-            topics = Topics.from_counts(expected, smoothing)
-            advance(1)
-    return topics
+class _Annealing:
+    def __init__(self, counts: Counts, alpha: Floats, em: VariationalEM, rng: np.random.Generator) -> None:
+        self.counts, self.alpha, self.smoothing, self.rng = counts, alpha, em.smoothing, rng
+        packed = PackedCounts(counts)
+        self.words, self.documents = packed.words, packed.documents(0, counts.shape[0])
+        self.n_topics, self.n_tokens = len(alpha), float(self.documents.lengths.sum())
+        # Annealing spreads each document over many topics. Among few topics that is free, and is worth most.
+        is_dense = alpha.mean() > SPARSE_ALPHA
+        self.strength = 1 if is_dense else min(1, (32 / self.n_topics) ** 2)
+        self.n_passes = min(
+            2 + 2 * em.max_iter, 10 + 2 * counts.shape[0], 70 if is_dense else round(26 + 20 * self.strength)
+        )
 
+    def best(self, earlier: Counts | None) -> Start:
+        """Tries cost little on a small corpus. They are judged on each token given the others, which cannot overfit."""
+        if not self.n_tokens:
+            nothing = WordCounts.zeros(self.words, self.n_topics, self.counts.shape[1])
+            return Start(CountedTopics(nothing, self.smoothing))
+        is_cheap = self.counts.nnz * self.n_topics <= _CHEAP_TERMS and self.documents.size >= 10 * self.n_topics
+        if earlier is None:
+            tries = [self._annealed(self._random_documents(), heat) for heat in (_HEATS if is_cheap else _HEATS[:1])]
+        else:
+            tries = [self._annealed(earlier[:, self.words], _HEATS[0])]
+        found = max(tries, key=CollapsedCounts.log_likelihood) if len(tries) > 1 else tries[0]
+        values, topic_counts = found.word_counts(), found.topic_counts()
+        np.maximum(topic_counts, 0, out=topic_counts)
+        if np.ptp(self.alpha) and earlier is None:  # the passes took its mean, so the largest topic gets the largest
+            order = np.argsort(found.totals())[np.argsort(np.argsort(self.alpha))]
+            values, topic_counts = values.take(order, axis=1), topic_counts[:, order]
+        counts = WordCounts(self.words, values, self.counts.shape[1])
+        return Start(CountedTopics(counts, self.smoothing), sparse.csr_array(topic_counts))
 
-def _blurred_documents(counts: Counts, n_topics: int, rng: np.random.Generator) -> Topics:
-    n_documents = counts.shape[0]
-    drawn = counts[rng.permutation(max(n_topics, n_documents))[:n_topics] % n_documents].toarray().T
-    usual = drawn.mean(axis=1, keepdims=True) + drawn.mean()
-    start = 10 * drawn + usual * (0.5 + rng.random(drawn.shape, np.float32))
-    return Topics.from_counts(np.ascontiguousarray(start, np.float64), 0)
+    def _random_documents(self) -> Counts:
+        """Each topic starts as one document, drawn by its length. The counts are shaken, so that no two are equal."""
+        lengths = self.documents.lengths
+        order = np.argsort(self.rng.exponential(size=len(lengths)) / np.maximum(lengths, 1e-30))
+        chosen = np.resize(order[: np.count_nonzero(lengths)], self.n_topics)
+        drawn = self.counts[chosen].astype(np.float64)
+        drawn.data *= self.rng.uniform(0.5, 1.5, drawn.nnz)
+        return sparse.diags_array(self.n_tokens / self.n_topics / lengths[chosen]) @ drawn[:, self.words]
+
+    def _annealed(self, start: Counts, heat: float) -> CollapsedCounts:
+        state, n_words = collapsed_counts(self.documents, start.tocoo()), self.counts.shape[1]
+        unit = min(1, self.n_tokens / self.counts.nnz)
+        last = np.clip([self.alpha.mean(), self.smoothing], 1e-3 * unit, 1e9)
+        # At first the priors weigh as much as a document, and half as much as a topic.
+        shares = heat * self.strength * np.array([1 / self.documents.size, 0.5 / n_words])
+        first = np.maximum(shares * self.n_tokens / self.n_topics, last)
+        with progress("Seeding the topics", self.n_passes) as advance:
+            for number in range(self.n_passes):
+                stop_if_abandoned()
+                alpha, smoothing = last * (first / last) ** max(0, 1 - number / (0.8 * self.n_passes))
+                # The first counts are the seeds', and not the tokens' own. The last must not overshoot.
+                is_under_way = number > 1
+                momentum = _MOMENTUM * (is_under_way and number < self.n_passes - 3)
+                state.update(alpha, smoothing, n_words, momentum, is_under_way, draw_seed(self.rng))
+                advance(1)
+        return state

@@ -8,10 +8,11 @@ from scipy.special import log_softmax
 
 from bagmix.data.source import State
 from bagmix.runtime.machine import one_blas_thread
-from bagmix.topics.corpus import Corpus
-from bagmix.topics.em import FIRST_SWEEPS, TopicModel, Totals
+from bagmix.topics.corpus import Corpus, Totals
+from bagmix.topics.em import FIRST_SWEEPS, TopicModel
 from bagmix.topics.inference import proportions
-from bagmix.topics.kernels import DocumentBatch, Topics, expected_counts_of_phi, infer, infer_labelled
+from bagmix.topics.kernels import DocumentBatch, PackedTopics, count_words_of_phi, infer, infer_labelled
+from bagmix.topics.topics import Topics
 from bagmix.utils.typing import Floats, Integers
 
 _LABELLED_SWEEPS = 2
@@ -21,21 +22,22 @@ _LABELLED_SWEEPS = 2
 class SoftmaxExpectation:
     """With no sweeps, it only measures the bound at the phi that is kept."""
 
-    topics: Topics
     alpha: Floats
     zeta: Floats
     codes: Integers
     sweeps: int
-    count_words: bool
 
-    def __call__(self, batch: DocumentBatch, state: tuple[Floats, Floats] | None) -> tuple[Totals, State]:
-        documents, topics = batch.documents, self.topics
+    def __call__(
+        self, topics: PackedTopics, batch: DocumentBatch, state: tuple[Floats, Floats] | None, expected: Floats | None
+    ) -> tuple[Totals, State]:
+        documents = batch.documents
         start, phi = state or (infer(topics, documents, self.alpha, FIRST_SWEEPS).topic_counts, None)
         found = infer_labelled(
             topics, documents, self.alpha, self.zeta, self.codes[batch.span], start, phi, self.sweeps
         )
         totals = Totals(float(found.bounds.sum()), float(documents.lengths.sum()))
-        totals.expected = expected_counts_of_phi(topics, documents, found.phi) if self.count_words else 0
+        if expected is not None:
+            count_words_of_phi(topics, documents, found.phi, expected)
         totals.sums = found.gradients.sum(axis=0, dtype=np.float64)
         totals.rows = [proportions(found.topic_counts.astype(np.float64))]
         return totals, (found.topic_counts, found.phi)
@@ -49,8 +51,8 @@ class SoftmaxModel(TopicModel):
     zeta: Floats
     penalty: float
 
-    def expectation(self, topics: Topics, count_words: bool) -> SoftmaxExpectation:
-        return SoftmaxExpectation(topics, self.alpha, self.zeta, self.codes, _LABELLED_SWEEPS, count_words)
+    def expectation(self) -> SoftmaxExpectation:
+        return SoftmaxExpectation(self.alpha, self.zeta, self.codes, _LABELLED_SWEEPS)
 
     def maximise(self, totals: Totals, topics: Topics) -> float:
         """The true bound costs a pass over phi, so a cheap surrogate proposes the step, and the bound judges it."""
@@ -58,8 +60,11 @@ class SoftmaxModel(TopicModel):
         step = self._best_for_surrogate(np.concatenate(totals.rows), totals.sums) - self.zeta
         for halvings in range(8):
             trial = self.zeta + step / 2**halvings
-            measure = replace(self.expectation(topics, False), zeta=trial, sweeps=0)
-            if self.corpus.sum(measure).bound + self._log_prior(trial) >= totals.bound + before:
+            measure = replace(self.expectation(), zeta=trial, sweeps=0)
+            if (
+                self.corpus.sum(topics, measure, count_words=False).bound + self._log_prior(trial)
+                >= totals.bound + before
+            ):
                 self.zeta = trial
                 break
         return before

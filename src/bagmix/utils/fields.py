@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -49,10 +50,16 @@ def declared(cls: type) -> dict[str, Field]:
 def dump(instance: object) -> dict[str, object]:
     """The fields that the instance has, as plain values and public estimators."""
     return {
-        name: None if (value := vars(instance)[field.attribute]) is None else field.dump(value)
+        name: None if (value := getattr(instance, str(field.attribute))) is None else field.dump(value)
         for name, field in declared(type(instance)).items()
-        if field.attribute in vars(instance)
+        if _has(instance, str(field.attribute))
     }
+
+
+def _has(instance: object, attribute: str) -> bool:
+    """A default on the class does not count, but a value that is worked out when first read does."""
+    is_lazy = isinstance(getattr(type(instance), attribute, None), cached_property)
+    return attribute in vars(instance) or (is_lazy and hasattr(instance, attribute))
 
 
 def load(instance: Instance, stored: Mapping[str, object], fields: Mapping[str, Field] | None = None) -> Instance:
@@ -132,6 +139,8 @@ def count(lowest: int = 0, highest: float = 2**63 - 1, *, of: str | None = None)
 def number(lowest: float = -math.inf, *, above: float = -math.inf) -> Field:
     def is_within(value: object) -> bool:
         if not isinstance(value, Real) or isinstance(value, bool):
+            return False
+        if isinstance(value, int) and abs(value) >= 2**63:  # NumPy cannot multiply by it
             return False
         return above < float(value) < math.inf and lowest <= float(value)
 

@@ -1,0 +1,101 @@
+"""Online EM: one look at each document, at a cost that follows its words and not the vocabulary."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from bagmix.data.source import Source
+from bagmix.runtime.progress import progress
+from bagmix.topics.corpus import Corpus, Totals
+from bagmix.topics.dirichlet import fit_alpha
+from bagmix.topics.em import Expectation
+from bagmix.topics.kernels import PackedCounts, Sweeps
+from bagmix.topics.topics import CountedTopics, WordCounts
+from bagmix.utils.typing import Counts, Floats
+
+_DOCUMENTS_A_STEP = 128
+_SWEEPS = Sweeps(30, 1e-3)
+_ALPHA_ROUNDS = 12
+_GROWTH = 1.3
+_MOST_EARLY_ENTRIES = 2**22
+
+
+@dataclass(frozen=True)
+class EarlyDocuments:
+    """A stream's first documents. One pass cannot undo a poor start, so the topics are seeded again as these grow."""
+
+    wanted: int
+    parts: tuple[Counts, ...] = ()
+    seeded_on: int = 0
+
+    def after(self, counts: Counts) -> tuple["EarlyDocuments | None", Counts | None]:
+        """What to hold after this batch, and the documents to seed from, if it is time to."""
+        parts = (*self.parts, counts.copy())
+        held = sum(part.shape[0] for part in parts)
+        is_full = held >= self.wanted or sum(part.nnz for part in parts) >= _MOST_EARLY_ENTRIES
+        if held < _GROWTH * self.seeded_on and not is_full:
+            return replace(self, parts=parts), None
+        joined = sparse.vstack(parts, format="csr")
+        return None if is_full else EarlyDocuments(self.wanted, (joined,), held), joined
+
+
+@dataclass
+class RunningCounts:
+    """The expected counts so far are `unit` times `counts`. Forgetting lowers the unit, and touches no word."""
+
+    counts: WordCounts  # of every word
+    totals: Floats  # of the expected counts
+    n_documents: int
+    unit: float = 1.0
+
+    @classmethod
+    def of(cls, components: Floats, totals: Floats, n_documents: int, smoothing: float) -> Self:
+        """Undoes the M step."""
+        n_words = components.shape[1]
+        values = np.multiply(components.T, totals + smoothing * n_words, out=np.empty(components.T.shape, np.float32))
+        np.maximum(values - np.float32(smoothing), 0, out=values)
+        return cls(WordCounts(np.arange(n_words), values, n_words), values.sum(axis=0, dtype=np.float64), n_documents)
+
+    def topics(self, smoothing: float) -> CountedTopics:
+        return CountedTopics(self.counts, smoothing / self.unit, self.totals / self.unit)
+
+    def learn(
+        self, documents: Counts, step: Expectation, smoothing: float, learn_alpha: str | None, forgets: bool
+    ) -> Floats:
+        """Returns the new alpha. If it `forgets`, a document counts as the square of its place in the stream."""
+        words, alpha = PackedCounts(documents).words, step.alpha
+        # The work is done on a copy of the batch's words, so that an interruption changes nothing.
+        now = replace(self, counts=replace(self.counts, words=words, values=self.counts.values[words]))
+        with progress("Updating the topics", documents.shape[0]) as advance:
+            for first in range(0, documents.shape[0], _DOCUMENTS_A_STEP):
+                batch = Corpus(Source.of(documents[first : first + _DOCUMENTS_A_STEP]), len(alpha))
+                step = replace(step, alpha=alpha[None], first_sweeps=_SWEEPS, sum_log_proportions=bool(learn_alpha))
+                totals = batch.sum(topics := now.topics(smoothing), step)
+                best = _alpha_of_batch(batch, topics, step, totals, learn_alpha) if learn_alpha else alpha
+                alpha = alpha + now._add(totals, batch.n_documents, forgets) * (best - alpha)
+                advance(batch.n_documents, totals.bound / (totals.n_tokens or 1))
+        self.counts.values[words] = now.counts.values
+        self.totals, self.n_documents, self.unit = now.totals, now.n_documents, now.unit
+        return alpha
+
+    def _add(self, batch: Totals, size: int, forgets: bool) -> float:
+        """The counts keep the size of all the documents seen. Returns the batch's share of them."""
+        assert batch.expected is not None
+        seen, fresh = self.n_documents + size, batch.expected
+        share = 1 - (self.n_documents / seen) ** (3 if forgets else 1)
+        kept, weight = (1 - share) * seen / self.n_documents, share * seen / size
+        self.unit, self.n_documents = self.unit * kept, seen
+        self.counts.values[self.counts.rows_of(fresh.words)] += np.float32(weight / self.unit) * fresh.values
+        self.totals = kept * self.totals + weight * fresh.values.sum(axis=0, dtype=np.float64)
+        return share
+
+
+def _alpha_of_batch(batch: Corpus, topics: CountedTopics, step: Expectation, totals: Totals, kind: str) -> Floats:
+    """One M step moves a small alpha only a little of the way, so the two steps take turns."""
+    alpha = fit_alpha(step.alpha[0], totals.sums[0] / batch.n_documents, kind)
+    for _ in range(_ALPHA_ROUNDS):
+        sums = batch.sum(topics, replace(step, alpha=alpha[None]), count_words=False).sums
+        alpha = fit_alpha(alpha, sums[0] / batch.n_documents, kind)
+    return alpha
