@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.special import digamma, gammaln, logsumexp
+from scipy.special import logsumexp
 
 
 def _blocks(rows: np.ndarray):
@@ -41,23 +41,6 @@ def inertia(rows: np.ndarray, centres: np.ndarray) -> float:
 def least_cosine(left: np.ndarray, right: np.ndarray) -> float:
     left, right = np.asarray(left, np.float64), np.asarray(right, np.float64)
     return float(((left * right).sum(axis=1) / np.linalg.norm(left, axis=1) / np.linalg.norm(right, axis=1)).min())
-
-
-def bound_per_word(documents: sparse.csr_matrix, topics: np.ndarray, alpha: float, n_sweeps: int = 100) -> float:
-    """The documents' variational bounds under the normalised topics, with no term for the topics' prior."""
-    topics = np.asarray(topics, np.float64)
-    topics = topics / topics.sum(axis=1, keepdims=True)
-    n_topics, total = len(topics), 0.0
-    for document in documents:
-        beta, counts = topics[:, document.indices], document.data
-        gamma = np.full(n_topics, alpha + counts.sum() / n_topics)
-        for _ in range(n_sweeps):
-            theta = np.exp(digamma(gamma))
-            gamma = alpha + theta * (beta @ (counts / (theta @ beta)))
-        log_theta = digamma(gamma) - digamma(gamma.sum())
-        total += counts @ np.log(np.exp(log_theta) @ beta) + (alpha - gamma) @ log_theta
-        total += gammaln(gamma).sum() - gammaln(gamma.sum()) + gammaln(n_topics * alpha) - n_topics * gammaln(alpha)
-    return float(total / documents.sum())
 
 
 def completion_perplexity(documents: sparse.csr_matrix, topics: np.ndarray, alpha: float) -> float:

@@ -3,9 +3,7 @@ from functools import partial
 import bagmix
 
 from bench import datasets
-from bench.comparisons.measuring import interleaved, once
-from bench.comparisons.topics import Ladder
-from bench.peers.topics import sklearn_lda
+from bench.comparisons.topic_fits import our_lda
 
 from ._job import _Measured
 
@@ -20,20 +18,17 @@ class LDA(_Measured):
         return partial(model.fit, datasets.counts(corpus)[0])
 
 
-class TimeToBound:
-    """How many times sooner than scikit-learn `LDA.fit` reaches the held-out bound of its 20 iterations."""
+class DefaultLDA(_Measured):
+    params, param_names = [["ap", "news"], [20, 100, 1000]], ["corpus", "topics"]
 
-    params, param_names = ["scenes", "ap"], ["corpus"]
+    def prepare(self, corpus, n_topics):
+        return partial(our_lda(corpus, datasets.sized(n_topics, 3)).fit, datasets.counts(corpus)[0])
 
-    def track_speed_up(self, corpus):
-        ladder = Ladder(corpus)
-        peer = once(sklearn_lda(ladder.training, ladder.n_topics, ladder.alpha, datasets.sized(20, 1)))
-        rung = ladder.first_to_reach(rival := ladder.bound(peer.result))
-        if ladder.bound_after(rung) < rival:
-            return 0.0
-        return peer.seconds / interleaved(partial(ladder.fit, max_iter=rung))[0].seconds
 
-    track_speed_up.unit = "times"
+class OneDocument(_Measured):
+    def prepare(self):
+        training, held_out = datasets.counts("news")
+        return partial(our_lda("news", datasets.sized(100, 3)).fit(training[::10]).transform, held_out[:1])
 
 
 class Classify(_Measured):

@@ -1,10 +1,16 @@
 """The comparisons by name, in the table's order."""
 
 from functools import partial
+from itertools import product
 
-from bench.comparisons import fits, images, kernels, scaling, topics
+from bench.comparisons import fits, images, kernels, scaling, topic_fits, topics
+
+_LDA_SIZES = [*product(["ap", "news"], [20, 100, 500, 1000]), ("few posts", 500), ("scenes", 30)]
 
 COMPARISONS = {
+    **{f"lda-{name.split()[-1]}-{count}": partial(topic_fits.default_fit, name, count) for name, count in _LDA_SIZES},
+    "lda-growth": topic_fits.growth,
+    **{f"lda-online-{corpus}": partial(topic_fits.one_pass, corpus) for corpus in ("ap", "news")},
     "statistics": kernels.statistics,
     "avx2": kernels.avx2,
     "unsuited": kernels.unsuited,
@@ -16,7 +22,6 @@ COMPARISONS = {
     "kmeans": fits.kmeans,
     "sift": images.sift,
     **{f"fisher-{shape}": partial(images.fisher, shape) for shape in ("sift", "speech", "pathology")},
-    **{f"lda-{corpus}": partial(topics.lda, corpus) for corpus in ("scenes", "ap")},
     "css-lda": topics.css_lda,
     "agmm": images.agmm,
     "threads": scaling.threads,

@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.mixture import GaussianMixture
 
+import bagmix
 from bench import pages, quality
 from bench.comparisons.measuring import Row
 from bench.peers.topics import numpy_bounds
@@ -20,16 +21,24 @@ def test_inertia():
     assert quality.inertia(np.array([[0.0, 1], [5, 0]]), np.array([[0, 0], [3, 0]])) == pytest.approx(2.5)
 
 
-def test_the_bound_of_one_topic_is_the_likelihood():
-    bound = quality.bound_per_word(sparse.csr_matrix([[3.0, 1]]), np.array([[1, 4]]), 0.5)
-    assert bound == pytest.approx((3 * np.log(0.2) + np.log(0.8)) / 4)
+def test_completion_under_one_topic_is_that_topics_perplexity():
+    assert quality.completion_perplexity(sparse.csr_matrix([[30, 10, 0]]), np.array([[1, 1, 2]]), 0.5) == pytest.approx(
+        4
+    )
 
 
-def test_the_numpy_peer_reaches_the_same_bound():
+def test_npmi_is_one_for_words_that_always_meet_and_minus_one_for_those_that_never_do():
+    apart = sparse.csr_matrix(np.eye(20))
+    together = sparse.csr_matrix(np.kron(np.eye(2), np.ones(10)))
+    topics = together.toarray() + 0.01
+    assert (quality.npmi(together, topics), quality.npmi(apart, topics)) == pytest.approx((1, -1))
+
+
+def test_the_numpy_peer_reaches_our_bound():
     rng = np.random.default_rng(0)
     counts, topics = rng.poisson(2, (5, 20)).astype(np.float32), rng.dirichlet(np.ones(20), 3).astype(np.float32)
-    expected = quality.bound_per_word(sparse.csr_matrix(counts), topics, 0.5)
-    assert numpy_bounds(counts, topics, 0.5, 100, 1e-5).sum() / counts.sum() == pytest.approx(expected, rel=1e-5)
+    expected = bagmix.LDA.from_parameters(topics, 0.5).score(counts)
+    assert numpy_bounds(counts, topics, 0.5, 100, 1e-5).sum() == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_miss_is_reported_as_one():

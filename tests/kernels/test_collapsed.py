@@ -58,10 +58,10 @@ def test_a_document_comes_to_list_the_topics_that_it_was_drawn_from(simd):
     X = reference.draw(rng, beta, np.full(150, 0.02), 300, 60)
     rows = sparse.csr_array(X)
     state = collapsed_counts(Documents(rows.indptr, rows.indices, rows.data, 600), sparse.coo_array(100 * beta))
-    for seed in range(6):
-        state.update(0.02, 0.01, 600, 0, seed > 1, seed)
+    for seed in range(8):  # with more smoothing, a topic's only token in a document would rightly be in doubt
+        state.update(0.02, 1e-4, 600, 0, seed > 1, seed)
     truth = X.reshape(300, 150, 4).sum(axis=2)
-    assert_allclose(state.topic_counts()[truth > 1], truth[truth > 1], rtol=0.25)
+    assert np.isclose(state.topic_counts(), truth, rtol=0.1)[truth > 1].mean() > 0.95  # offers are drawn at random
 
 
 def test_the_same_bits_on_any_number_of_threads(simd):

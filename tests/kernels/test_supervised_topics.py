@@ -57,7 +57,8 @@ def test_equation_6_the_bound_and_the_expected_counts(simd, n_topics, n_classes)
     assert_allclose([phi[n > 0] for n, phi, _ in problem.each()][-1], wanted[-1], rtol=1e-3, atol=1e-6)
     weighted = problem.X[:, :, None] * wanted
     assert_allclose(problem.state, weighted.sum(axis=1), rtol=1e-3, atol=1e-5)
-    counted = kernels.expected_counts_of_phi(problem.documents, problem.topics, problem.phi, 2)
+    counted = np.zeros((problem.X.shape[1], n_topics), np.float32)
+    kernels.count_words_of_phi(problem.documents, problem.topics, problem.phi, counted, 2)
     assert_allclose(counted, weighted.sum(axis=0), rtol=1e-3, atol=1e-5)
 
 

@@ -2,7 +2,7 @@
 //
 // With phi implicit that is beta_kw sum_d (n_dw / Z_dw) e_dk: a weighted sum of the documents' rows, times `scale`.
 // sLDA passes its stored phi as the rows, the counts as the factors, and no scale. One thread owns a word and adds its
-// occurrences in order, so the thread count changes nothing. They are summed in runs, which keeps rounding errors small.
+// occurrences in order, so the thread count changes nothing. Summing in runs keeps rounding errors small.
 #pragma once
 #include "kernels/api.h"
 #include "kernels/topics/inference.hpp"

@@ -5,8 +5,8 @@
 //     e_k = exp(psi(alpha_k + c_k) + tilt_k),    Z_w = sum_k beta_kw e_k,    c_k = e_k sum_w beta_kw n_w / Z_w,
 //
 // which is the usual pair of updates with phi_wk = beta_kw e_k / Z_w left implicit. The tilt is MedLDA's margin
-// term, and is zero in plain LDA. After a
-// sweep gamma is optimal for phi, so the terms in E[log theta] cancel, and the whole bound is
+// term, and is zero in plain LDA. After a sweep gamma is optimal for phi, so the terms in E[log theta] cancel, and the
+// whole bound is
 //
 //     log B(alpha + c) - log B(alpha) + sum_w n_w log Z_w - sum_k c_k log e_k,
 //

@@ -109,7 +109,8 @@ struct SoftmaxDocument {
 
     // Equation 6, or without `labelled` the update of plain LDA.
     void propose(bool labelled) {
-        weigh_topics(topics, AllVectors<int>{topic_vectors(topics)}, prior.alpha, topic_counts, labelled ? tilt : nullptr, log_weights, topic_row);
+        weigh_topics(topics, AllVectors<int>{topic_vectors(topics)}, prior.alpha, topic_counts,
+                     labelled ? tilt : nullptr, log_weights, topic_row);
         fill(topic_row, width, 0.0f);
         for (int j = 0; j < document.size; j++) {
             float* row = phi + j * width;

@@ -173,4 +173,6 @@ class TopicHistogramSVM(VectorSVM):
         return n_classes
 
     def __sklearn_tags__(self) -> Tags:
-        return for_counts(super().__sklearn_tags__())
+        tags = for_counts(super().__sklearn_tags__())
+        tags.classifier_tags.poor_score = True  # scaled to unit sum, scikit-learn's two columns keep only a direction
+        return tags

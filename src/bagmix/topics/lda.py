@@ -275,7 +275,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         step = Expectation(checked_alpha(self.alpha_, len(running.totals)), exact=self.exact)
         self.alpha_ = running.learn(counts, step, em_of(self).smoothing, self._learning(), forgets=self._early is None)
         self._running, self._topic_totals, self._documents_seen = running, running.totals, running.n_documents
-        vars(self).pop("components_", None)
+        self.__dict__.pop("components_", None)
 
     def _running_counts(self, batch: Counts) -> RunningCounts:
         if self._running is not None and "components_" not in vars(self):

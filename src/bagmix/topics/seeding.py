@@ -23,7 +23,7 @@ from bagmix.utils.typing import Counts, Floats
 
 _MOMENTUM = 0.9
 _HEATS = (1, 0.25, 0.06, 0.5)  # of each try. The first suits real corpora, but can blur faint topics
-_CHEAP_TERMS = 2**22  # non-zero counts times topics
+_CHEAP_TERMS = 2**22  # non-zero counts times topics, over all the tries
 
 
 @dataclass
@@ -82,12 +82,13 @@ class _Annealing:
         if not self.n_tokens:
             nothing = WordCounts.zeros(self.words, self.n_topics, self.counts.shape[1])
             return Start(CountedTopics(nothing, self.smoothing))
-        is_cheap = self.counts.nnz * self.n_topics <= _CHEAP_TERMS and self.documents.size >= 10 * self.n_topics
-        if earlier is None:
-            tries = [self._annealed(self._random_documents(), heat) for heat in (_HEATS if is_cheap else _HEATS[:1])]
+        is_plenty = self.documents.size >= 10 * self.n_topics
+        n_tries = max(1, is_plenty * _CHEAP_TERMS // (self.counts.nnz * self.n_topics))
+        if earlier is not None:
+            found = self._annealed(earlier[:, self.words], _HEATS[0])
         else:
-            tries = [self._annealed(earlier[:, self.words], _HEATS[0])]
-        found = max(tries, key=CollapsedCounts.log_likelihood) if len(tries) > 1 else tries[0]
+            tries = (self._annealed(self._random_documents(), heat) for heat in _HEATS[:n_tries])
+            found = max(tries, key=CollapsedCounts.log_likelihood) if n_tries > 1 else next(tries)
         values, topic_counts = found.word_counts(), found.topic_counts()
         np.maximum(topic_counts, 0, out=topic_counts)
         if np.ptp(self.alpha) and earlier is None:  # the passes took its mean, so the largest topic gets the largest

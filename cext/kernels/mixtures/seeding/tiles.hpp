@@ -30,7 +30,8 @@ void tile_distances(const float* tile, size_t dims, const float* a, const float*
                 }
             }
             UNROLLED for (int k = 0; k < COMPONENTS; k++)
-                UNROLLED for (int v = 0; v < VECTORS; v++) store(out + (first + k) * TILE + row + v * LANES, sums[k][v]);
+                UNROLLED for (int v = 0; v < VECTORS; v++)
+                    store(out + (first + k) * TILE + row + v * LANES, sums[k][v]);
         });
 }
 
