@@ -1,5 +1,6 @@
 """`partial_fit`, and inference that reads only the words that it needs."""
 
+import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -84,3 +85,46 @@ def test_a_topic_with_a_fiftieth_of_the_words_is_found():
         distances = abs(beta[:, None] - LDA(8, random_state=seed).fit(counts).components_).sum(axis=2) / 2
         found += distances[0, linear_sum_assignment(distances)[1][0]] < 0.3
     assert found >= 5
+
+
+def short_documents(n_documents):
+    rng = np.random.default_rng(0)
+    return reference.draw(rng, rng.dirichlet(np.full(300, 0.05), 6), np.full(6, 0.2), n_documents, 60)
+
+
+@pytest.mark.parametrize("learn_alpha", [False, True])
+@pytest.mark.parametrize("n_empty", [0, 3])
+def test_a_stream_recovers_from_a_tiny_first_batch(learn_alpha, n_empty):
+    counts, held_out = np.split(short_documents(500), [300])
+    whole, model = (LDA(6, learn_alpha=learn_alpha, random_state=0) for _ in range(2))
+    for batch in np.split(np.vstack([0 * counts[:n_empty], counts]), [1, 2, 3, *range(10, 300, 10)]):
+        model.partial_fit(batch)
+    assert model.perplexity(held_out) < 1.03 * whole.fit(counts).perplexity(held_out)
+
+
+def test_topics_keep_their_numbers_when_they_are_seeded_afresh():
+    counts = short_documents(400)
+    model = LDA(6, random_state=0).partial_fit(counts[:100])
+    before = model.components_.copy()
+    assert_allclose(model.partial_fit(counts[100:]).components_, before, atol=0.05)
+
+
+def test_alpha_is_learned_from_one_document_at_a_time():
+    counts = short_documents(300)
+    model = LDA(6, learn_alpha=True, random_state=0).fit(counts[:100])
+    for document in counts[100:]:
+        model.partial_fit(document[None])
+    assert_allclose(model.alpha_, 0.2, rtol=0.6)
+
+
+def test_a_new_smoothing_leaves_the_fitted_topics_alone():
+    model = LDA.from_parameters(BETA, ALPHA).partial_fit(X[:50])
+    before = model.score(X[:9])
+    assert model.set_params(smoothing=50).score(X[:9]) == before
+
+
+def test_a_stream_goes_on_from_a_read_only_copy(tmp_path):
+    model = LDA.from_parameters(BETA, ALPHA).partial_fit(X[:50])
+    joblib.dump(model, tmp_path / "m")
+    loaded = joblib.load(tmp_path / "m", mmap_mode="r")
+    assert_array_equal(loaded.partial_fit(X[50:99]).components_, model.partial_fit(X[50:99]).components_)

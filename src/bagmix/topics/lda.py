@@ -29,7 +29,7 @@ from bagmix.topics.inference import (
     topics_of,
 )
 from bagmix.topics.online import EarlyDocuments, RunningCounts
-from bagmix.topics.seeding import Start, sample_size, seed_topics
+from bagmix.topics.seeding import Earlier, Start, sample_size, seed_topics
 from bagmix.topics.topics import CountedTopics, Topics
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
@@ -148,7 +148,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """After `partial_fit` this is worked out when it is first read. From then on it is the model, even edited."""
         if self._running is None:
             raise AttributeError("this LDA has no components_, since it is not fitted")
-        return self._running.topics(self.smoothing).components()
+        return self._running.topics().components()
 
     @classmethod
     def from_parameters(cls, components: ArrayLike, alpha: ArrayLike, **options: Any) -> Self:
@@ -229,7 +229,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def partial_fit(self, X: CountsLike, y: object = None) -> Self:
         """Learns from one more batch of documents, by online EM. The first documents seed the topics.
 
-        Up to 20,000 of them are held, and the topics are seeded again each time that they have grown by a third. After
+        Up to 20,000 of them are held, and the topics are seeded again each time that they have grown by 30%. After
         those, older documents count for less, so batches should come in random order.
 
         Parameters
@@ -261,12 +261,14 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _seed_again(self, counts: Counts, before: RunningCounts | None) -> None:
         corpus, earlier = Corpus(Source.of(counts), len(self.alpha_)), None
+        # An alpha that was learned from a few documents can be so large that no topics would form under it.
+        alpha = checked_alpha(self.alpha, corpus.n_topics) if self.learn_alpha else self.alpha_
         if before is not None:  # so that the topics keep their numbers
-            earlier = sparse.csr_array(
-                before.counts.values * (before.counts.values > 0.01 * counts.data.min(initial=1))
-            ).T
-        start = seed_topics(corpus, self.alpha_, em_of(self), seeded(self.random_state), earlier)
-        fit, alpha = self._run_em(corpus, start, self.alpha_)
+            values = before.counts.values
+            kept = sparse.csr_array(values * (values > 0.01 * counts.data.min(initial=1))).T
+            earlier = Earlier(kept, int(np.count_nonzero(np.diff(counts.indptr)[: before.n_documents])))
+        start = seed_topics(corpus, alpha, em_of(self), seeded(self.random_state), earlier)
+        fit, alpha = self._run_em(corpus, start, alpha)
         self.components_ = fit.topics.components()
         self._take_up(fit, alpha, corpus.n_documents)
 
@@ -288,7 +290,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _topics(self) -> Topics:
         if self._running is not None and "components_" not in vars(self):
-            return self._running.topics(self.smoothing)
+            return self._running.topics()
         return topics_of(self)[0]
 
     def transform(self, X: CountsLike) -> Floats:

@@ -9,7 +9,7 @@ from scipy import sparse
 from bagmix.data.source import Source
 from bagmix.runtime.progress import progress
 from bagmix.topics.corpus import Corpus, Totals
-from bagmix.topics.dirichlet import fit_alpha
+from bagmix.topics.dirichlet import expected_log_proportions, fit_alpha
 from bagmix.topics.em import Expectation
 from bagmix.topics.kernels import PackedCounts, Sweeps
 from bagmix.topics.topics import CountedTopics, WordCounts
@@ -18,6 +18,7 @@ from bagmix.utils.typing import Counts, Floats
 _DOCUMENTS_A_STEP = 128
 _SWEEPS = Sweeps(30, 1e-3)
 _ALPHA_ROUNDS = 12
+_FEWEST_FOR_ALPHA = 32
 _GROWTH = 1.3
 _MOST_EARLY_ENTRIES = 2**22
 
@@ -48,6 +49,7 @@ class RunningCounts:
     counts: WordCounts  # of every word
     totals: Floats  # of the expected counts
     n_documents: int
+    smoothing: float  # of the last step
     unit: float = 1.0
 
     @classmethod
@@ -56,10 +58,11 @@ class RunningCounts:
         n_words = components.shape[1]
         values = np.multiply(components.T, totals + smoothing * n_words, out=np.empty(components.T.shape, np.float32))
         np.maximum(values - np.float32(smoothing), 0, out=values)
-        return cls(WordCounts(np.arange(n_words), values, n_words), values.sum(axis=0, dtype=np.float64), n_documents)
+        counts = WordCounts(np.arange(n_words), values, n_words)
+        return cls(counts, values.sum(axis=0, dtype=np.float64), n_documents, smoothing)
 
-    def topics(self, smoothing: float) -> CountedTopics:
-        return CountedTopics(self.counts, smoothing / self.unit, self.totals / self.unit)
+    def topics(self) -> CountedTopics:
+        return CountedTopics(self.counts, self.smoothing / self.unit, self.totals / self.unit)
 
     def learn(
         self, documents: Counts, step: Expectation, smoothing: float, learn_alpha: str | None, forgets: bool
@@ -67,17 +70,21 @@ class RunningCounts:
         """Returns the new alpha. If it `forgets`, a document counts as the square of its place in the stream."""
         words, alpha = PackedCounts(documents).words, step.alpha
         # The work is done on a copy of the batch's words, so that an interruption changes nothing.
-        now = replace(self, counts=replace(self.counts, words=words, values=self.counts.values[words]))
+        now = replace(
+            self, counts=replace(self.counts, words=words, values=self.counts.values[words]), smoothing=smoothing
+        )
         with progress("Updating the topics", documents.shape[0]) as advance:
             for first in range(0, documents.shape[0], _DOCUMENTS_A_STEP):
                 batch = Corpus(Source.of(documents[first : first + _DOCUMENTS_A_STEP]), len(alpha))
                 step = replace(step, alpha=alpha[None], first_sweeps=_SWEEPS, sum_log_proportions=bool(learn_alpha))
-                totals = batch.sum(topics := now.topics(smoothing), step)
+                totals = batch.sum(topics := now.topics(), step)
                 best = _alpha_of_batch(batch, topics, step, totals, learn_alpha) if learn_alpha else alpha
-                alpha = alpha + now._add(totals, batch.n_documents, forgets) * (best - alpha)
+                share = now._add(totals, batch.n_documents, forgets)
+                alpha = alpha + min(1, share * max(1, _FEWEST_FOR_ALPHA / batch.n_documents)) * (best - alpha)
                 advance(batch.n_documents, totals.bound / (totals.n_tokens or 1))
+        self.counts.values = np.require(self.counts.values, requirements="W")  # it may be mapped from a file
         self.counts.values[words] = now.counts.values
-        self.totals, self.n_documents, self.unit = now.totals, now.n_documents, now.unit
+        self.totals, self.n_documents, self.smoothing, self.unit = now.totals, now.n_documents, smoothing, now.unit
         return alpha
 
     def _add(self, batch: Totals, size: int, forgets: bool) -> float:
@@ -93,9 +100,14 @@ class RunningCounts:
 
 
 def _alpha_of_batch(batch: Corpus, topics: CountedTopics, step: Expectation, totals: Totals, kind: str) -> Floats:
-    """One M step moves a small alpha only a little of the way, so the two steps take turns."""
-    alpha = fit_alpha(step.alpha[0], totals.sums[0] / batch.n_documents, kind)
+    """One M step moves a small alpha only a little of the way, so the two steps take turns.
+
+    The best alpha for one document is infinite. So a small batch is filled up with documents typical of alpha now.
+    """
+    size = max(batch.n_documents, _FEWEST_FOR_ALPHA)
+    filling = (size - batch.n_documents) * expected_log_proportions(step.alpha)[0]
+    alpha = fit_alpha(step.alpha[0], (totals.sums[0] + filling) / size, kind)
     for _ in range(_ALPHA_ROUNDS):
         sums = batch.sum(topics, replace(step, alpha=alpha[None]), count_words=False).sums
-        alpha = fit_alpha(alpha, sums[0] / batch.n_documents, kind)
+        alpha = fit_alpha(alpha, (sums[0] + filling) / size, kind)
     return alpha

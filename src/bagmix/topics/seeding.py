@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 
 from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 from bagmix.runtime.parallel import stop_if_abandoned
@@ -19,11 +20,20 @@ from bagmix.topics.kernels import SPARSE_ALPHA, CollapsedCounts, PackedCounts, c
 from bagmix.topics.topics import CHECKPOINTED_TOPICS, CountedTopics, Topics, WordCounts
 from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed
-from bagmix.utils.typing import Counts, Floats
+from bagmix.utils.typing import Counts, Floats, Integers
 
 _MOMENTUM = 0.9
 _HEATS = (1, 0.25, 0.06, 0.5)  # of each try. The first suits real corpora, but can blur faint topics
 _CHEAP_TERMS = 2**22  # non-zero counts times topics, over all the tries
+_DOCUMENTS_TO_TRUST = 20  # for each topic. With fewer, topics die or merge, and later passes do not part them
+
+
+@dataclass
+class Earlier:
+    """Topics to begin with, in place of random documents. If few documents made them, only their order is kept."""
+
+    counts: Counts  # [topics, words]
+    n_documents: int
 
 
 @dataclass
@@ -44,10 +54,8 @@ def sample_size(n_topics: int) -> int:
 
 
 def seed_topics(
-    corpus: Corpus, alpha: Floats, em: VariationalEM, rng: np.random.Generator, earlier: Counts | None = None
+    corpus: Corpus, alpha: Floats, em: VariationalEM, rng: np.random.Generator, earlier: Earlier | None = None
 ) -> Start:
-    """`earlier` is [topics, words] counts to begin with, in place of random documents."""
-
     def seed() -> Start:
         size = min(corpus.n_documents, sample_size(len(alpha)))
         counts = corpus.counts.rows_at(np.sort(rng.choice(corpus.n_documents, size, replace=False)))
@@ -77,25 +85,35 @@ class _Annealing:
             2 + 2 * em.max_iter, 10 + 2 * counts.shape[0], 70 if is_dense else round(26 + 20 * self.strength)
         )
 
-    def best(self, earlier: Counts | None) -> Start:
+    def best(self, earlier: Earlier | None) -> Start:
         """Tries cost little on a small corpus. They are judged on each token given the others, which cannot overfit."""
         if not self.n_tokens:
             nothing = WordCounts.zeros(self.words, self.n_topics, self.counts.shape[1])
             return Start(CountedTopics(nothing, self.smoothing))
         is_plenty = self.documents.size >= 10 * self.n_topics
         n_tries = max(1, is_plenty * _CHEAP_TERMS // (self.counts.nnz * self.n_topics))
-        if earlier is not None:
-            found = self._annealed(earlier[:, self.words], _HEATS[0])
+        goes_on = earlier is not None and earlier.n_documents >= _DOCUMENTS_TO_TRUST * self.n_topics
+        if earlier is not None and goes_on:
+            found = self._annealed(earlier.counts[:, self.words], _HEATS[0])
         else:
             tries = (self._annealed(self._random_documents(), heat) for heat in _HEATS[:n_tries])
             found = max(tries, key=CollapsedCounts.log_likelihood) if n_tries > 1 else next(tries)
         values, topic_counts = found.word_counts(), found.topic_counts()
         np.maximum(topic_counts, 0, out=topic_counts)
-        if np.ptp(self.alpha) and earlier is None:  # the passes took its mean, so the largest topic gets the largest
-            order = np.argsort(found.totals())[np.argsort(np.argsort(self.alpha))]
+        if not goes_on and (order := self._order(found, values, earlier)) is not None:
             values, topic_counts = values.take(order, axis=1), topic_counts[:, order]
         counts = WordCounts(self.words, values, self.counts.shape[1])
         return Start(CountedTopics(counts, self.smoothing), sparse.csr_array(topic_counts))
+
+    def _order(self, found: CollapsedCounts, values: Floats, earlier: Earlier | None) -> Integers | None:
+        if np.ptp(self.alpha):  # the passes took its mean, so the largest topic gets the largest
+            return np.argsort(found.totals())[np.argsort(np.argsort(self.alpha))]
+        if earlier is None:
+            return None
+        before = earlier.counts[:, self.words].sqrt()
+        overlaps = (before @ np.sqrt(np.maximum(values, 0))).astype(np.float64)
+        sizes = np.outer(earlier.counts.sum(axis=1, dtype=np.float64), found.totals())
+        return linear_sum_assignment(overlaps / np.sqrt(np.maximum(sizes, 1e-300)), maximize=True)[1]
 
     def _random_documents(self) -> Counts:
         """Each topic starts as one document, drawn by its length. The counts are shaken, so that no two are equal."""
