@@ -1,7 +1,7 @@
 """The benchmarks' inputs, made from the data sets in BAGMIX_DATA and cached in build/bench.
 
-SIFT rows, scene counts and `ap` are real. The speech-shaped and pathology-shaped rows are stand-ins: they have
-those fields' widths, but are made from SIFT descriptors. BAGMIX_BENCH_SMOKE=1 makes everything tiny.
+All are real but the pathology-shaped rows, which have that field's width and are made from SIFT descriptors.
+BAGMIX_BENCH_SMOKE=1 makes everything tiny.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import sparse
-from sklearn.decomposition import PCA
+from sklearn.datasets import load_digits, load_iris, load_sample_image, load_wine, make_blobs
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 
@@ -68,6 +68,8 @@ def grey_images() -> list[np.ndarray]:
 
 @_cached
 def _rows(shape: str) -> np.ndarray:
+    if shape == "speech":
+        return _speech_frames()
     rng = np.random.default_rng(0)
     paths = scenes("train")[0]
     neighbours = np.arange(8 if shape == "pathology" else 1)
@@ -76,24 +78,62 @@ def _rows(shape: str) -> np.ndarray:
         descriptors = bag.descriptors
         starts = rng.choice(len(descriptors) - neighbours[-1], _ROWS_AN_IMAGE, replace=False)
         sample.append(descriptors[starts[:, None] + neighbours].reshape(_ROWS_AN_IMAGE, -1))
-    joined = np.concatenate(sample)
-    if shape == "speech":
-        joined = PCA(60, svd_solver="covariance_eigh").fit(joined[:N_FITTED]).transform(joined)
-    return np.ascontiguousarray(joined, np.float32)
+    return np.concatenate(sample)
+
+
+def _speech_frames() -> np.ndarray:
+    """MFCCs with their first and second differences, standardised within each utterance."""
+    stored, utterances = np.load(DATA / "librispeech-mfcc.npz"), []
+    for frames in np.split(stored["frames"].astype(np.float32), np.flatnonzero(np.diff(stored["speaker"])) + 1):
+        deltas = np.gradient(frames, axis=0)
+        joined = np.hstack([frames, deltas, np.gradient(deltas, axis=0)])
+        utterances.append((joined - joined.mean(axis=0)) / joined.std(axis=0))
+    return np.concatenate(utterances)[: N_FITTED + N_FITTED // 5]
 
 
 def rows(shape: str, count: int = N_FITTED) -> np.ndarray:
-    """Rows to fit, 160 from each training image, with the images shuffled.
+    """Rows to fit.
 
-    "sift" is plain SIFT, "speech" is RootSIFT through PCA to 60 columns, and "pathology" is eight neighbouring
-    RootSIFT descriptors end to end.
+    "sift" is plain SIFT, 160 rows from each training image, with the images shuffled. "pathology" is eight neighbouring
+    RootSIFT descriptors end to end. "speech" is LibriSpeech frames of 60 columns.
     """
     return np.array(_rows(shape)[: min(count, N_FITTED)])
 
 
 def held_out_rows(shape: str) -> np.ndarray:
-    """40,000 rows of other images."""
+    """40,000 rows of other images or speakers."""
     return np.array(_rows(shape)[N_FITTED:])
+
+
+def pixels(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first colour channels of a photograph's 273,280 pixels, in random order: 250,000 to fit, and the rest."""
+    values = load_sample_image("china.jpg").reshape(-1, 3)[:, :n_columns]
+    rng = np.random.default_rng(0)
+    # Noise of one grey level undoes the rounding, or a component could win by shrinking onto one value.
+    values = ((rng.permutation(values) + rng.random(values.shape)) / 256).astype(np.float32)
+    return values[: sized(250_000, 1000)], values[250_000:]
+
+
+def small_table(name: str) -> tuple[np.ndarray, int]:
+    """The rows of "iris", "wine", "digits" or "blobs", and their number of classes."""
+    if name == "blobs":
+        return make_blobs(1000, 2, centers=5, random_state=0)[0], 5
+    table = {"iris": load_iris, "wine": load_wine, "digits": load_digits}[name]()
+    return table.data, len(table.target_names)
+
+
+def histograms() -> tuple[np.ndarray, np.ndarray]:
+    """Dense counts of visual words: seven draws of 300 words from each training scene's histogram, and their labels."""
+    scene_counts, rng = counts("scenes")[0].toarray(), np.random.default_rng(0)
+    shares = scene_counts / scene_counts.sum(axis=1, keepdims=True)
+    return np.vstack([rng.multinomial(300, shares) for _ in range(7)]), np.tile(scenes("train")[1], 7)
+
+
+def classes_of_bags(n_classes: int, bags_each: int, rows_each: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """Bags of speech frames, to which each class adds an offset of its own."""
+    rng, frames, labels = np.random.default_rng(0), rows("speech"), np.arange(n_classes * bags_each) % n_classes
+    offsets = 0.3 * rng.standard_normal((n_classes, frames.shape[1]), np.float32)
+    return [frames[rng.integers(len(frames), size=rows_each)] + offsets[label] for label in labels], labels
 
 
 def bags(shape: str, count: int = 20) -> list[np.ndarray]:

@@ -25,6 +25,7 @@ _LIBRARIES = (
     "gensim",
     "tomotopy",
     "topica",
+    "superkmeans",
 )
 
 

@@ -68,7 +68,7 @@ class SphericalMixture(MixtureEstimator[SphericalGaussians]):
         self.weights_, self.means_, self.variances_ = model.weights, model.means, model.variances
 
     def _scorer(self):
-        return scorer_of(self, (self.weights_, self.means_, self.variances_), SphericalGaussians, self.exact)
+        return scorer_of(self, ("weights_", "means_", "variances_"), SphericalGaussians, self.exact)
 
 
 def occupancies(scorer, bag):

@@ -9,7 +9,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 import bagmix
 from bagmix.io.folders import labelled_files
 from bagmix.runtime.pairwise import inner_products
-from bagmix.svm.solvers import solve_dual
+from bagmix.svm.dual import solve_dual
 from bench.datasets import DATA
 from bench.pages import DOCS, rewrite, table
 

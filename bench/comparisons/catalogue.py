@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import product
 
-from bench.comparisons import fits, images, kernels, scaling, topic_fits, topics
+from bench.comparisons import classifiers, codebooks, fits, images, kernels, scaling, shapes, topic_fits, topics
 
 _LDA_SIZES = [*product(["ap", "news"], [20, 100, 500, 1000]), ("few posts", 500), ("scenes", 30)]
 
@@ -20,10 +20,21 @@ COMPARISONS = {
     "mixture-speech": partial(fits.mixture, "speech", 15),
     "mixture-pathology": partial(fits.mixture, "pathology", 5),
     "kmeans": fits.kmeans,
+    "narrow": shapes.narrow,
+    "small": shapes.small,
+    "one-row": shapes.one_row,
+    "centres-8192": partial(codebooks.centres, "sift", 200_000, 8192),
+    "centres-1024": partial(codebooks.centres, "sift", 200_000, 1024),
+    "centres-wide": partial(codebooks.centres, "pathology", 80_000, 1024),
+    "components-8192": codebooks.components,
     "sift": images.sift,
     **{f"fisher-{shape}": partial(images.fisher, shape) for shape in ("sift", "speech", "pathology")},
     "css-lda": topics.css_lda,
     "agmm": images.agmm,
+    "svm-sparse": classifiers.sparse_svm,
+    "svm-solvers": classifiers.svm_solvers,
+    **{f"classes-{method}": partial(classifiers.many_classes, method) for method in ("fisher-svm", "agmm-sp")},
+    "many-bags": classifiers.many_bags,
     "threads": scaling.threads,
     "growth": scaling.growth,
 }

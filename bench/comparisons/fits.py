@@ -5,15 +5,18 @@ from bench import datasets, quality
 from bench.comparisons.measuring import Row, interleaved
 from bench.peers import mixtures as peers
 
+# We raise a variance to the floor, and scikit-learn adds it. That difference vanishes where it is small.
+_NEGLIGIBLE_FLOOR = 1e-5
+
 
 def mixture(shape: str, target: float):
     rows, held_out = datasets.rows(shape), datasets.held_out_rows(shape)
-    count, floor = datasets.COMPONENTS[shape], datasets.VARIANCE_FLOOR
+    count, floor = datasets.COMPONENTS[shape], _NEGLIGIBLE_FLOOR
     model = bagmix.GaussianMixture(count, variance_floor=floor, random_state=0)
     ours, peer = interleaved(lambda: model.fit(rows), lambda: peers.sklearn_mixture(rows, count, floor), rounds=3)
     score = quality.log_likelihood(held_out, model.weights_, model.means_, model.variances_)
     rival = quality.log_likelihood(held_out, peer.result.weights_, peer.result.means_, peer.result.covariances_)
-    kind = "SIFT" if shape == "sift" else f"stand-in for {shape}"
+    kind = {"sift": "SIFT", "speech": "speech", "pathology": "stand-in for pathology"}[shape]
     work = f"`GaussianMixture.fit`, {len(rows):,} x {rows.shape[1]:,}, {count:,} components ({kind})"
     scores = f"held-out log-likelihood {score:.2f} against {rival:.2f}"
     yield Row(work, ours.seconds, "scikit-learn", peer.seconds, target, scores, score >= rival)

@@ -38,8 +38,9 @@ def fisher(shape: str):
     bags, count = datasets.bags(shape), datasets.FISHER_COMPONENTS[shape]
     parameters = [part.astype(np.float32) for part in datasets.parameters(shape, count)]
     encoder, model = bagmix.FisherVector(datasets.frozen_mixture(shape, count)), as_sklearn(*parameters)
-    ours, *rivals = interleaved(
+    ours, plain_sum, *rivals = interleaved(
         lambda: encoder.transform(bags),
+        lambda: [bag.sum() for bag in bags],
         lambda: [vlfeat.fisher(bag, *parameters, improved=True) for bag in bags],
         lambda: [skimage_fisher(bag, model) for bag in bags],
     )
@@ -49,6 +50,8 @@ def fisher(shape: str):
     for name, peer in zip(("VLFeat", "scikit-image"), rivals, strict=True):
         cosine = quality.least_cosine(ours.result, peer.result)
         yield Row(work, ours.seconds, name, peer.seconds, 10, f"least cosine {cosine:.4f}", cosine >= 0.999, operations)
+    if shape == "pathology":
+        yield Row(work, ours.seconds, "NumPy's sum of each bag", plain_sum.seconds, 1 / 1.5)
 
 
 def agmm():

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from bench.datasets import sized
@@ -54,3 +55,21 @@ def interleaved(*contenders: Callable[[], Any], rounds: int = 5) -> list[Timed]:
                 seconds, results[place] = once(work)
                 runs[place].append(seconds)
     return [Timed(min(times), result) for times, result in zip(runs, results, strict=True)]
+
+
+def repeated(*contenders: Callable[[], Any], calls: int) -> list[Timed]:
+    """The same for calls too short to time alone."""
+
+    def many(work: Callable[[], Any]) -> None:
+        for _ in range(sized(calls, 1)):
+            work()
+
+    return [Timed(run.seconds / calls, None) for run in interleaved(*(partial(many, work) for work in contenders))]
+
+
+def at_most(times: float, work: str, base: str, job: Callable[[], object], base_job: Callable[[], object]) -> Row:
+    """For one of our own jobs, which may take at most this many times as long as another."""
+    ours, theirs = interleaved(job, base_job, rounds=3)
+    return Row(
+        work, ours.seconds, base, theirs.seconds, 1 / times, f"{ours.seconds / theirs.seconds:.1f} times the time"
+    )

@@ -13,7 +13,7 @@ from scipy import sparse
 
 import bagmix
 from bench import datasets, quality
-from bench.comparisons.measuring import Row, interleaved, once
+from bench.comparisons.measuring import Row, at_most, interleaved, once
 from bench.datasets import sized
 from bench.peers import topics as peers
 
@@ -94,12 +94,12 @@ def growth():
     few, many = sized(100, 3), sized(1000, 6)
     for corpus in "ap", "news":
         fits = [partial(our_lda(corpus, count).fit, datasets.counts(corpus)[0]) for count in (many, few)]
-        yield _at_most(3, f"`LDA.fit`, {corpus}, 1,000 topics", "100 topics", *fits)
+        yield at_most(3, f"`LDA.fit`, {corpus}, 1,000 topics", "100 topics", *fits)
     training, held_out = datasets.counts("ap")
     wide, wide_held_out = with_more_words(training, 10), with_more_words(held_out, 10)
     for count in few, many:
         fits = [partial(our_lda("ap", count).fit, counts) for counts in (wide, training)]
-        yield _at_most(2, f"`LDA.fit`, ap with ten times the words, {count:,} topics", "ap", *fits)
+        yield at_most(2, f"`LDA.fit`, ap with ten times the words, {count:,} topics", "ap", *fits)
 
     model, documents = our_lda("ap", few).fit(wide), list(wide_held_out)
     alone, together = interleaved(lambda: [*map(model.transform, documents)], partial(model.transform, wide_held_out))
@@ -108,7 +108,7 @@ def growth():
 
     models = [(our_lda("ap", few).fit(counts), counts[:256]) for counts in (wide, training)]
     steps = [partial(model.partial_fit(batch).partial_fit, batch) for model, batch in models]
-    yield _at_most(2, "`LDA.partial_fit` of 256 documents, ap with ten times the words", "ap", *steps)
+    yield at_most(2, "`LDA.partial_fit` of 256 documents, ap with ten times the words", "ap", *steps)
 
 
 def one_pass(corpus: str):
@@ -132,11 +132,4 @@ def one_pass(corpus: str):
         None,
         scores,
         holds,
-    )
-
-
-def _at_most(times: float, work: str, base: str, larger: Callable[[], object], smaller: Callable[[], object]) -> Row:
-    ours, theirs = interleaved(larger, smaller, rounds=3)
-    return Row(
-        work, ours.seconds, base, theirs.seconds, 1 / times, f"{ours.seconds / theirs.seconds:.1f} times the time"
     )

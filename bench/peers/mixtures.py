@@ -6,6 +6,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
+from bagmix.runtime.machine import thread_count
+
 MAX_ITER = 20
 
 
@@ -54,3 +56,9 @@ def skimage_fisher(rows: np.ndarray, model: GaussianMixture) -> np.ndarray:
 
     means, variances = np.split(fisher_vector(rows, model, improved=True)[model.n_components :], 2)
     return np.concatenate([means, -variances])
+
+
+def hierarchical_centres(rows: np.ndarray, count: int) -> np.ndarray:
+    from superkmeans import SuperKMeans
+
+    return SuperKMeans(count, rows.shape[1], hierarchical=True, n_threads=thread_count()).train(rows)

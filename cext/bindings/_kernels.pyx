@@ -5,6 +5,7 @@ A call handles one batch, sized by the caller to take a fraction of a second, so
 Blocks are fixed by the data alone, so `threads` never changes a result.
 """
 
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uintptr_t
 from libc.stdlib cimport free, malloc
@@ -19,10 +20,13 @@ import numpy as np
 
 include "support.pxi"
 include "mixture.pxi"
+include "narrow.pxi"
 include "seeding.pxi"
 include "class_table.pxi"
 include "pairwise.pxi"
+include "svm.pxi"
 include "fisher.pxi"
 include "sift.pxi"
+include "projection.pxi"
 include "topics.pxi"
 include "collapsed.pxi"

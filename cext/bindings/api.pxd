@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint8_t
 
 cdef extern from "kernels/api.h" namespace "bagmix" nogil:
-    const int PAD, PRODUCT_DEPTH, TILE, MOST_TRIALS
+    const int PAD, PRODUCT_DEPTH, TILE, MOST_TRIALS, NARROW_COLUMNS
 
     cdef struct Rows:
         const void* values
@@ -23,6 +23,7 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         const float* square_scale
         const float* feature_dither
         const float* weight_dither
+        const int32_t* numbers
         const double* means
         float remote_square, remote_ratio, largest_reach
         float* reach
@@ -35,6 +36,22 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         float* code_slack
         float* code_constant
 
+    cdef struct Split:
+        float high, low
+
+    cdef struct NarrowMixture:
+        int components, dims
+        double* origin
+        Split* means
+        Split* anchors
+        float* scales
+        float* constants
+
+    cdef struct Compressed:
+        const int64_t* start
+        const int32_t* index
+        const float* value
+
     cdef struct Pairs:
         int32_t* start
         int32_t* component
@@ -46,9 +63,12 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         float* responsibility
 
     cdef struct Sample:
-        const float* tiles
+        float* values
+        float* tiles
+        float* lengths
         const float* weights
         int rows, dims
+        double mean_length
 
     cdef struct Components:
         int count
@@ -139,12 +159,23 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         size_t classes_scratch(const Classes&) const
         void pack_component(const Mixture&, int, double, const double*, const double*, float*) const
         int posterior(const Mixture&, Rows, int, float, double*, int32_t*, Pairs, float*) const
+        size_t part_scratch(const Mixture&, int) const
+        Mixture part_of(const Mixture&, const int32_t*, int, float*) const
+        void pack_narrow(NarrowMixture&, const double*, const double*, const double*, const double*) const
+        size_t narrow_scratch(const NarrowMixture&) const
+        int narrow_pass(const NarrowMixture&, Rows, int, float, const float*, double*, int32_t*, double*, float*) const
+        void sparse_pairwise(bint, Compressed, int, Compressed, float*) const
+        size_t dual_scratch(int) const
+        bint solve_dual(const float*, const float*, int, const double*, int, double*, float*, double*, float*) const
+        bint descend_coordinates(Compressed, int, int, const float*, const float*, float, size_t, float*, float*,
+                                 int32_t*) const
         void sort_pairs(Pairs, int, int, const int32_t*, int, int, const float*, Members) const
         void accumulate(Rows, Members, int, const double*, double*, double*, double*) const
+        void fill_sample(Sample&, Rows, const int64_t*, const double*, const double*) const
         size_t plus_plus_scratch(const Sample&, int) const
-        void k_means_plus_plus(const Sample&, int, int, const double*, double*, float*) const
+        void k_means_plus_plus(const Sample&, int, int, const double*, double*, double*, float*) const
         size_t lloyd_scratch(const Sample&, int) const
-        double lloyd(const Sample&, Components, int, double, float*) const
+        double lloyd(const Sample&, Components, int, double, bint, float*) const
         size_t sample_em_scratch(const Sample&, int) const
         double sample_em(const Sample&, Components, const VariancePrior&, int, double, float*) const
         size_t merge_scratch(int) const
@@ -154,6 +185,8 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         void fisher_vector(int, int, const double*, const double*, const double*, const double*, const double*, float,
                            float*, size_t) const
         void dense_sift(const Sift&, const float*, float**, float*) const
+        size_t projection_scratch(int) const
+        bint project(Rows, int, const double*, const float*, int, float*, float*) const
         Prior prior_of(const float*, int, double*) const
         double infer_topics(const Topics&, const Document&, const Prior&, const float*, Sweeps, float*, float*, float*,
                             int32_t*, float*) const

@@ -33,6 +33,35 @@ class NonFiniteRow(ValueError):
     """Its argument is the row's place in the batch."""
 
 
+cdef raise_first_fault(const int32_t* faults, Py_ssize_t tasks, Py_ssize_t task_rows):
+    cdef Py_ssize_t task
+    for task in range(tasks):
+        if faults[task] >= 0:
+            raise NonFiniteRow(task * task_rows + faults[task])
+
+
+cdef class RowResults:
+    """Room for each row's log-likelihood and best component, where they are wanted."""
+
+    cdef object log_likelihood, best
+    cdef double* scores
+    cdef int32_t* winners
+
+    def __cinit__(self, Py_ssize_t n, bint wants_scores, bint wants_best):
+        if wants_scores:
+            self.log_likelihood = np.empty(n)
+            self.scores = <double*>start_of(self.log_likelihood)
+        if wants_best:
+            self.best = np.empty(n, np.int32)
+            self.winners = <int32_t*>start_of(self.best)
+
+    cdef double* scores_from(self, Py_ssize_t first) noexcept nogil:
+        return self.scores + first if self.scores != NULL else self.scores
+
+    cdef int32_t* best_from(self, Py_ssize_t first) noexcept nogil:
+        return self.winners + first if self.winners != NULL else self.winners
+
+
 cdef class Posterior:
     """A batch's log-likelihoods, best components, and responsibilities in compressed rows.
 
@@ -81,6 +110,21 @@ def dithers(dims):
     return np.random.default_rng(0).uniform(-0.5, 0.5, (2, 2 * (dims + PAD))).astype(np.float32)
 
 
+cdef class Candidates:
+    """For each cell of a partition of space, the components that its rows are scored under."""
+
+    cdef const int32_t[::1] start, component
+    cdef Py_ssize_t components, most
+
+    def __cinit__(self, start, component, Py_ssize_t components):
+        """Cell c's are `component[start[c]:start[c + 1]]`."""
+        self.start, self.component = np.array(start, np.int32), np.array(component, np.int32)
+        require(start[0] == 0 and np.diff(start).min() > 0 and start[len(start) - 1] == len(component),
+                "every cell needs a candidate")
+        require_indices(self.component, components, "candidates")
+        self.components, self.most = components, np.diff(start).max()
+
+
 cdef class PackedMixture:
     """A mixture laid out for the instruction set in use. Without `variances`, a score is minus a squared distance.
 
@@ -109,7 +153,9 @@ cdef class PackedMixture:
         m.centre = arena.padded_copy(centre, all_dims, 0)
         m.constants = arena.padded_copy((), all_components, -np.inf)
         m.reach, m.means = <float*>arena.take(all_components, True), &means[0, 0]
-        arena.arrays.append(means)
+        cdef const int32_t[::1] numbers = np.arange(count, dtype=np.int32)
+        m.numbers = &numbers[0]
+        arena.arrays += [means, numbers]
         m.remote_square, m.remote_ratio = (0, REMOTE_DISTANCES**2) if is_euclidean else (REMOTE_DEVIATIONS**2, 0)
         m.by_component = <float*>arena.take(count * 2 * all_dims)
         m.by_dimension = <float*>arena.take(all_components * 2 * dims, count < all_components)
@@ -136,11 +182,44 @@ cdef class PackedMixture:
         for k in range(count):
             m.largest_reach = max(m.largest_reach, m.reach[k])
 
-    def posterior(self, array, float cutoff, int threads):
-        """Keeps the components within `cutoff` nats of each row's best."""
-        cdef Py_ssize_t n = len(array), tasks = blocks_of(n, TASK_ROWS), task, first, size, i, me
+    def scores(self, array, float cutoff, bint wants_scores, bint wants_best, int threads):
+        """The log-likelihoods and best components of `posterior`, without keeping the responsibilities."""
+        cdef Py_ssize_t n = len(array), tasks = blocks_of(n, TASK_ROWS), task, first
         cdef Rows rows = rows_of(array, n, self.m.dims)
-        require(n * self.m.components < INDEX_LIMIT, "too many rows for one batch")
+        require(cutoff >= 0, "the cutoff is negative")
+        cdef RowResults results = RowResults(n, True, True)
+        threads = team(threads, tasks)
+        cdef Py_ssize_t capacity = padded(min(n, TASK_ROWS) * self.m.components) + PAD
+        cdef Py_ssize_t working = self.kernels.posterior_scratch(self.m)
+        cdef Py_ssize_t each = working + 2 * capacity + padded(TASK_ROWS + 1)
+        cdef Arena arena = Arena()
+        cdef float* scratch = <float*>arena.take(threads * each + tasks)
+        cdef int32_t* faults = <int32_t*>scratch + threads * each
+        cdef float* own
+        for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
+            first, own = task * TASK_ROWS, scratch + threadid() * each
+            faults[task] = self.kernels.posterior(self.m, rows_from(rows, first), min(<Py_ssize_t>TASK_ROWS, n - first),
+                                                  cutoff, results.scores + first, results.winners + first,
+                                                  pairs_at(own + working, capacity), own)
+        raise_first_fault(faults, tasks, TASK_ROWS)
+        return results.log_likelihood, results.best
+
+    def posterior(self, array, float cutoff, int threads, Candidates candidates=None, const int32_t[::1] cells=None):
+        """Keeps the components within `cutoff` nats of each row's best.
+
+        Given each row's cell, only that cell's `candidates` are scored. Rows of one cell should come together.
+        """
+        cdef Py_ssize_t n = len(array), task, first, size, i, me, listed
+        cdef Rows rows = rows_of(array, n, self.m.dims)
+        cdef bint is_truncated = candidates is not None
+        cdef Mixture scored = self.m
+        cuts = np.arange(0, n + TASK_ROWS, TASK_ROWS) if not is_truncated else self.cuts_at(candidates, cells, n)
+        cdef Py_ssize_t[::1] edges = cuts
+        cdef Py_ssize_t tasks = edges.shape[0] - 1
+        edges[tasks] = n
+        if is_truncated:
+            scored.components, scored.padded_components = candidates.most, padded(candidates.most)
+        require(n * scored.components < INDEX_LIMIT, "too many rows for one batch")
         require(cutoff >= 0, "the cutoff is negative")
         cdef Posterior result = Posterior()
         result.components = self.m.components
@@ -149,44 +228,72 @@ cdef class PackedMixture:
         cdef int32_t[::1] best = result.best, starts = start
 
         threads = team(threads, tasks)
-        cdef Py_ssize_t capacity = padded(min(n, TASK_ROWS) * self.m.components) + PAD
-        cdef Py_ssize_t working = self.kernels.posterior_scratch(self.m)
-        cdef Py_ssize_t each = working + 2 * capacity + padded(TASK_ROWS + 1)
+        cdef Py_ssize_t capacity = padded(min(n, TASK_ROWS) * scored.components) + PAD
+        cdef Py_ssize_t working = self.kernels.posterior_scratch(scored)
+        cdef Py_ssize_t part_at = working + 2 * capacity + padded(TASK_ROWS + 1)
+        cdef Py_ssize_t each = part_at + is_truncated * self.kernels.part_scratch(self.m, scored.components)
         cdef Arena arena = Arena()
         cdef float* scratch = <float*>arena.take(threads * each)
         cdef int32_t* faults = <int32_t*>arena.take(tasks)
         # A task's pairs wait in memory of just their size until every task's place is known.
         cdef char** kept = <char**>arena.take(2 * tasks, True)
         cdef Pairs pairs
+        cdef Mixture m
         try:
             for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
-                first = task * TASK_ROWS
-                size = min(<Py_ssize_t>TASK_ROWS, n - first)
+                first = edges[task]
+                size = edges[task + 1] - first
                 me = threadid() * each
                 pairs = pairs_at(scratch + me + working, capacity)
-                faults[task] = self.kernels.posterior(self.m, rows_from(rows, first), size, cutoff,
-                                                      &log_likelihood[first], &best[first], pairs, scratch + me)
+                m = self.m
+                if is_truncated:
+                    listed = candidates.start[cells[first]]
+                    m = self.kernels.part_of(self.m, &candidates.component[listed],
+                                             candidates.start[cells[first] + 1] - listed, scratch + me + part_at)
+                faults[task] = self.kernels.posterior(m, rows_from(rows, first), size, cutoff, &log_likelihood[first],
+                                                      &best[first], pairs, scratch + me)
                 if faults[task] < 0:
+                    if is_truncated:
+                        renumber(&best[first], size, m.numbers)
+                        renumber(pairs.component, pairs.start[size], m.numbers)
                     memcpy(&starts[first + 1], pairs.start + 1, 4 * size)
                     kept[task] = set_aside(pairs, pairs.start[size])
             for task in range(tasks):
-                first = task * TASK_ROWS
                 if faults[task] >= 0:
-                    raise NonFiniteRow(first + faults[task])
+                    raise NonFiniteRow(edges[task] + faults[task])
                 if kept[task] == NULL:
                     raise MemoryError()
-                for i in range(first + 1, min(first + TASK_ROWS, n) + 1):
-                    starts[i] += starts[first]
+                for i in range(edges[task] + 1, edges[task + 1] + 1):
+                    starts[i] += starts[edges[task]]
             result.allocate(start)
             for task in prange(tasks, nogil=True, num_threads=threads, schedule="static"):
-                first = starts[task * TASK_ROWS]
-                size = starts[min((task + 1) * TASK_ROWS, n)] - first
+                first = starts[edges[task]]
+                size = starts[edges[task + 1]] - first
                 memcpy(result.pairs.component + first, kept[task], 4 * size)
                 memcpy(result.pairs.responsibility + first, kept[task] + 4 * size, 4 * size)
         finally:
             for task in range(tasks):
                 free(kept[task])
         return result
+
+    cdef cuts_at(self, Candidates candidates, const int32_t[::1] cells, Py_ssize_t n):
+        """The edges of tasks whose rows each share a cell."""
+        require(cells is not None and 0 < n == cells.shape[0] and candidates.components == self.m.components,
+                "the cells or the candidates do not match")
+        require_indices(cells, candidates.start.shape[0] - 1, "cells")
+        cdef Py_ssize_t i, last = 0
+        cuts = [0]
+        for i in range(1, n):
+            if cells[i] != cells[last] or i - last == TASK_ROWS:
+                cuts.append(i)
+                last = i
+        return np.array(cuts + [n], np.intp)
+
+
+cdef inline void renumber(int32_t* places, Py_ssize_t count, const int32_t* numbers) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        places[i] = numbers[places[i]]
 
 
 cdef inline Pairs pairs_at(float* memory, Py_ssize_t capacity) noexcept nogil:

@@ -13,7 +13,7 @@ def add_pairwise(const float[:, ::1] left not None, const float[:, ::1] right no
     require(out.shape == (n, m), "the output has the wrong shape")
     cdef float[:, ::1] out32 = None
     cdef double[:, ::1] out64 = None
-    cdef bint wide = minimum or out.dtype == np.float64
+    cdef bint wide = out.dtype == np.float64
     if wide:
         out64 = out
     else:
@@ -34,3 +34,25 @@ def add_pairwise(const float[:, ::1] left not None, const float[:, ::1] right no
                              min(<Py_ssize_t>RIGHT_BLOCK, m - j), stride, min(PRODUCT_DEPTH, last_column - d),
                              <float*>NULL if wide else &out32[i, j], &out64[i, j] if wide else <double*>NULL, m,
                              scratch + threadid() * each)
+
+
+cdef Compressed compressed(Arena arena, matrix, Py_ssize_t n_lines, Py_ssize_t length) except *:
+    """From the arrays of a CSR or CSC matrix, which has `n_lines` rows or columns of this length."""
+    cdef const int64_t[::1] start = np.ascontiguousarray(matrix.indptr, np.int64)
+    cdef const int32_t[::1] index = np.ascontiguousarray(matrix.indices, np.int32)
+    cdef const float[::1] value = np.ascontiguousarray(matrix.data, np.float32)
+    require(start.shape[0] == n_lines + 1 and start[0] == 0 and (np.diff(start) >= 0).all()
+            and start[n_lines] <= min(index.shape[0], value.shape[0]), "the sparse matrix is malformed")
+    require_indices(index, length, "a sparse matrix's indices")
+    arena.arrays += [start, index, value]
+    return Compressed(&start[0], &index[0], &value[0])
+
+
+def add_sparse_pairwise(left, right, float[:, ::1] out not None, bint minimum, int threads):
+    """`left` is CSR and `right` is CSC."""
+    cdef Py_ssize_t n = out.shape[0], row
+    cdef Arena arena = Arena()
+    cdef Compressed rows = compressed(arena, left, n, left.shape[1])
+    cdef Compressed columns = compressed(arena, right, left.shape[1], out.shape[1])
+    for row in prange(n, nogil=True, num_threads=team(threads, n // 8), schedule="dynamic", chunksize=4):
+        kernels.sparse_pairwise(minimum, rows, row, columns, &out[row, 0])

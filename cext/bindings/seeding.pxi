@@ -21,45 +21,49 @@ cdef class TiledSample:
     cdef Arena arena
 
     def __cinit__(self, array, const double[::1] weights not None, const double[::1] origin not None,
-                  const double[::1] scale not None):
-        cdef Py_ssize_t n = weights.shape[0], dims = origin.shape[0], n_tiles = blocks_of(n, TILE), i, d
+                  const double[::1] scale not None, const int64_t[::1] places=None):
+        """Of the rows at `places`, or of all. There is a weight for each row that is taken."""
+        cdef Py_ssize_t n = weights.shape[0], dims = origin.shape[0], room = blocks_of(n, TILE) * TILE, i
         require(0 < n < INDEX_LIMIT and 0 < dims == scale.shape[0], "the sample is empty, or its shapes differ")
-        cdef Rows rows = rows_of(array, n, dims)
+        cdef Py_ssize_t n_given = len(array)
+        cdef Rows rows = rows_of(array, n_given, dims)
+        if places is None:
+            places = np.arange(n_given, dtype=np.int64)
+        require(places.shape[0] == n, "the rows and the weights differ in number")
+        cdef double total = 0
+        for i in range(n):
+            total += weights[i]
+            if not 0 <= places[i] < n_given:
+                raise ValueError("a place is out of range")
         self.arena = Arena()
-        cdef float* tiles = <float*>self.arena.take(n_tiles * dims * TILE)
-        cdef float* fractions = <float*>self.arena.take(n_tiles * TILE, True)
-        cdef double total = 0, value
+        cdef float* memory = <float*>self.arena.take(room * (2 * dims + 2))
+        self.sample = Sample(memory + 2 * room, memory + (2 + dims) * room, memory + room, memory, n, dims, 0)
         with nogil:
-            memset(tiles + (n_tiles - 1) * dims * TILE, 0, 4 * dims * TILE)
-            for i in range(n):
-                total += weights[i]
-            for i in range(n):
-                fractions[i] = weights[i] / total
-                for d in range(dims):
-                    value = (<const double*>rows.values)[i * dims + d] if rows.wide else \
-                        (<const float*>rows.values)[i * dims + d]
-                    tiles[(i // TILE * dims + d) * TILE + i % TILE] = (value - origin[d]) * scale[d]
-        self.sample = Sample(tiles, fractions, n, dims)
+            for i in range(room):
+                memory[i] = weights[i] / total if i < n else 0
+            kernels.fill_sample(self.sample, rows, &places[0], &origin[0], &scale[0])
 
     def k_means_plus_plus(self, const double[:, ::1] uniforms not None):
-        """A centre for each row of `uniforms`, whose columns draw the candidates."""
+        """A centre for each row of `uniforms`, whose columns draw the candidates; and the inertia after each."""
         cdef Py_ssize_t count = uniforms.shape[0], trials = uniforms.shape[1]
         require(0 < count < 2**15 and 0 < trials <= MOST_TRIALS, "too few or too many centres or trials")
         cdef double[:, ::1] centres = np.empty((count, self.sample.dims))
+        cdef double[::1] left = np.empty(count)
         cdef Arena arena = Arena()
         cdef float* scratch = <float*>arena.take(kernels.plus_plus_scratch(self.sample, trials))
         with nogil:
-            kernels.k_means_plus_plus(self.sample, count, trials, &uniforms[0, 0], &centres[0, 0], scratch)
-        return centres.base
+            kernels.k_means_plus_plus(self.sample, count, trials, &uniforms[0, 0], &centres[0, 0], &left[0], scratch)
+        return centres.base, left.base
 
-    def lloyd(self, weights not None, means not None, variances, int most_passes, double tolerance):
+    def lloyd(self, weights not None, means not None, variances, int most_passes, double tolerance,
+              bint hartigan=False):
         """Returns the inertia of a row."""
         cdef Components clusters = components_of(weights, means, variances, self.sample.dims)
         cdef Arena arena = Arena()
         cdef float* scratch = <float*>arena.take(kernels.lloyd_scratch(self.sample, clusters.count))
         cdef double inertia
         with nogil:
-            inertia = kernels.lloyd(self.sample, clusters, most_passes, tolerance, scratch)
+            inertia = kernels.lloyd(self.sample, clusters, most_passes, tolerance, hartigan, scratch)
         return inertia
 
     def em(self, weights not None, means not None, variances not None, const double[::1] prior_variances not None,

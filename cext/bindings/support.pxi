@@ -59,6 +59,15 @@ cdef padded_rows(values, Py_ssize_t n_rows, Py_ssize_t width):
     return result
 
 
+cdef void* start_of(array) except? NULL:
+    """Of a contiguous, writable array, which the caller must hold on to. It is quicker than making a memoryview."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+    cdef void* start = view.buf
+    PyBuffer_Release(&view)
+    return start
+
+
 cdef class Arena:
     """Scratch memory that lives as long as this object, aligned for the widest vector."""
 
@@ -69,9 +78,9 @@ cdef class Arena:
 
     cdef void* take(self, Py_ssize_t words, bint zeroed=False) except NULL:
         """Room for `words` values of four bytes."""
-        cdef float[::1] memory = (np.zeros if zeroed else np.empty)(words + PAD, np.float32)
+        memory = (np.zeros if zeroed else np.empty)(words + PAD, np.float32)
         self.arrays.append(memory)
-        return <void*>((<uintptr_t>&memory[0] + 63) & ~<uintptr_t>63)
+        return <void*>((<uintptr_t>start_of(memory) + 63) & ~<uintptr_t>63)
 
     cdef float* padded_copy(self, values, Py_ssize_t size, float filler) except NULL:
         cdef const float[::1] source = np.ascontiguousarray(values, np.float32)

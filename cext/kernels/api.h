@@ -10,6 +10,7 @@ constexpr int PAD = 16;             // floats in the widest vector
 constexpr int PRODUCT_DEPTH = 256;  // columns that a pairwise product sums in float32
 constexpr int TILE = 64;            // rows of a sample that lie side by side
 constexpr int MOST_TRIALS = 16;     // candidates for one centre in k-means++
+constexpr int NARROW_COLUMNS = 16;  // the most for which rows may lie across the lanes
 
 // Rows of float32 or, if `wide`, of float64. An origin is subtracted from wide rows before they are rounded.
 struct Rows {
@@ -25,6 +26,7 @@ struct Mixture {
     bool screened;
     const float *centre, *scale, *square_mean, *square_scale;  // [padded_dims]
     const float *feature_dither, *weight_dither;               // [features]
+    const int32_t* numbers;                                    // [components]: rows of `means` and `by_component`
     const double* means;                                       // [components][dims]
     float remote_square, remote_ratio, largest_reach;          // see mixtures/posterior.hpp
     float* reach;                                              // [padded_components]
@@ -34,6 +36,27 @@ struct Mixture {
     int32_t* codes;                                            // [strip][depth][lane]
     int32_t* code_start;                                       // [padded_components]
     float *code_step, *code_slack, *code_constant;             // [padded_components]
+};
+
+// A mixture of a few columns. See mixtures/narrow.hpp.
+struct Split {
+    float high, low;
+};
+
+struct NarrowMixture {
+    int components, dims;
+    bool is_shifted;         // whether the origin is not 0
+    double* origin;          // [dims]
+    Split *means, *anchors;  // [components][dims], from the origin. Statistics are taken about the anchors
+    float* scales;           // [components][dims]
+    float* constants;        // [components]
+};
+
+// A sparse matrix by rows or by columns: line i's entries are start[i] to start[i + 1].
+struct Compressed {
+    const int64_t* start;
+    const int32_t* index;
+    const float* value;
 };
 
 // Sparse responsibilities: row i's pairs are start[i] to start[i + 1].
@@ -52,9 +75,12 @@ struct Members {
 
 // Rows for seeding. See mixtures/seeding/tiles.hpp.
 struct Sample {
-    const float* tiles;    // [tile][dims][TILE]
+    float* values;         // [rows, in whole tiles][dims]
+    float* tiles;          // the same, as [tile][dims][TILE]
+    float* lengths;        // [tile][TILE]: squared
     const float* weights;  // [tile][TILE]. They sum to 1, and are 0 past the last row
     int rows, dims;
+    double mean_length;
 };
 
 // A mixture that is changed in place. Centres have no variances.
@@ -163,15 +189,23 @@ struct Kernels {
     size_t (*posterior_scratch)(const Mixture&);
     int (*posterior)(const Mixture&, Rows, int n, float cutoff, double* log_likelihood, int32_t* best,
                      Pairs out, float* scratch);
+    size_t (*part_scratch)(const Mixture&, int count);
+    Mixture (*part_of)(const Mixture&, const int32_t* numbers, int count, float* scratch);
+    void (*pack_narrow)(NarrowMixture&, const double* weights, const double* means, const double* variances,
+                        const double* anchors);
+    size_t (*narrow_scratch)(const NarrowMixture&);
+    int (*narrow_pass)(const NarrowMixture&, Rows, int n, float cutoff, const float* weights, double* log_likelihood,
+                       int32_t* best, double* totals, float* scratch);
     void (*sort_pairs)(Pairs, int first_row, int last_row, const int32_t* group, int components, int keys,
                        const float* weight, Members out);
     void (*accumulate)(Rows, Members, int key, const double* anchor, double* count,
                        double* first, double* second);
+    void (*fill_sample)(Sample&, Rows, const int64_t* places, const double* origin, const double* scale);
     size_t (*plus_plus_scratch)(const Sample&, int trials);
     void (*k_means_plus_plus)(const Sample&, int count, int trials, const double* uniforms, double* centres,
-                              float* scratch);
+                              double* left, float* scratch);
     size_t (*lloyd_scratch)(const Sample&, int count);
-    double (*lloyd)(const Sample&, Components, int most_passes, double tolerance, float* scratch);
+    double (*lloyd)(const Sample&, Components, int most_passes, double tolerance, bool hartigan, float* scratch);
     size_t (*sample_em_scratch)(const Sample&, int count);
     double (*sample_em)(const Sample&, Components, const VariancePrior&, int most_passes, double tolerance,
                         float* scratch);
@@ -187,8 +221,16 @@ struct Kernels {
     size_t (*pairwise_scratch)();
     void (*pairwise)(bool minimum, const float* left, int n_left, const float* right, int n_right, size_t stride,
                      int depth, float* out32, double* out64, size_t out_stride, float* scratch);
+    void (*sparse_pairwise)(bool minimum, Compressed rows, int row, Compressed columns, float* out);
+    size_t (*dual_scratch)(int n);
+    bool (*solve_dual)(const float* gram, const float* diagonal, int n, const double* limits, int most_steps,
+                       double* multipliers, float* residuals, double* intercept, float* scratch);
+    bool (*descend_coordinates)(Compressed rows, int n, int dims, const float* squares, const float* labels, float C,
+                                uint64_t seed, float* multipliers, float* weights, int32_t* order);
     size_t (*sift_scratch)(const Sift&);
     void (*dense_sift)(const Sift&, const float* image, float* const* out, float* scratch);
+    size_t (*projection_scratch)(int dims);
+    bool (*project)(Rows, int n, const double* mean, const float* matrix, int outputs, float* out, float* scratch);
     Prior (*prior_of)(const float* alpha, int count, double* log_gammas);
     size_t (*inference_scratch)(const Topics&);
     double (*infer_topics)(const Topics&, const Document&, const Prior&, const float* tilt, Sweeps, float* topic_counts,

@@ -52,12 +52,14 @@ void pairwise_into(const float* left, int n_left, const float* right, int n_righ
 
 size_t pairwise_scratch() { return PRODUCT_DEPTH * PRODUCT_PANEL; }
 
-// One of the outputs is null; the minimum needs out64.
+// One of the outputs is null.
 void pairwise(bool minimum, const float* left, int n_left, const float* right, int n_right, size_t stride, int depth,
               float* out32, double* out64, size_t out_stride, float* scratch) {
-    if (minimum) pairwise_into<true>(left, n_left, right, n_right, stride, depth, out64, out_stride, scratch);
-    else if (out64) pairwise_into<false>(left, n_left, right, n_right, stride, depth, out64, out_stride, scratch);
-    else pairwise_into<false>(left, n_left, right, n_right, stride, depth, out32, out_stride, scratch);
+    const auto into = [&](auto* out) {
+        if (minimum) pairwise_into<true>(left, n_left, right, n_right, stride, depth, out, out_stride, scratch);
+        else pairwise_into<false>(left, n_left, right, n_right, stride, depth, out, out_stride, scratch);
+    };
+    out64 ? into(out64) : into(out32);
 }
 
 }  // namespace

@@ -1,15 +1,21 @@
 // One build of all the kernels, and its table of pointers. Meson compiles this file once for each instruction set.
 #include "kernels/api.h"
 #include "kernels/features/dense_sift.hpp"
+#include "kernels/features/projection.hpp"
 #include "kernels/mixtures/accumulate.hpp"
 #include "kernels/mixtures/fisher.hpp"
+#include "kernels/mixtures/narrow.hpp"
 #include "kernels/mixtures/pack.hpp"
+#include "kernels/mixtures/part.hpp"
 #include "kernels/mixtures/posterior.hpp"
 #include "kernels/mixtures/score_classes.hpp"
 #include "kernels/mixtures/seeding/em.hpp"
 #include "kernels/mixtures/seeding/k_means.hpp"
 #include "kernels/mixtures/seeding/merge.hpp"
 #include "kernels/pairwise.hpp"
+#include "kernels/sparse_pairwise.hpp"
+#include "kernels/svm/dual.hpp"
+#include "kernels/svm/linear.hpp"
 #include "kernels/topics/collapsed/documents.hpp"
 #include "kernels/topics/collapsed/words.hpp"
 #include "kernels/topics/expected_counts.hpp"
@@ -44,9 +50,12 @@ constexpr bool SCREEN_PAYS = false;
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
     NAME, SCREEN_PAYS,
-    pack_scratch, pack_component, posterior_scratch, posterior, sort_pairs, accumulate,
-    plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, sample_em_scratch, sample_em, merge_scratch, merge_down,
-    pack_class, classes_scratch, score_classes, fisher_vector, pairwise_scratch, pairwise, sift_scratch, dense_sift,
+    pack_scratch, pack_component, posterior_scratch, posterior, part_scratch, part_of,
+    pack_narrow, narrow_scratch, narrow_pass, sort_pairs, accumulate,
+    fill_sample, plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, sample_em_scratch, sample_em,
+    merge_scratch, merge_down, pack_class, classes_scratch, score_classes, fisher_vector,
+    pairwise_scratch, pairwise, sparse_pairwise, dual_scratch, solve_dual, descend_coordinates,
+    sift_scratch, dense_sift, projection_scratch, project,
     prior_of, inference_scratch, infer_topics, count_word, count_word_where_live, sum_counts,
     collapsed_scratch, collapse_word, relist_document, softmax_scratch, infer_softmax, max_margin_pass,
 };

@@ -72,6 +72,19 @@ INLINE T min(T a, T b) {
     return a < b ? a : b;
 }
 
+// a b + c. Whether that is rounded once or twice is fixed by the instruction set, and not left to the optimiser.
+INLINE vfloat multiply_add(vfloat a, vfloat b, vfloat c) {
+#if defined(__AVX512F__)
+    return _mm512_fmadd_ps(a, b, c);
+#elif defined(__AVX2__)
+    return _mm256_fmadd_ps(a, b, c);
+#elif defined(__aarch64__)
+    return vfmaq_f32(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
 INLINE vfloat abs(vfloat v) { return (vfloat)((vint)v & 0x7fffffff); }
 
 // For |v| < 2^22: adding 1.5 * 2^23 leaves the nearest integer in the low bits.

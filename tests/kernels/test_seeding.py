@@ -22,7 +22,10 @@ def sample(n_rows, width, count):
 def test_k_means_plus_plus(simd, size):
     tiled, rows, weights, _ = sample(*size)
     uniforms = np.random.default_rng(0).random((size[2], 3))
-    assert_allclose(tiled.k_means_plus_plus(uniforms), seeding.k_means_plus_plus(rows, weights, uniforms), atol=1e-6)
+    centres, left = tiled.k_means_plus_plus(uniforms)
+    assert_allclose(centres, seeding.k_means_plus_plus(rows, weights, uniforms), atol=1e-6)
+    nearest = np.minimum.accumulate(((centres[:, None] - rows) ** 2).sum(axis=2))
+    assert_allclose(left, nearest @ weights, rtol=1e-4, atol=1e-9)
 
 
 @pytest.mark.parametrize("size", SIZES)

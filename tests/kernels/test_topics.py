@@ -79,7 +79,7 @@ def test_normalise_topics(n_topics, smoothing):
     assert_allclose(topics.log_prior(smoothing), smoothing * np.log(topics.components()).sum(), rtol=1e-6)
 
 
-@pytest.mark.parametrize("n_topics", [49, 130, 517])
+@pytest.mark.parametrize("n_topics", [81, 130, 517])
 @pytest.mark.parametrize("alpha", [0.005, 0.1])
 def test_dropping_topics_loses_under_a_thousandth_of_a_document(simd, n_topics, alpha):
     rng = np.random.default_rng(0)

@@ -54,7 +54,17 @@ struct PosteriorWriter {
             out.responsibility[end] = below_top;
             end += below_top >= -cutoff;
         }
-        if (cutoff == 0) end = min(end, first + 1);
+        best[rows] = max(winner, 0);
+        if (cutoff == 0) {
+            end = min(end, first + 1);
+            out.responsibility[first] = 1;
+            log_likelihood[rows] = top;
+        } else log_likelihood[rows] = double(top) + __builtin_logf(normalise(first));
+        out.start[++rows] = end;
+    }
+
+    // Returns the sum that it divided by.
+    INLINE float normalise(int first) {
         vfloat sums{};
         for (int j = first; j < end; j += LANES) {
             const vfloat ratio = exp(lane_numbers() + j < end ? load(out.responsibility + j) : splat(-INFINITE));
@@ -63,9 +73,7 @@ struct PosteriorWriter {
         }
         const float sum = sum_of(sums), inverse = 1 / sum;
         for (int j = first; j < end; j += LANES) store(out.responsibility + j, load(out.responsibility + j) * inverse);
-        log_likelihood[rows] = double(top) + __builtin_logf(sum);
-        best[rows] = max(winner, 0);
-        out.start[++rows] = end;
+        return sum;
     }
 };
 
@@ -109,12 +117,12 @@ INLINE bool is_remote(const Mixture& m, float reach, float squared_distance) {
 // The score of the writer's present row, from its offset to the component's own mean.
 float score_remote(const Mixture& m, const PosteriorWriter& writer, int k) {
     constexpr int COLUMNS = 8 * PAD;
-    const float* a = m.by_component + size_t(k) * 2 * m.padded_dims;
+    const float* a = m.by_component + size_t(m.numbers[k]) * 2 * m.padded_dims;
     vfloat sums{};
     for (int first = 0; first < m.dims; first += COLUMNS) {
         const int count = min(COLUMNS, m.dims - first);
         float offset[COLUMNS];
-        offsets(writer.input, writer.rows, first, count, m.means + size_t(k) * m.dims, offset);
+        offsets(writer.input, writer.rows, first, count, m.means + size_t(m.numbers[k]) * m.dims, offset);
         for (int d = 0; d < count; d += LANES) {
             const vfloat t = load(a + first + d) * load_first(offset + d, count - d);
             sums += t * t;
@@ -204,7 +212,7 @@ void dense_rows(const Mixture& m, const float* centred, int first, int n, float*
 }
 
 INLINE float score_one(const Mixture& m, const PosteriorWriter& writer, const float* centred, int k) {
-    const float* a = m.by_component + size_t(k) * 2 * m.padded_dims;
+    const float* a = m.by_component + size_t(m.numbers[k]) * 2 * m.padded_dims;
     vfloat sums{};
     for (int d = 0; d < m.padded_dims; d += LANES) {
         const vfloat t = load(a + d) * load(centred + d) - load(a + m.padded_dims + d);
@@ -233,7 +241,7 @@ INLINE float score_likeliest(const Mixture& m, const PosteriorWriter& writer, co
     return top;
 }
 
-// Returns the number of rows done, which is under n if the screen has stopped paying.
+// Returns the number of rows done, which is under n if the screen has stopped paying and there is a dense path.
 int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, float* scratch,
                   PosteriorWriter& writer) {
     ScreenedRow rows[SCORE_ROWS];
@@ -249,7 +257,16 @@ int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, 
         const float* bound = bounds + size_t(i) * m.padded_components;
         const float highest = max_of(rows[i].highest);
         // One rescored component costs about four on the dense path.
-        if (rescored > (i + 6L) * m.components / 5 || !__builtin_isfinite(highest)) return i;
+        if (m.by_dimension && rescored > (i + 6L) * m.components / 5) return i;
+        if (!__builtin_isfinite(highest)) {  // the row is too large to be coded
+            float top = -INFINITE;
+            for (int k = 0; k < m.components; k++) {
+                writer.add(k, score_one(m, writer, row, k));
+                top = max(writer.out.responsibility[writer.end - 1], top);
+            }
+            writer.finish_row(top);
+            continue;
+        }
 
         const float top_so_far = score_likeliest(m, writer, row, bound, rows[i]);
         const float margin = rows[i].shared * (1 - 1e-6f) - writer.cutoff - 1e-6f * __builtin_fabsf(top_so_far);

@@ -73,8 +73,11 @@ void score_classes(const Classes& classes, Rows rows, const float* centred, int 
             for (int i = 0; remote && i < count; i++)
                 offsets(rows, row[i], 0, classes.dims, classes.origins + k * dims, scratch + i * dims);
             // The next tile's rows lie anywhere.
-            for (int next = first + j + count; next < min(first + j + count + MEMBER_TILE, end); next++)
+            for (int next = first + j + count; next < min(first + j + count + MEMBER_TILE, end); next++) {
                 for (size_t d = 0; d < dims; d += 16) __builtin_prefetch(centred + members.row[next] * dims + d);
+                __builtin_prefetch(scores + members.row[next] * width);
+                __builtin_prefetch(sums + members.row[next] * width);
+            }
             for (size_t c = 0; c < width; c += LANES)
                 score_members<count>(remote ? scratch : centred, remote ? CONSECUTIVE.numbers : row, dims, row,
                                      block + c, width, scores + c, sums + c);

@@ -70,7 +70,8 @@ INLINE ScreenedRow encode_row(const Mixture& m, const float* centred, Code* code
         const vfloat z = load(centred + d) * load(m.scale + d);
         shared += z * z;
         store(features + d, z);
-        store(features + m.padded_dims + d, (z * z - load(m.square_mean + d)) * load(m.square_scale + d));
+        if (m.features > m.padded_dims)
+            store(features + m.padded_dims + d, (z * z - load(m.square_mean + d)) * load(m.square_scale + d));
     }
     return {encode<true>(features, m.features, m.feature_dither, m.weight_dither, codes), sum_of(shared),
             splat(-INFINITE)};

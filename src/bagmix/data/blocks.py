@@ -33,6 +33,10 @@ class Block:
         weights = None if self.weights is None else self.weights[span]
         return Block(self.values[span], weights, self.first + (span.start or 0), self.name_row)
 
+    def take(self, places: Integers) -> "Block":
+        """These rows, which no longer know their numbers in the input."""
+        return Block(self.values.take(places, axis=0), None if self.weights is None else self.weights[places])
+
     @property
     def n_columns(self) -> int:
         return self.values.shape[1]
@@ -44,14 +48,15 @@ class Block:
     def weights_or_ones(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def batches(self, most_rows: int = BATCH_VALUES) -> Iterator["Block"]:
+    def batches(
+        self, most_rows: int = BATCH_VALUES, convert: Callable[[Matrix], Floats] = as_floats
+    ) -> Iterator["Block"]:
         """Small blocks in the form that the kernels read, so that no input is ever converted whole."""
         size = max(1, min(most_rows, BATCH_VALUES // max(self.n_columns, 1)))
         for start in range(0, len(self), size):
             stop_if_abandoned()
-            batch = self[start : start + size]
-            batch.values = as_floats(batch.values)
-            yield batch
+            batch = self if size >= len(self) else self[start : start + size]
+            yield Block(convert(batch.values), batch.weights, batch.first, self.name_row)
 
     def finite_batches(self) -> Iterator["Block"]:
         for batch in self.batches():

@@ -74,6 +74,9 @@ def as_rows(
     estimator: BaseEstimator, X: Any, sample_weight: object = None, *, reset: bool, empty: bool = False
 ) -> Source:
     """With `reset` the estimator takes on the columns, and otherwise it must have them. `empty` allows no rows."""
+    if _is_plain_array(estimator, X, reset):  # scikit-learn's checks would take longer than a small fit
+        estimator.n_features_in_ = X.shape[1]
+        return Source.of(X, check_weights(sample_weight, len(X)))
     kind, storage = _identify_rereadable(X)
     if kind is Kind.BAG:
         X = X.descriptors
@@ -180,6 +183,12 @@ def _documents_as_matrix(estimator: BaseEstimator, X: Any, reset: bool) -> objec
             "Pass pairs as tuples, or blocks of documents as arrays"
         )
     return counts_of_pairs(X, getattr(X, "num_terms", None) if reset else estimator.n_features_in_)
+
+
+def _is_plain_array(estimator: BaseEstimator, X: object, reset: bool) -> bool:
+    if type(X) is not np.ndarray or X.ndim != 2 or not X.size or X.dtype.kind not in "fiu":
+        return False
+    return "feature_names_in_" not in vars(estimator) and (reset or X.shape[1] == estimator.n_features_in_)
 
 
 def _identify_rereadable(X: object) -> tuple[Kind, Storage]:

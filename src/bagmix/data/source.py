@@ -113,6 +113,8 @@ class Source:
 
     def map(self, work: Callable[[Block], Matrix]) -> Matrix:
         """`work` gives a row or a number for each row of a block, and these are joined."""
+        if self.in_memory:
+            return work(self._only_block)
         results = self.sum(partial(_listed, work))
         if len(results) == 1:
             return results[0]

@@ -27,7 +27,7 @@ def assigner(encoder: BaseEstimator, codebook: KMeans | GaussianMixture) -> tupl
         )
     if variance < 1e-70:  # with no spread, soft is hard
         return codebook._scorer(), None
-    return scorer_of(encoder, [codebook.cluster_centers_, variance], _spherical, codebook.exact), None
+    return scorer_of(codebook, ("cluster_centers_", "variance_"), _spherical, codebook.exact, encoder), None
 
 
 def _spherical(means: Floats, variance: float) -> DiagonalGaussians:

@@ -118,7 +118,7 @@ class _Gradient:
 
     def __call__(self, bag: Bag) -> Floats:
         model, finest = self.scorer.model, 4 ** (self.levels - 1)
-        cells = cells_at(bag, self.levels - 1) if self.levels > 1 else None
+        cells = cells_at(bag, self.levels - 1)
         total = self.scorer.accumulate(Block(self.rows_of(bag)), model.zero_statistics(finest), cells)
         counts = all_levels(total.counts.reshape(finest, -1))
         sums = all_levels(total.centred_sums.reshape(finest, *model.means.shape))

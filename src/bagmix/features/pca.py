@@ -1,8 +1,8 @@
 """Principal components of descriptors."""
 
 import copy
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -15,10 +15,10 @@ from bagmix.data.blocks import Block
 from bagmix.data.inputs import as_bags, as_rows, as_training_bags, identify, rereadable
 from bagmix.data.source import Source, Storage
 from bagmix.data.spread import ColumnSpread
-from bagmix.runtime.machine import one_blas_thread
+from bagmix.runtime.machine import kernels, one_blas_thread, thread_count
 from bagmix.runtime.pairwise import add_pairwise, mirror_upper
 from bagmix.utils import fields
-from bagmix.utils.arrays import as_float32
+from bagmix.utils.arrays import as_either_float
 from bagmix.utils.fitting import seeded
 from bagmix.utils.outputs import MakesBags
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
@@ -205,11 +205,17 @@ class _Projection:
         matrix[:count, :width], matrix[count:, width:] = pca.components_, np.eye(passed)
         return cls(np.pad(pca.mean_, (0, passed)), matrix)
 
+    @cached_property
+    def _packed(self) -> kernels.PackedProjection:
+        return kernels.PackedProjection(self.mean.astype(np.float64), self.matrix)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Projection, (self.mean, self.matrix)
+
     def __call__(self, given: CheckedBag) -> Bag:
-        bag = given.load()
+        bag = replace(given, finite=False).load()
         projected = np.empty((len(bag), len(self.matrix)), np.float32)
-        for batch in Block(bag.descriptors).batches():
-            centre = self.mean.astype(batch.values.dtype)  # the subtraction is quick, and exact, in the rows' own type
-            projected[batch.span] = np.einsum("kd,d->k", self.matrix, centre - self.mean)
-            add_pairwise(projected[batch.span], as_float32(batch.values - centre), self.matrix)
+        for batch in Block(bag.descriptors).batches(convert=as_either_float):
+            if not self._packed.project(batch.values, projected[batch.span], thread_count()):
+                given.load()  # searches the rows, and names the one at fault
         return with_descriptors(bag, projected)

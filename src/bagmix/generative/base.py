@@ -40,7 +40,7 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
             Entries of `classes_`.
         """
         check_is_fitted(self)
-        return self.classes_[self._scores(X).argmax(axis=1)]
+        return self.classes_[self._deciding_scores(X).argmax(axis=1)]
 
     def decision_function(self, X: Items) -> Floats:
         """A score for each class or, with two classes, the second's lead over the first.
@@ -61,6 +61,10 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: Items) -> Floats:
         raise NotImplementedError
+
+    def _deciding_scores(self, X: Items) -> Floats:
+        """Scores of which only the highest need be right."""
+        return self._scores(X)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

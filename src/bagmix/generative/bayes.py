@@ -24,6 +24,7 @@ from bagmix.utils.typing import BagsLike, Floats, Integers
 
 _ROWS_TOGETHER = 2**16
 _VALUES_TOGETHER = 2**23
+_NEGLIGIBLE_LOG_ODDS = 4
 
 
 class RowScores(NamedTuple):
@@ -132,13 +133,23 @@ class BagBayesClassifier(ProbabilisticClassifier):
         return scores * cell_count(scorer.levels) / scorer.levels
 
     def _scores(self, X: BagsLike) -> Floats:
-        return self._scores_and_lengths(X)[0]
+        return self._totals(X, np.inf)[0]
+
+    def _deciding_scores(self, X: BagsLike) -> Floats:
+        return self._totals(X, 0)[0]
+
+    def _scores_and_lengths(self, X: BagsLike) -> tuple[Floats, Floats]:
+        return self._totals(X, _NEGLIGIBLE_LOG_ODDS / self.sharpness_ if self.sharpness_ else 0)
 
     def _row_scorer(self) -> RowScorer:
         raise NotImplementedError
 
-    def _scores_and_lengths(self, X: BagsLike) -> tuple[Floats, Floats]:
-        scorer = self._row_scorer()
+    def _scorer_within(self, margin: float) -> RowScorer:
+        """It need be accurate only for the classes within `margin` nats a row of the best."""
+        return self._row_scorer()
+
+    def _totals(self, X: BagsLike, margin: float) -> tuple[Floats, Floats]:
+        scorer = self._scorer_within(margin)
         bags = as_bags(X, self.n_features_in_, scorer.levels > 1)
         results = list(map_groups(partial(bag_scores, scorer, self.class_log_prior_), bags, "Classifying", most=24))
         totals = np.reshape([total for total, _ in results], (len(bags), len(self.classes_)))

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from bagmix.data.labels import folds_within_classes
 from bagmix.utils.typing import Floats, Integers
 
-_LARGEST_FOLD = 600
+_LARGEST_FOLD = 300
 
 
 def tempered(totals: Floats, lengths: Floats, inverse_temperature: float) -> Floats:

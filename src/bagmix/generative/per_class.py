@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Hashable, Sequence
 from functools import partial
-from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,16 +10,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
-from bagmix.data.blocks import Block
 from bagmix.data.inputs import as_training_bags
 from bagmix.data.labels import encode_labels
 from bagmix.data.slicing import Items, take
 from bagmix.data.spread import without_wild_rows
 from bagmix.generative.base import log_prior
-from bagmix.generative.bayes import BagBayesClassifier, RowScores
+from bagmix.generative.bayes import BagBayesClassifier
 from bagmix.generative.calibration import tempered
-from bagmix.generative.strays import Strays
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.generative.contenders import Contenders, EachMixture
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
 from bagmix.runtime.checkpoints import checkpointed
@@ -46,7 +43,8 @@ class GMMClassifier(BagBayesClassifier):
     variance_floor : float, default=0.01
         No variance falls below this fraction of its column's variance.
     exact : bool, default=False
-        Compute every density in float32, as for `GaussianMixture`.
+        Compute every density in float32, as for `GaussianMixture`, and score every row under every class. Otherwise
+        `predict` and a calibrated `predict_proba` estimate the scores of classes far behind from a sample of the rows.
     max_rows : int or "auto", default="auto"
         The most rows to fit one class's mixture on, drawn evenly from its bags.
         "auto" is 300,000, or as many as fill 256 MiB if that is fewer.
@@ -141,11 +139,14 @@ class GMMClassifier(BagBayesClassifier):
         other.mixtures_ = list(self.mixtures_)
         for code in np.unique(codes[held]):
             rows = self._class_rows(take(items, np.setdiff1d(np.flatnonzero(codes == code), held)), rng)
-            if len(rows):  # fewer bags may not support as many components
-                other.mixtures_[code] = (
-                    clone(self.mixtures_[code]).set_params(n_components=min(self._size_for(rows), len(rows))).fit(rows)
-                )
+            if len(rows):
+                other.mixtures_[code] = self._refitted(self.mixtures_[code], rows)
         return tempered(*other._scores_and_lengths(take(items, held)), 1.0)
+
+    def _refitted(self, mixture: GaussianMixture, rows: Floats) -> GaussianMixture:
+        """A fit that knows only these rows. Its scores need only be of the right scale, so it is a quick one."""
+        count = min(self._size_for(rows), len(rows))  # fewer bags may not support as many components
+        return clone(mixture).set_params(n_components=count, max_iter=1).fit(rows[:: 1 + len(rows) // (64 * count)])
 
     def _fit_class(self, label: Hashable, bags: list[CheckedBag], rng: np.random.Generator) -> GaussianMixture:
         rows = self._class_rows(bags, rng)
@@ -167,9 +168,13 @@ class GMMClassifier(BagBayesClassifier):
         check_count("rows_per_component", self.rows_per_component)
         return max(1, min(self.n_components, len(rows) // self.rows_per_component))
 
-    def _row_scorer(self) -> "_EachMixture":
+    def _row_scorer(self) -> EachMixture:
         scorers = [mixture._scorer() for mixture in self.mixtures_]
-        return _EachMixture([each if each.exact == self.exact else Scorer(each.model, self.exact) for each in scorers])
+        return EachMixture([each if each.exact == self.exact else Scorer(each.model, self.exact) for each in scorers])
+
+    def _scorer_within(self, margin: float) -> EachMixture:
+        scorer = self._row_scorer()
+        return scorer if self.exact or margin == np.inf else Contenders(scorer.scorers, margin)
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         count = self._n_components
@@ -180,24 +185,3 @@ class GMMClassifier(BagBayesClassifier):
     def _n_components(self) -> int:
         check_count("n_components", self.n_components)
         return self.n_components
-
-
-class _EachMixture:
-    levels = 1
-
-    def __init__(self, scorers: list[Scorer[DiagonalGaussians]]) -> None:
-        self.scorers, self.n_classes = scorers, len(scorers)
-        self.n_components, self.strays = max(each.n_components for each in scorers), Strays(scorers)
-
-    def scorer(self, code: int, cell: int) -> Scorer[DiagonalGaussians]:
-        return self.scorers[code]
-
-    def more_careful(self) -> None:
-        return None
-
-    def __call__(self, values: Floats, cells: Integers, edges: Sequence[int]) -> RowScores:
-        scores = np.empty((len(values), self.n_classes))
-        for code, scorer in enumerate(self.scorers):
-            for first, last in pairwise(edges):
-                scores[first:last, code] = scorer.log_likelihoods(Block(values[first:last]))
-        return RowScores(scores, scores)

@@ -42,6 +42,7 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
     n_features_in_: int
     _family: type[Family]
     _size_parameter: ClassVar[str]  # the name of the parameter that counts the components
+    _fewest_passes: ClassVar = 1
     _weight_seen: float | None = None  # of all the rows so far, for `partial_fit`
     _early: EarlyRows | None = None
     _not_saved = ("_early",)
@@ -105,26 +106,26 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
 
         A finite `tol_to_come` makes EM go on until its estimate of all later gains is that small.
         """
-        check_count("max_iter", self.max_iter)
+        check_count("max_iter", self.max_iter, self._fewest_passes)
         check_count("n_init", self.n_init)
         check_amount("tol", tol)
         self._check_size(rows)
         rng = seeded(self.random_state)
         given = self._given_start(rows, rng)
-        saved_as = fields.Field(lambda kept, _: MixtureFit(**kept | {"model": self._family(**kept["model"])}), asdict)
+        saved_as = fields.Field(lambda kept, _: MixtureFit.restored(self._family, kept), asdict)
         em = partial(expectation_maximisation, rows=rows, exact=self.exact, max_iter=self.max_iter, tol=tol)
 
         def attempt(number: int) -> MixtureFit[Family]:
             with checkpoint_scope(f"try-{number}"):
                 if given:
-                    return em(MixtureFit(given), tol_to_come=tol_to_come)
+                    return em(MixtureFit.begun(given, rows, self.exact), tol_to_come=tol_to_come)
                 start = checkpointed("start", partial(self._seeded, rows, rng, number), rng, saved_as)
                 return em(start, tol_to_come=max(tol_to_come, _LITTLE_TO_COME))
 
         best = max(map(attempt, range(1 if given else self.n_init)), key=lambda fit: fit.score)
         self._set_mixture(best.model)
         self.n_iter_, self.converged_ = best.n_iter, best.converged
-        self._weight_seen, self._early = best.total_weight, None
+        self._weight_seen, self._early = best.total_weight or rows.total_weight(), None
         return best.score
 
     def _fit_batch(self, rows: Source) -> None:
@@ -147,9 +148,9 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
 
     def _seeded(self, rows: Source, rng: np.random.Generator, attempt: int) -> MixtureFit[Family]:
         start = self._seed(seeding := Seeding.of(rows, self._n_components, rng, self.exact), attempt)
-        if seeding.searches_all_rows:
+        if seeding.searches_all_rows or not self.max_iter:
             return MixtureFit(start)
-        return first_pass(start, seeding.typical_score(start), rows, self.exact)
+        return first_pass(MixtureFit.begun(start, rows, self.exact), seeding.typical_score(start), rows, self.exact)
 
     def _check_size(self, rows: Source) -> None:
         if (count := self._n_components) > (n_rows := rows.n_weighted()):

@@ -34,6 +34,9 @@ class Centres(Mixture):
     def packed(self, exact: bool) -> PackedMixture:
         return pack_centres(self, exact)
 
+    def diagonals(self) -> None:
+        return None
+
     def cutoff(self, exact: bool) -> float:
         return 0.0
 
@@ -56,8 +59,8 @@ class Centres(Mixture):
             limits[small[gaps < -3 * statistics.log_likelihood / statistics.counts.sum()]] = limit
         return limits
 
-    def has_converged(self, change: float, score: float, tol: float) -> bool:
-        return change <= tol * abs(score)
+    def has_converged(self, gain: float, score: float, tol: float) -> bool:
+        return gain <= tol * abs(score)  # a loss is rounding error, at a fixed point
 
     def far_score(self, typical: float) -> float:
         return 8 * typical

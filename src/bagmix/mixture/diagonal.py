@@ -71,9 +71,9 @@ class DiagonalGaussians(Mixture):
         )
 
     @classmethod
-    def around(cls, centres: Centres, sample: Block, floor: float, tame_variances: Floats, exact: bool) -> Self:
+    def around(cls, scorer: Scorer[Centres], sample: Block, floor: float, tame_variances: Floats) -> Self:
         """Each cluster's own variances, plus one row's worth of the pooled ones, so that none starts as a spike."""
-        statistics = Scorer(centres, exact).statistics(sample)
+        centres, statistics = scorer.model, scorer.statistics(sample)
         total = statistics.counts.sum()
         pooled = np.broadcast_to(statistics.centred_squares.sum(axis=0) / total, centres.means.shape)
         return cls(centres.weights, centres.means, pooled, floor, tame_variances).maximised(
@@ -90,6 +90,9 @@ class DiagonalGaussians(Mixture):
 
     def packed(self, exact: bool) -> PackedMixture:
         return pack_diagonal(self, exact)
+
+    def diagonals(self) -> Floats:
+        return self.variances
 
     def cutoff(self, exact: bool) -> float:
         neglected = 1e-9 if exact else 1e-3  # the responsibility that all the dropped components may hold together
@@ -130,8 +133,8 @@ class DiagonalGaussians(Mixture):
     def least_useful_weights(self, statistics: MixtureStatistics, n_rows: int) -> float:
         return 2 / n_rows  # a Gaussian on a couple of rows is a spike that helps no other row
 
-    def has_converged(self, change: float, score: float, tol: float) -> bool:
-        return change < tol
+    def has_converged(self, gain: float, score: float, tol: float) -> bool:
+        return abs(gain) < tol
 
     def far_score(self, typical: float) -> float:
         # This is five times the usual squared distance, and seven deviations more.

@@ -51,8 +51,8 @@ class Mixture(ABC):
         """While seeding on this many rows, the weights under which a component would do more good elsewhere."""
 
     @abstractmethod
-    def has_converged(self, change: float, score: float, tol: float) -> bool:
-        """Whether EM should stop after a pass that changed the mean `score` of a row by this much."""
+    def has_converged(self, gain: float, score: float, tol: float) -> bool:
+        """Whether EM should stop after a pass that raised the mean `score` of a row by this much."""
 
     @abstractmethod
     def far_score(self, typical: float) -> float:
@@ -61,6 +61,10 @@ class Mixture(ABC):
     @abstractmethod
     def for_groups(self, weights: Floats, means: Floats, variances: Floats) -> Self:
         """A mixture like this one, with a component for each small group of rows."""
+
+    @abstractmethod
+    def diagonals(self) -> Floats | None:
+        """The components' variances in each column, or None where a score is minus a squared distance."""
 
     def zero_statistics(self, n_groups: int = 1) -> MixtureStatistics:
         """With several groups, such as a pyramid's cells, each has its own run of components."""

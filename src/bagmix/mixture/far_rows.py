@@ -56,7 +56,7 @@ class Survey:
     @classmethod
     def of(cls, scorer: Scorer[Mixture], typical: float, rows: Block) -> Self:
         total, limit = scorer.model.zero_statistics(), scorer.model.far_score(typical)
-        parts = [FarRows.of(batch, scores, limit) for batch, scores in scorer.accumulating(rows, total)]
+        parts = [FarRows.of(each.batch, each.log_likelihoods, limit) for each in scorer.accumulating(rows, total)]
         return cls(total, sum(parts[1:], parts[0]))
 
     def __add__(self, other: Self) -> Self:

@@ -19,8 +19,9 @@ from bagmix.mixture.family import checked_weights_and_means
 from bagmix.mixture.kernels import Scorer, scorer_of
 from bagmix.mixture.seeding import Seeding
 from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
-from bagmix.utils.fitting import seeded, warn_unconverged
+from bagmix.utils.fitting import require_fitted, seeded, warn_unconverged
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 from bagmix.utils.validation import check_amount, check_count
 
@@ -88,6 +89,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
     [[9.0, 2.0]]
     """
 
+    weights_, means_, variances_ = Watched(), Watched(), Watched()
     _tame_variances: ArrayLike = ()
     _fields: ClassVar = {
         "weights": fields.probabilities("components"),
@@ -453,7 +455,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         floors = self._floor(), seeding.spread.variances
         if variances is not None:
             return DiagonalGaussians.checked(centres.weights, means, variances, *floors)
-        filled = DiagonalGaussians.around(centres, seeding.sample, *floors, self.exact)
+        filled = DiagonalGaussians.around(Scorer(centres, self.exact), seeding.sample, *floors)
         return replace(filled, weights=filled.weights if weights is None else centres.weights, means=centres.means)
 
     def _check_fields(self) -> None:
@@ -467,9 +469,10 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         return seeding.gaussians(self._floor(), attempt)
 
     def _scorer(self) -> Scorer[DiagonalGaussians]:
-        check_is_fitted(self)
-        parameters = self.weights_, self.means_, self.variances_, self._floor(), self._tame_variances
-        return scorer_of(self, parameters, DiagonalGaussians.checked, self.exact)
+        require_fitted(self)
+        self._floor()
+        names = "weights_", "means_", "variances_", "variance_floor", "_tame_variances"
+        return scorer_of(self, names, DiagonalGaussians.checked, self.exact)
 
     def _set_mixture(self, model: DiagonalGaussians) -> None:
         self.weights_, self.means_, self.variances_ = model.weights, model.means, model.variances
@@ -477,4 +480,4 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
             self._tame_variances = model.tame_variances
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "means_")
+        return "means_" in vars(self)

@@ -6,18 +6,19 @@ Sparse posteriors, the screen and the packed layouts stay behind it.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import sparse
 
-from bagmix.data.blocks import BATCH_VALUES, Block, non_finite
+from bagmix.data.blocks import BATCH_VALUES, Block, Matrix, non_finite
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.runtime.derived import derived
 from bagmix.runtime.machine import kernels, thread_count
 from bagmix.runtime.parallel import on_threads, stop_if_abandoned
-from bagmix.utils.arrays import as_floats
+from bagmix.runtime.watched import Snapshot
+from bagmix.utils.arrays import as_either_float, as_floats
 from bagmix.utils.typing import Floats, Integers
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from bagmix.mixture.family import Mixture
 
 Family = TypeVar("Family", bound="Mixture")
+Result = TypeVar("Result")
+Number = TypeVar("Number", bound=np.generic)
 Scored = TypeVar("Scored", bound="Mixture", covariant=True)
 PackedMixture: TypeAlias = kernels.PackedMixture
 TiledSample: TypeAlias = kernels.TiledSample
@@ -58,9 +61,23 @@ def pack_diagonal(model: "DiagonalGaussians", exact: bool) -> PackedMixture:
         return PackedMixture(np.log(model.weights), model.means, model.variances, origin, screen, thread_count())
 
 
+def is_narrow(count: int, n_columns: int) -> bool:
+    """Whether rows had better lie across the lanes than components."""
+    return n_columns <= kernels.MOST_NARROW_COLUMNS and count * max(n_columns, 4) <= 1024
+
+
 def _screen_pays(means: Floats, exact: bool) -> bool:
     """Below these sizes, turning a row into integers costs more than the screen saves."""
     return not exact and len(means) >= 48 and means.shape[1] >= 12
+
+
+class ScoredRows(NamedTuple):
+    batch: Block
+    log_likelihoods: Floats
+
+    def total(self) -> float:
+        weights = self.batch.weights
+        return float((self.log_likelihoods if weights is None else self.log_likelihoods * weights).sum())
 
 
 class Scorer(Generic[Scored]):
@@ -70,6 +87,7 @@ class Scorer(Generic[Scored]):
         self.model, self.exact, self.cutoff = model, exact, model.cutoff(exact)
         self.n_components, self.n_features = model.means.shape
         self.batch_rows = min(_MOST_PAIRS // self.n_components, _MOST_TERMS // model.means.size)
+        self.is_narrow = is_narrow(self.n_components, self.n_features)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Scorer, (self.model, self.exact)  # another machine may need another packing
@@ -77,6 +95,13 @@ class Scorer(Generic[Scored]):
     @cached_property
     def _packed(self) -> PackedMixture:
         return self.model.packed(self.exact)
+
+    def _packed_narrow(self, anchors: Floats) -> kernels.PackedNarrowMixture:
+        return kernels.PackedNarrowMixture(self.model.weights, self.model.means, self.model.diagonals(), anchors)
+
+    @cached_property
+    def _for_scores(self) -> tuple[PackedMixture | kernels.PackedNarrowMixture, Callable[[Matrix], Floats]]:
+        return (self._packed_narrow(self.model.means), as_either_float) if self.is_narrow else (self._packed, as_floats)
 
     def statistics(self, rows: Block, about: "Mixture | None" = None) -> MixtureStatistics:
         """Rows are assigned under this mixture. The sums are about its means, or those of `about`."""
@@ -92,35 +117,46 @@ class Scorer(Generic[Scored]):
 
     def accumulating(
         self, rows: Block, total: MixtureStatistics, groups: Integers | None = None, cutoff: float | None = None
-    ) -> Iterator[tuple[Block, Floats]]:
+    ) -> Iterator[ScoredRows]:
         """Like `accumulate`. It yields each batch, with its rows' scores, once that has been added."""
+        about, sums = total._model.means, (total.counts, total.centred_sums, total.centred_squares)
+        if self.is_narrow and groups is None:
+            packed, cutoff = self._packed_narrow(about), self.cutoff if cutoff is None else cutoff
+            for batch in self._batches(rows, as_either_float):
+                unit, weights = _in_float32(batch.weights)
+                scores, moments = _run(packed.statistics, batch, cutoff, weights)
+                for whole, part in zip(sums, (moments[:, 0], moments[:, 1::2], moments[:, 2::2]), strict=True):
+                    whole += unit * part
+                total.log_likelihood += (scored := ScoredRows(batch, scores)).total()
+                yield scored
+            return
         for batch, posterior in self._posteriors(rows, cutoff):
-            total.log_likelihood += _total(batch, posterior)
-            sums = total.counts, total.centred_sums, total.centred_squares
-            # The kernel weighs rows in float32, so weights far from 1 are scaled there and back.
-            unit = 1 if batch.weights is None or 1e-6 < batch.weights.max() < 1e6 else batch.weights.max() or 1
-            weights = None if batch.weights is None else (batch.weights / unit).astype(np.float32)
+            unit, weights = _in_float32(batch.weights)
             scaled = sums if unit == 1 else (0 * sums[0], 0 * sums[1], 0 * sums[2])
             group = None if groups is None else groups[batch.span]
-            about = total._model.means
             kernels.accumulate(batch.values, posterior, weights, group, about, *scaled, thread_count())
             for whole, part in zip(sums, scaled, strict=True) if unit != 1 else ():
                 whole += unit * part
-            yield batch, posterior.log_likelihood
+            total.log_likelihood += (scored := ScoredRows(batch, posterior.log_likelihood)).total()
+            yield scored
 
     def log_likelihoods(self, rows: Block) -> Floats:
-        return np.concatenate([np.zeros(0), *(posterior.log_likelihood for _, posterior in self._posteriors(rows))])
+        return _joined([scores for _, scores, _ in self._scores(rows, self.cutoff, True, False)], np.float64)
 
     def total_log_likelihood(self, rows: Block) -> float:
-        return sum((_total(*each) for each in self._posteriors(rows)), 0.0)
+        return sum((ScoredRows(*each[:2]).total() for each in self._scores(rows, self.cutoff, True, False)), 0.0)
 
     def best(self, rows: Block) -> Integers:
-        return self.best_and_total(rows)[0]
+        return _joined([best for _, _, best in self._scores(rows, 0, False, True)], np.int32)
+
+    def best_and_scores(self, rows: Block) -> tuple[Integers, Floats]:
+        """Each row's best component, and its score under that alone."""
+        parts = [(best, scores) for _, scores, best in self._scores(rows, 0, True, True)]
+        return _joined([best for best, _ in parts], np.int32), _joined([scores for _, scores in parts], np.float64)
 
     def best_and_total(self, rows: Block) -> tuple[Integers, float]:
-        """Each row's best component, and the weighted sum of the rows' scores under those alone."""
-        parts = [(posterior.best, _total(batch, posterior)) for batch, posterior in self._posteriors(rows, 0)]
-        return np.concatenate([np.zeros(0, np.int32), *(best for best, _ in parts)]), sum(total for _, total in parts)
+        best, scores = self.best_and_scores(rows)
+        return best, ScoredRows(rows, scores).total()
 
     def responsibilities(self, rows: Block) -> Floats:
         result = np.zeros((len(rows), self.n_components))
@@ -140,35 +176,73 @@ class Scorer(Generic[Scored]):
             combine.at(result, first_keys + posterior.component, posterior.responsibility.astype(np.float64))
         return result.reshape(n_groups, -1)
 
-    def _posteriors(self, rows: Block, cutoff: float | None = None) -> Iterator[tuple[Block, kernels.Posterior]]:
+    def _scores(self, rows: Block, cutoff: float, *wanted: bool) -> Iterator[tuple[Block, Floats, Integers]]:
+        """Each batch, with its log-likelihoods and its best components if those are `wanted`."""
+        packed, convert = self._for_scores
+        for batch in self._batches(rows, convert):
+            yield batch, *_run(packed.scores, batch, cutoff, *wanted)
+
+    def _batches(self, rows: Block, convert: Callable[[Matrix], Floats] = as_floats) -> Iterator[Block]:
         if rows.n_columns != self.n_features:
             raise ValueError(f"the rows have {rows.n_columns} columns, but the model has {self.n_features}")
-        for batch in rows.batches(self.batch_rows):
-            try:
-                posterior = self._packed.posterior(
-                    batch.values, self.cutoff if cutoff is None else cutoff, thread_count()
-                )
-            except kernels.NonFiniteRow as fault:
-                raise non_finite(batch.name_row(batch.first + fault.args[0])) from None
-            yield batch, posterior
+        return rows.batches(self.batch_rows, convert)
+
+    def _posteriors(self, rows: Block, cutoff: float | None = None) -> Iterator[tuple[Block, kernels.Posterior]]:
+        for batch in self._batches(rows):
+            yield batch, _run(self._packed.posterior, batch, self.cutoff if cutoff is None else cutoff)
 
 
-def _total(batch: Block, posterior: kernels.Posterior) -> float:
-    return float(
-        (posterior.log_likelihood if batch.weights is None else posterior.log_likelihood * batch.weights).sum()
-    )
+class TruncatedScorer(Scorer[Scored]):
+    """Gathers a row's statistics under only the candidates of its cell. Each batch comes sorted by cell."""
+
+    def __init__(self, model: Scored, cells_of: Callable[[Block], Integers], is_candidate: NDArray[np.bool_]) -> None:
+        """`is_candidate` is [cells, components]."""
+        super().__init__(model, exact=False)
+        self.cells_of, self.is_candidate, self.is_narrow = cells_of, is_candidate, False
+        sizes = is_candidate.sum(axis=1)
+        self._candidates = kernels.Candidates(
+            np.append(0, sizes.cumsum()), is_candidate.nonzero()[1], self.n_components
+        )
+        self.batch_rows = min(4 * _MOST_PAIRS, 4 * _MOST_TERMS // self.n_features) // sizes.max()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return TruncatedScorer, (self.model, self.cells_of, self.is_candidate)
+
+    def _posteriors(self, rows: Block, cutoff: float | None = None) -> Iterator[tuple[Block, kernels.Posterior]]:
+        for batch in self._batches(rows):
+            order = np.argsort((cells := self.cells_of(batch)).astype(np.int16), kind="stable")
+            batch, cutoff = batch.take(order), self.cutoff if cutoff is None else cutoff
+            yield batch, self._packed.posterior(batch.values, cutoff, thread_count(), self._candidates, cells[order])
+
+
+def _run(driver: Callable[..., Result], batch: Block, *arguments: object) -> Result:
+    try:
+        return driver(batch.values, *arguments, thread_count())
+    except kernels.NonFiniteRow as fault:
+        raise non_finite(batch.name_row(batch.first + fault.args[0])) from None
+
+
+def _joined(parts: list[NDArray[Number]], dtype: type) -> NDArray[Number]:
+    return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, dtype), *parts])
+
+
+def _in_float32(weights: Floats | None) -> tuple[float, Floats | None]:
+    """The kernels weigh rows in float32, so weights far from 1 are given in a unit of their own."""
+    if weights is None:
+        return 1, None
+    unit = 1 if 1e-6 < weights.max() < 1e6 else weights.max() or 1
+    return unit, (weights / unit).astype(np.float32)
 
 
 def scorer_of(
-    owner: object, parameters: Sequence[ArrayLike], build: Callable[..., Family], exact: bool
+    owner: object, names: Sequence[str], build: Callable[..., Family], exact: bool, kept_for: object = None
 ) -> Scorer[Family]:
-    """The scorer of `build(*parameters)`, which is kept for the owner until the parameters change by any means."""
-    current = (*parameters, exact)
-    return derived(
-        owner,
-        lambda: (Scorer(build(*parameters), exact), list(map(np.array, current))),
-        lambda kept: all(map(np.array_equal, kept[1], current)),
-    )[0]
+    """The scorer of the mixture built from these attributes. It is kept until they change, by any means."""
+
+    def fresh() -> tuple[Scorer[Family], Snapshot]:
+        return Scorer(build(*(getattr(owner, name) for name in names)), exact), Snapshot(owner, names)
+
+    return derived(kept_for or owner, fresh, lambda kept: kept[0].exact == exact and kept[1].is_current(owner))[0]
 
 
 class ClassTable:

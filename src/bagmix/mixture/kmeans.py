@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.blocks import Block
 from bagmix.data.source import Source
@@ -15,8 +14,10 @@ from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.centres import Centres
 from bagmix.mixture.kernels import Scorer, scorer_of
 from bagmix.mixture.seeding import Seeding
+from bagmix.mixture.truncation import MOST_UNTRUNCATED
+from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
-from bagmix.utils.fitting import warn_unconverged
+from bagmix.utils.fitting import require_fitted, warn_unconverged
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 
 
@@ -28,15 +29,20 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
     n_clusters : int, default=8
         The number of centres.
     max_iter : int, default=300
-        The most passes over the rows, after seeding.
-    tol : float, default=0.0005
-        Stop when a pass lowers the inertia by less than this fraction.
+        The most passes over the rows, after seeding. With 0 the centres are the seeding's, which is quickest.
+    tol : float, default=None
+        Stop when a pass lowers the inertia by less than this fraction. By default it is 0.0005 or, past 1,024 centres,
+        a tenth of the centres over the rows if that is more.
     exact : bool, default=False
-        Compute every distance in float32. Otherwise centres are screened in integers, and the nearest few measured.
+        Compute every distance in float32. Otherwise centres are screened in integers, and the nearest few measured;
+        and while fitting more than 1,024, a row is compared with only those that lie near it.
     init : "k-means++" or array-like of shape (n_clusters, n_features), default="k-means++"
         How to seed the centres, or the centres to start from.
     n_init : int, default=1
         Seedings to try. The fit of least inertia is kept.
+    compute_labels : bool, default=True
+        End `fit` by giving every row to its nearest centre. Without that pass, which under thousands of centres can
+        take as long as the fit, `labels_` is None and `inertia_` is that of the last pass of EM, if any.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
     verbose : bool, default=False
@@ -71,6 +77,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
     [0, 0, 0, 1, 1, 1]
     """
 
+    cluster_centers_ = Watched()
     labels_: Integers | None
     _cluster_weights: ArrayLike = ()
     _fields: ClassVar = {
@@ -82,17 +89,18 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         "variance": fields.number(0).optional(),
         "labels": fields.omitted(),
     }
-    _family, _size_parameter = Centres, "n_clusters"
+    _family, _size_parameter, _fewest_passes = Centres, "n_clusters", 0
 
     def __init__(
         self,
         n_clusters: int = 8,
         max_iter: int = 300,
-        tol: float = 5e-4,
+        tol: float | None = None,
         exact: bool = False,
         *,
         init: str | ArrayLike = "k-means++",
         n_init: int = 1,
+        compute_labels: bool = True,
         random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
@@ -102,6 +110,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         self.exact = exact
         self.init = init
         self.n_init = n_init
+        self.compute_labels = compute_labels
         self.random_state = random_state
         self.verbose = verbose
 
@@ -145,9 +154,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
             The fitted estimator.
         """
         with self._fitting(X, sample_weight) as rows:
-            self._fit(rows, self.tol)
-            self._measure(rows)
-        if not self.converged_:
+            score = self._fit(rows, self._tol(rows))
+            if self.compute_labels:
+                self._measure(rows)
+            else:
+                self._set_inertia(None, score * rows.total_weight(), rows)
+        if self.max_iter and not self.converged_:
             warn_unconverged(self)
         return self
 
@@ -233,11 +245,21 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
     def _measure(self, rows: Source) -> None:
         scorer = self._scorer()
         if rows.in_memory:
-            self.labels_, score = rows.sum(scorer.best_and_total)
+            self._set_inertia(*rows.sum(scorer.best_and_total), rows)
         else:
-            self.labels_, score = None, rows.sum(scorer.total_log_likelihood)
-        self.inertia_ = abs(score)
+            self._set_inertia(None, rows.sum(scorer.total_log_likelihood), rows)
+
+    def _set_inertia(self, labels: Integers | None, score: float, rows: Source) -> None:
+        self.labels_, self.inertia_ = labels, abs(score)
         self.variance_ = float(self.inertia_ / (rows.total_weight() * rows.n_columns))
+        if score == -np.inf:  # no pass has measured it
+            del self.inertia_, self.variance_
+
+    def _tol(self, rows: Source) -> float:
+        """Fitting K centres to mere noise takes about K / n off the inertia of n rows, and helps no other row."""
+        if self.tol is not None:
+            return self.tol
+        return max(5e-4, 0.1 * self._n_components / len(rows) * (self._n_components > MOST_UNTRUNCATED))
 
     @property
     def _n_features_out(self) -> int:
@@ -252,17 +274,17 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         return None
 
     def _seed(self, seeding: Seeding, attempt: int) -> Centres:
-        return seeding.centres()
+        return seeding.centres() if self.max_iter else seeding.rough_centres()
 
     def _scorer(self) -> Scorer[Centres]:
-        check_is_fitted(self)
-        return scorer_of(self, [self.cluster_centers_, self._cluster_weights], Centres.checked, self.exact)
+        require_fitted(self)
+        return scorer_of(self, ("cluster_centers_", "_cluster_weights"), Centres.checked, self.exact)
 
     def _set_mixture(self, model: Centres) -> None:
         self.cluster_centers_, self._cluster_weights = model.means, model.weights
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "cluster_centers_")
+        return "cluster_centers_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -65,7 +65,7 @@ def online_em(model: Family, weight_seen: float, rows: Source, exact: bool) -> t
 def _ready_for(model: Family, batch: Block, total_weight: float, exact: bool) -> tuple[Family, MixtureStatistics]:
     """The model, with room made for any cluster that this batch is the first to show, and the statistics under it."""
     statistics = model.zero_statistics()
-    scores = np.concatenate([scores for _, scores in Scorer(model, exact).accumulating(batch, statistics)])
+    scores = np.concatenate([each.log_likelihoods for each in Scorer(model, exact).accumulating(batch, statistics)])
     typical = float(np.median(scores))
     repaired = with_far_rows(model, FarRows.of(batch, scores, model.far_score(typical)), typical, total_weight)
     return repaired, statistics if repaired is model else Scorer(repaired, exact).statistics(batch)

@@ -40,7 +40,7 @@ def search_centres(sample: Block, spread: ColumnSpread, count: int, rng: np.rand
     tiled = TiledSample(sample.values, sample.weights_or_ones(), spread.medians, np.full(sample.n_columns, 1 / unit))
 
     def fit(uniforms: Floats) -> tuple[float, Floats, Floats]:
-        means = tiled.k_means_plus_plus(uniforms)
+        means = tiled.k_means_plus_plus(uniforms)[0]
         weights = np.empty(len(means))
         if len(means) > count:
             tiled.lloyd(weights, means, None, 10, _ROUGH)
@@ -54,7 +54,7 @@ def search_centres(sample: Block, spread: ColumnSpread, count: int, rng: np.rand
 
 
 def search_gaussians(
-    sample: Block, spread: ColumnSpread, count: int, rng: np.random.Generator, floor: float
+    sample: Block, spread: ColumnSpread, count: int, rng: np.random.Generator, floor: float, n_rows: int
 ) -> DiagonalGaussians:
     """K-means runs in the columns' own units or standardised ones. EM, to which units do not matter, in the latter."""
     deviations = np.sqrt(or_usual(spread.variances))
@@ -66,10 +66,12 @@ def search_gaussians(
     )
     # A tenth of a nat over all the rows is well inside the sampling error of the parameters.
     tolerance = min(max(0.1 / len(sample), 1e-5), 2e-4)
+    if n_rows > 4 * len(sample):  # and passes over far more rows will follow, which gain more than those last digits
+        tolerance = 1e-4
 
     def fit(job: tuple[int, Floats]) -> tuple[float, tuple[Floats, Floats, Floats], Floats]:
         units, uniforms = job
-        means = tiled[units].k_means_plus_plus(uniforms)
+        means = tiled[units].k_means_plus_plus(uniforms)[0]
         weights, variances = np.empty(len(means)), np.empty_like(means)
         tiled[units].lloyd(weights, means, variances, 30, _ROUGH if len(means) > count else _FINE)
         means *= (ratio := scales[1] / scales[units])

@@ -4,6 +4,7 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 PAIRWISE_DEPTH: int
+MOST_NARROW_COLUMNS: int
 
 def instruction_sets() -> list[str]: ...
 def instruction_set() -> str: ...
@@ -21,6 +22,9 @@ class Posterior:
     @staticmethod
     def joined(parts: Sequence[Posterior]) -> Posterior: ...
 
+class Candidates:
+    def __init__(self, start: ndarray, component: ndarray, components: int) -> None: ...
+
 class PackedMixture:
     def __init__(
         self,
@@ -31,7 +35,26 @@ class PackedMixture:
         screen: Sequence[ndarray] | None,
         threads: int,
     ) -> None: ...
-    def posterior(self, rows: ndarray, cutoff: float, threads: int) -> Posterior: ...
+    def posterior(
+        self,
+        rows: ndarray,
+        cutoff: float,
+        threads: int,
+        candidates: Candidates | None = None,
+        cells: ndarray | None = None,
+    ) -> Posterior: ...
+    def scores(
+        self, rows: ndarray, cutoff: float, wants_scores: bool, wants_best: bool, threads: int
+    ) -> tuple[ndarray, ndarray]: ...
+
+class PackedNarrowMixture:
+    def __init__(self, weights: ndarray, means: ndarray, variances: ndarray | None, anchors: ndarray) -> None: ...
+    def scores(
+        self, rows: ndarray, cutoff: float, wants_scores: bool, wants_best: bool, threads: int
+    ) -> tuple[ndarray, ndarray]: ...
+    def statistics(
+        self, rows: ndarray, cutoff: float, weights: ndarray | None, threads: int
+    ) -> tuple[ndarray, ndarray]: ...
 
 def accumulate(
     rows: ndarray,
@@ -46,10 +69,18 @@ def accumulate(
 ) -> None: ...
 
 class TiledSample:
-    def __init__(self, rows: ndarray, weights: ndarray, origin: ndarray, scale: ndarray) -> None: ...
-    def k_means_plus_plus(self, uniforms: ndarray) -> ndarray: ...
+    def __init__(
+        self, rows: ndarray, weights: ndarray, origin: ndarray, scale: ndarray, places: ndarray | None = None
+    ) -> None: ...
+    def k_means_plus_plus(self, uniforms: ndarray) -> tuple[ndarray, ndarray]: ...
     def lloyd(
-        self, weights: ndarray, means: ndarray, variances: ndarray | None, most_passes: int, tolerance: float
+        self,
+        weights: ndarray,
+        means: ndarray,
+        variances: ndarray | None,
+        most_passes: int,
+        tolerance: float,
+        hartigan: bool = False,
     ) -> float: ...
     def em(
         self,
@@ -82,6 +113,30 @@ def add_pairwise(
     upper: bool,
     threads: int,
 ) -> None: ...
+def add_sparse_pairwise(left: object, right: object, out: ndarray, minimum: bool, threads: int) -> None: ...
+
+class LinearProblem:
+    def __init__(self, matrix: object) -> None: ...
+    def descend(
+        self,
+        labels: ndarray,
+        C: float,
+        seed: int,
+        multipliers: ndarray,
+        weights: ndarray,
+        is_solved: ndarray,
+        threads: int,
+    ) -> None: ...
+
+def solve_duals(
+    gram: ndarray,
+    limits: ndarray,
+    most_steps: int,
+    multipliers: ndarray,
+    residuals: ndarray,
+    intercepts: ndarray,
+    threads: int,
+) -> bool: ...
 def fisher_vector(
     counts: ndarray,
     first: ndarray,
@@ -103,6 +158,10 @@ def fisher_vectors(
     threads: int,
 ) -> ndarray: ...
 def dense_sift(image: ndarray, step: int, cell_sizes: Sequence[int], root: bool, extra_columns: bool) -> ndarray: ...
+
+class PackedProjection:
+    def __init__(self, mean: ndarray, matrix: ndarray) -> None: ...
+    def project(self, array: ndarray, out: ndarray, threads: int) -> bool: ...
 
 class Documents:
     size: int

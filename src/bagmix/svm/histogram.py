@@ -18,8 +18,9 @@ from bagmix.data.spread import ColumnSpread
 from bagmix.generative.base import INVERSE_TEMPERATURE, ScoringClassifier
 from bagmix.generative.calibration import fit_inverse_temperature
 from bagmix.runtime.memory import require_memory
-from bagmix.runtime.pairwise import add_pairwise, inner_products
-from bagmix.svm.solvers import C_GRID, cross_validate, for_all_classes, solve_dual, solve_primal
+from bagmix.runtime.pairwise import add_pairwise
+from bagmix.svm.dual import C_GRID, cross_validate, for_all_classes, solve_dual
+from bagmix.svm.linear import solve_linear
 from bagmix.svm.vectors import (
     KERNELS,
     MatrixVectors,
@@ -27,7 +28,8 @@ from bagmix.svm.vectors import (
     gram_matrix,
     intersection_knots,
     intersections,
-    linear_blocks,
+    linear_scores,
+    weighted_sums,
 )
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
@@ -35,6 +37,9 @@ from bagmix.utils.typing import CountsLike, Floats, Integers, Labels, Seed
 from bagmix.utils.validation import check_amount, check_choice, check_count
 
 _TUNING_ROWS = 3000
+_EXACT_INTERSECTION_ROWS = 10_000  # more, since the linear solver can only approximate that kernel
+_ROWS_A_CLASS = 50  # the Gram matrix serves every class, where the linear solver reads the rows again for each
+_MOST_GRAM_ROWS = 25_000
 _SCORED_TOGETHER = 2048
 
 
@@ -44,7 +49,7 @@ class VectorSVM(ScoringClassifier):
     kernel: str
     C: float | None
     calibrate: bool
-    max_gram_rows: int
+    max_gram_rows: int | str
     random_state: Seed
     # With the exact intersection kernel there are support vectors and dual_coef_, and otherwise coef_.
     coef_: Floats | None
@@ -82,21 +87,26 @@ class VectorSVM(ScoringClassifier):
 
     def _check_parameters(self) -> None:
         check_choice("kernel", self.kernel, KERNELS)
-        check_count("max_gram_rows", self.max_gram_rows, lowest=2)
+        if self.max_gram_rows != "auto":
+            check_count("max_gram_rows", self.max_gram_rows, lowest=2)
         if self.C is not None:
             check_amount("C", self.C, positive=True)
 
     def _fit_vectors(self, vectors: Vectors, classes: Labels, codes: Integers, rng: np.random.Generator) -> None:
-        minimum, whole = self.kernel == "intersection", len(codes) <= self.max_gram_rows
-        tuning = np.arange(len(codes)) if whole else _even_subset(codes, min(_TUNING_ROWS, self.max_gram_rows), rng)
-        require_memory(12 * len(tuning) ** 2, f"the Gram matrix of {len(tuning):,} rows")
+        minimum, most = self.kernel == "intersection", self._most_gram_rows(vectors, len(classes))
+        whole = len(codes) <= most
+        tuning: Integers = np.arange(len(codes))
+        if len(codes) > min(_TUNING_ROWS, most):
+            tuning = _even_subset(codes, min(_TUNING_ROWS, most), rng)
         sample = vectors if whole else vectors.take(tuning)
+        require_memory(5 * sample.shape[0] ** 2, f"the Gram matrix of {sample.shape[0]:,} rows")
         gram = gram_matrix(sample, minimum)
         spread = _spread(gram)
         self.C_ = self.C
         if self.C is None or self.calibrate:
             grid = [C / spread for C in C_GRID] if self.C is None else [self.C]
-            self.C_, scores, truth = cross_validate(gram, codes[tuning], len(classes), grid, rng)
+            part = gram if len(gram) == len(tuning) else gram[np.ix_(tuning, tuning)]
+            self.C_, scores, truth = cross_validate(part, codes[tuning], len(classes), grid, rng)
             self.sharpness_ = fit_inverse_temperature(scores, truth)
             if self.calibrate and len(classes) * (scores.argmax(axis=1) == truth).sum() < len(truth):
                 warnings.warn(
@@ -109,15 +119,24 @@ class VectorSVM(ScoringClassifier):
         self.coef_ = self.dual_coef_ = self._support = self._knots = None
         if not whole:
             self._knots = intersection_knots(sample) if minimum else None
-            self.coef_, self.intercept_ = solve_primal(vectors, sample, self._knots, codes, self.C_, spread, rng)
+            self.coef_, self.intercept_ = solve_linear(vectors, sample, self._knots, codes, self.C_, spread, rng)
         else:
             multipliers, self.intercept_ = solve_dual(gram, codes, len(classes), self.C_)
             if minimum:
                 used = np.flatnonzero(multipliers.any(axis=0))
                 self.dual_coef_, self._support = multipliers[:, used], vectors.take(used)
             else:
-                self.coef_ = np.hstack([inner_products(multipliers, block.T) for block in vectors.blocks()])
+                self.coef_ = weighted_sums(multipliers, vectors)
         self.classes_ = classes
+
+    def _most_gram_rows(self, vectors: Vectors, n_classes: int) -> int:
+        if self.max_gram_rows != "auto":
+            return int(self.max_gram_rows)
+        # Past these sizes the linear solver is the quicker, and the Gram matrix would outweigh the vectors themselves.
+        entries = vectors.entries()
+        row_size = vectors.shape[1] if entries is None else entries.nnz // vectors.shape[0]
+        least = _EXACT_INTERSECTION_ROWS if self.kernel == "intersection" else _TUNING_ROWS
+        return min(max(least, row_size, _ROWS_A_CLASS * n_classes), _MOST_GRAM_ROWS)
 
     def _score_vectors(self, vectors: Vectors) -> Floats:
         margins = np.tile(np.asarray(self.intercept_, np.float64), (vectors.shape[0], 1))
@@ -126,10 +145,7 @@ class VectorSVM(ScoringClassifier):
             if self._support is not None and self.dual_coef_ is not None:
                 add_pairwise(margins[span], intersections(vectors.take(span), self._support), self.dual_coef_)
             elif self.coef_ is not None:
-                column = 0
-                for block in linear_blocks(vectors.take(span), self._knots):
-                    add_pairwise(margins[span], block, self.coef_[:, column : column + block.shape[1]])
-                    column += block.shape[1]
+                margins[span] += linear_scores(vectors.take(span), self._knots, self.coef_)
         return for_all_classes(margins)
 
     def _check_machines(self, n_columns: int) -> None:
@@ -166,9 +182,10 @@ class HistogramSVM(VectorSVM):
         Scale each row to unit length for the linear kernel, and to unit sum for the others.
     calibrate : bool, default=False
         Offer `predict_proba`, calibrated on the cross-validation's held-out scores. It changes no label.
-    max_gram_rows : int, default=10000
-        With more rows than this, no Gram matrix of them all is made: C is chosen on a subset, and a linear solver takes
-        over. The intersection kernel is then approximated by eight features a column.
+    max_gram_rows : int or "auto", default="auto"
+        With more rows than this, no Gram matrix of them all is made, and a linear solver takes over. The intersection
+        kernel is then approximated by eight features a column. "auto" is 3,000, or 10,000 for the intersection; it
+        rises to the entries of a row or 50 times the classes, as far as 25,000.
     random_state : int, Generator or RandomState, default=0
         Seeds every random choice. Give an int for the same result each time.
 
@@ -210,7 +227,7 @@ class HistogramSVM(VectorSVM):
         *,
         normalize: bool = True,
         calibrate: bool = False,
-        max_gram_rows: int = 10_000,
+        max_gram_rows: int | str = "auto",
         random_state: Seed = 0,
     ) -> None:
         self.kernel = kernel
@@ -280,8 +297,10 @@ def _spread(gram: Floats) -> float:
     tame = np.flatnonzero(sizes <= 1000 * np.quantile(sizes, 0.95, method="lower"))
     if len(tame) < len(sizes) and sizes[tame].any():  # a few wild rows must not set it either
         gram = gram[np.ix_(tame, tame)]
-    size = float(gram.diagonal().mean())
-    return max(size - float(gram.mean()), 1e-4 * size) or 1.0  # float32 products resolve little that is finer
+    size = float(gram.diagonal().mean(dtype=np.float64))
+    return (
+        max(size - float(gram.mean(dtype=np.float64)), 1e-4 * size) or 1.0
+    )  # float32 products resolve little that is finer
 
 
 def _even_subset(codes: Integers, size: int, rng: np.random.Generator) -> Integers:

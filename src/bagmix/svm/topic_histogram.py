@@ -15,7 +15,7 @@ from bagmix.encoding.topic_histogram import FITTED_TOPIC_MODEL, fitted_topic_mod
 from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.runtime.pairwise import inner_products
 from bagmix.svm.histogram import VectorSVM
-from bagmix.svm.vectors import BLOCK_COLUMNS
+from bagmix.svm.vectors import BLOCK_COLUMNS, Vectors
 from bagmix.topics.base import for_counts
 from bagmix.topics.lda import LDA
 from bagmix.utils import fields
@@ -24,7 +24,7 @@ from bagmix.utils.typing import Counts, CountsLike, Floats, Integers, Seed
 from bagmix.utils.validation import check_choice
 
 
-class TopicVectors:
+class TopicVectors(Vectors):
     """Histograms of unit sum, kept as their factors: entry (c, k, w) is n_w beta_ckw e_ck / Z_cw, over the total."""
 
     _fields: ClassVar = {
@@ -80,7 +80,7 @@ class TopicHistogramSVM(VectorSVM):
         The cost of missing the margin. By default it is chosen by cross-validation, as for `HistogramSVM`.
     calibrate : bool, default=False
         Offer `predict_proba`, calibrated on the cross-validation's held-out scores. It changes no label.
-    max_gram_rows : int, default=10000
+    max_gram_rows : int or "auto", default="auto"
         With more documents than this, a linear solver takes over, as for `HistogramSVM`.
     random_state : int, Generator or RandomState, default=0
         Seeds every random choice. Give an int for the same result each time.
@@ -125,7 +125,7 @@ class TopicHistogramSVM(VectorSVM):
         C: float | None = None,
         *,
         calibrate: bool = False,
-        max_gram_rows: int = 10_000,
+        max_gram_rows: int | str = "auto",
         random_state: Seed = 0,
     ) -> None:
         self.model = model

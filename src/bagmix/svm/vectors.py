@@ -1,5 +1,6 @@
 """Vectors as an SVM sees them: a block of columns at a time, so that they need never be held whole."""
 
+import math
 from collections.abc import Iterator
 from typing import ClassVar, Protocol, Self
 
@@ -8,15 +9,16 @@ from scipy import sparse
 
 from bagmix.data.blocks import Block, Matrix, non_finite
 from bagmix.encoding.normalising import signed_root
-from bagmix.runtime.pairwise import add_pairwise, mirror_upper
+from bagmix.runtime.pairwise import add_pairwise, in_columns, inner_products, mirror_upper, sparse_pairwise
 from bagmix.runtime.progress import progress
 from bagmix.utils import fields
 from bagmix.utils.arrays import as_float32
-from bagmix.utils.typing import Floats, Integers
+from bagmix.utils.typing import Counts, Floats, Integers
 
 KERNELS = ("linear", "hellinger", "intersection")
 BLOCK_COLUMNS = 4096
 _KNOTS = 8
+_MOST_DENSITY = 0.1
 _LARGEST = 2000  # times a large row's kernel with itself; far larger rows stall the solvers, or keep them from ending
 
 
@@ -30,6 +32,10 @@ class Vectors(Protocol):
         """Float32 blocks of consecutive columns, cut at places that do not depend on the rows."""
 
     def take(self, rows: Integers | slice) -> Self: ...
+
+    def entries(self) -> Counts | None:
+        """The rows as one sparse matrix, if work on them should follow their entries."""
+        return None
 
 
 class MatrixVectors:
@@ -78,13 +84,24 @@ class MatrixVectors:
             )
             yield signed_root(block) if self.root else block
 
+    def entries(self) -> Counts | None:
+        count = np.count_nonzero(self.matrix.data if sparse.issparse(self.matrix) else self.matrix)
+        return self.as_sparse() if count < _MOST_DENSITY * math.prod(self.shape) else None
+
+    def as_sparse(self) -> Counts:
+        rows = sparse.csr_array(self.matrix if sparse.issparse(self.matrix) else as_float32(self.matrix))
+        values = np.multiply(rows.data, np.repeat(self.scales, np.diff(rows.indptr)), dtype=np.float32)
+        return sparse.csr_array((signed_root(values) if self.root else values, rows.indices, rows.indptr), rows.shape)
+
     def take(self, rows: Integers | slice) -> Self:
         return type(self)(self.matrix[rows], self.scales[rows], self.root)
 
 
 def gram_matrix(vectors: Vectors, minimum: bool) -> Floats:
+    if (entries := vectors.entries()) is not None:
+        return sparse_pairwise(entries, entries, minimum=minimum)
     count, width = vectors.shape
-    gram = np.zeros((count, count))
+    gram = np.zeros((count, count), np.float32)
     with progress("Comparing the vectors", width) as advance:
         for block in vectors.blocks():
             add_pairwise(gram, block, block, minimum=minimum, upper=True)
@@ -93,15 +110,42 @@ def gram_matrix(vectors: Vectors, minimum: bool) -> Floats:
 
 
 def intersections(left: Vectors, right: Vectors) -> Floats:
+    if (entries := right.entries()) is not None and isinstance(left, MatrixVectors):
+        return sparse_pairwise(left.as_sparse(), entries, minimum=True)
     result = np.zeros((left.shape[0], right.shape[0]))
     for left_block, right_block in zip(left.blocks(), right.blocks(), strict=True):
         add_pairwise(result, left_block, right_block, minimum=True)
     return result
 
 
+def weighted_sums(weights: Floats, vectors: Vectors) -> Floats:
+    """`weights @ vectors`."""
+    if (entries := vectors.entries()) is None:
+        return np.hstack([inner_products(weights, block.T) for block in vectors.blocks()])
+    used, sums = np.unique(entries.indices), np.zeros((len(weights), entries.shape[1]), np.float32)
+    sums[:, used] = weights @ in_columns(entries, used)
+    return sums
+
+
+def linear_scores(vectors: Vectors, knots: Floats | None, weights: Floats) -> Floats:
+    """`features @ weights.T`, where the features are as `linear_blocks` has them."""
+    if isinstance(vectors, MatrixVectors) and sparse.issparse(vectors.matrix):
+        rows = vectors.as_sparse() if knots is None else sparse_features(vectors.as_sparse(), knots)
+        used = np.unique(rows.indices)
+        return in_columns(rows, used) @ weights[:, used].T.astype(np.float64)
+    scores, column = np.zeros((vectors.shape[0], len(weights))), 0
+    for block in linear_blocks(vectors, knots):
+        add_pairwise(scores, block, weights[:, column : column + block.shape[1]])
+        column += block.shape[1]
+    return scores
+
+
 def intersection_knots(sample: Vectors) -> Floats:
     """[knots + 1, columns], spaced by squares up to each column's largest value, since most counts are small."""
-    largest = np.concatenate([block.max(axis=0) for block in sample.blocks()])
+    if (entries := sample.entries()) is not None:
+        np.maximum.at(largest := np.zeros(entries.shape[1], np.float32), entries.indices, entries.data)
+    else:
+        largest = np.concatenate([block.max(axis=0) for block in sample.blocks()])
     return (np.linspace(0, 1, _KNOTS + 1)[:, None] ** 2 * np.where(largest > 0, largest, 1)).astype(np.float32)
 
 
@@ -120,3 +164,20 @@ def linear_blocks(vectors: Vectors, knots: Floats | None) -> Iterator[Floats]:
         first += block.shape[1]
         for low, width in zip(edges, np.diff(edges, axis=0), strict=False):
             yield np.clip(block - low, 0, width) / np.sqrt(width)
+
+
+def sparse_features(rows: Counts, knots: Floats) -> Counts:
+    """What `linear_blocks` gives, side by side, for sparse rows."""
+    edges, count = knots[:, rows.indices].T, len(knots) - 1
+    widths = np.diff(edges)
+    values = np.clip(rows.data[:, None] - edges[:, :-1], 0, widths) / np.sqrt(widths)
+    firsts = rows.indices.astype(np.int64)[:, None] // BLOCK_COLUMNS * BLOCK_COLUMNS
+    columns = (
+        (count - 1) * firsts
+        + np.arange(count) * np.minimum(rows.shape[1] - firsts, BLOCK_COLUMNS)
+        + rows.indices[:, None]
+    )
+    shape = rows.shape[0], count * rows.shape[1]
+    features = sparse.csr_array((values.ravel(), columns.ravel(), count * rows.indptr.astype(np.int64)), shape)
+    features.eliminate_zeros()
+    return features

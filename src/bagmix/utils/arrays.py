@@ -16,12 +16,17 @@ def as_float32(values: np.ndarray) -> np.ndarray:
 
 def as_floats(values: np.ndarray) -> np.ndarray:
     """Float32 if that loses nothing, and otherwise float64. So the same numbers give the same result in any type."""
-    if np.can_cast(values.dtype, np.float32):
-        return as_float32(values)
+    if values.dtype == np.float32 or np.can_cast(values.dtype, np.float32):
+        return np.ascontiguousarray(values, np.float32)
     # Most float64 data is ruled out by its first row, with no pass over the rest.
     if (as_float32(values[:1]) == values[:1]).all() and ((narrow := as_float32(values)) == values).all():
         return narrow
     return np.ascontiguousarray(values, np.float64)
+
+
+def as_either_float(values: np.ndarray) -> np.ndarray:
+    """Like `as_floats`, by type alone. It is for kernels that give the same bits from both."""
+    return np.ascontiguousarray(values, np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
 
 
 def without_torch(values: Given) -> Given | np.ndarray:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from bagmix.utils.typing import Seed
 
@@ -17,6 +18,12 @@ def seeded(random_state: Seed) -> np.random.Generator:
     if isinstance(random_state, np.random.Generator):
         return random_state
     return np.random.default_rng(check_random_state(random_state).randint(2**31))
+
+
+def require_fitted(estimator: BaseEstimator) -> None:
+    """`check_is_fitted`, which builds the estimator's tags, takes longer than scoring a row does."""
+    if not estimator.__sklearn_is_fitted__():
+        check_is_fitted(estimator)
 
 
 def draw_seed(rng: np.random.Generator) -> int:

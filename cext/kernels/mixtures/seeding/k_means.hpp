@@ -3,6 +3,10 @@
 // Greedy k-means++ draws a few rows in proportion to u times their squared distance from the centres so far, and keeps
 // the one that lowers the inertia most. Lloyd's algorithm then gives each row to its nearest centre, and moves each
 // centre to its rows' mean. Few rows change cluster in a pass, so the clusters' sums are corrected for those alone.
+//
+// A row pulls its own centre towards it. With many columns and few rows to a centre, that alone holds it in place. Its
+// leaving a cluster of n rows would really save n / (n - 1) of its squared distance, and its joining another cost only
+// n / (n + 1) of that one (Hartigan). Passes that compare those go further. All rows move at once, so they may not settle.
 #pragma once
 #include "kernels/api.h"
 #include "kernels/mixtures/seeding/tiles.hpp"
@@ -24,9 +28,9 @@ size_t plus_plus_scratch(const Sample& sample, int trials) {
     return tile_count(sample) * ((trials + 1) * TILE + 1) + size_t(trials) * sample.dims;
 }
 
-// `uniforms` is [count][trials], and there are MOST_TRIALS at most.
+// `uniforms` is [count][trials], and there are MOST_TRIALS at most. `left` is the inertia after each centre.
 void k_means_plus_plus(const Sample& sample, int count, int trials, const double* uniforms, double* centres,
-                       float* scratch) {
+                       double* left, float* scratch) {
     const size_t tiles = tile_count(sample), dims = sample.dims;
     float* nearest = scratch;
     float* distances = nearest + tiles * TILE;  // [tile][trial][TILE]
@@ -60,6 +64,7 @@ void k_means_plus_plus(const Sample& sample, int count, int trials, const double
         int best = 0;
         for (int trial = 1; trial < drawn; trial++)
             best = sum_of(inertias[trial]) < sum_of(inertias[best]) ? trial : best;
+        left[k] = sum_of(inertias[best]);
         for (size_t tile = 0; tile < tiles; tile++)
             __builtin_memcpy(nearest + tile * TILE, distances + (tile * trials + best) * TILE, TILE * sizeof(float));
         for (size_t d = 0; d < dims; d++) centres[k * dims + d] = candidates[best * dims + d];
@@ -71,20 +76,35 @@ struct ClusterSums {
     double *weights, *sums;
     int32_t* sizes;
 
+    // From the row as it was given, since its values lie far apart in its tile.
     INLINE void add(const Sample& sample, size_t row, size_t k, int sign) {
         const double weight = sign * sample.weights[row];
+        const float* __restrict x = sample.values + row * sample.dims;
+        double* __restrict own = sums + k * sample.dims;
         sizes[k] += sign;
         weights[k] += weight;
-        for (int d = 0; d < sample.dims; d++) sums[k * sample.dims + d] += weight * value_at(sample, row, d);
+        for (int d = 0; d < sample.dims; d++) own[d] += weight * x[d];
     }
 };
 
-// Returns the inertia.
-INLINE double reassign(const Sample& sample, const float* centres, int count, int32_t* labels, ClusterSums clusters,
-                       float* distances) {
+// Scales a tile's distances to what moving each row would change. `sizes` are the clusters' before the pass.
+INLINE void leave_rows_out(const int32_t* sizes, int count, const int32_t* labels, float* distances) {
+    for (int k = 0; k < count; k++) {
+        const float n = sizes[k], joining = n / (n + 1), leaving = n > 1 ? n / (n - 1) : 0;
+        for (int i = 0; i < TILE; i += LANES, distances += LANES)
+            store(distances, load(distances) * (load<vint>(labels + i) == k ? splat(leaving) : splat(n ? joining : 1)));
+    }
+}
+
+// Returns the inertia. Given the centres' squared `lengths`, it takes the distances in their expanded form.
+INLINE double reassign(const Sample& sample, const float* centres, const float* lengths, int count, int32_t* labels,
+                       ClusterSums clusters, const int32_t* hartigan_sizes, float* distances) {
     double inertia = 0;
     for (size_t tile = 0; tile < tile_count(sample); tile++) {
-        tile_distances<false>(tile_of(sample, tile), sample.dims, nullptr, centres, count, distances);
+        const float *rows = tile_of(sample, tile), *row_lengths = sample.lengths + tile * TILE;
+        if (lengths) expanded_tile_distances(rows, sample.dims, row_lengths, centres, lengths, count, distances);
+        else tile_distances<false>(rows, sample.dims, nullptr, centres, count, distances);
+        if (hartigan_sizes) leave_rows_out(hartigan_sizes, count, labels + tile * TILE, distances);
         constexpr int VECTORS = 4;  // independent minima, so that none waits for the last
         vfloat sum{};
         for (int i = 0; i < TILE; i += VECTORS * LANES) {
@@ -114,32 +134,43 @@ INLINE double reassign(const Sample& sample, const float* centres, int count, in
 }
 
 size_t lloyd_scratch(const Sample& sample, int count) {
-    return tile_count(sample) * TILE + count * (TILE + 3 * size_t(sample.dims) + 1);
+    return tile_count(sample) * TILE + count * (TILE + 3 * size_t(sample.dims) + 3);
 }
 
 // From the means alone. Writes the weights, and the variances if there is room for them. An empty cluster stays where
 // it is. Stops when a pass gains under `tolerance` of the inertia, and returns the inertia before the last move.
-double lloyd(const Sample& sample, Components clusters, int most_passes, double tolerance, float* scratch) {
+// By Hartigan's rule it makes every pass, and returns the sum of the scaled distances.
+double lloyd(const Sample& sample, Components clusters, int most_passes, double tolerance, bool hartigan,
+             float* scratch) {
     const size_t dims = sample.dims, count = clusters.count, size = count * dims;
     int32_t* labels = reinterpret_cast<int32_t*>(scratch);
     float* distances = scratch + tile_count(sample) * TILE;
     double* sums = reinterpret_cast<double*>(distances + count * TILE);
     float* centres = distances + count * TILE + 2 * size;
     int32_t* sizes = reinterpret_cast<int32_t*>(centres + size);
+    float* lengths = dims >= EXPANDED_COLUMNS ? centres + size + 2 * count : nullptr;
+    int32_t* sizes_before = nullptr;
     fill(labels, tile_count(sample) * TILE, -1);
     fill(sums, size, 0.0);
     fill(sizes, count, 0);
     fill(clusters.weights, count, 0.0);
+    const ClusterSums totals{clusters.weights, sums, sizes};
     double inertia = INFINITE, before;
     do {
         for (size_t j = 0; j < size; j++) centres[j] = float(clusters.means[j]);
+        for (size_t k = 0; lengths && k < count; k++) lengths[k] = squared_length(centres + k * dims, dims);
         before = inertia;
-        inertia = reassign(sample, centres, count, labels, {clusters.weights, sums, sizes}, distances);
+        inertia = reassign(sample, centres, lengths, count, labels, totals, sizes_before, distances);
+        if (lengths && !(inertia > 0.01 * sample.mean_length)) {  // the expanded form has lost too many digits
+            lengths = nullptr;
+            inertia = reassign(sample, centres, lengths, count, labels, totals, sizes_before, distances);
+        }
         for (size_t k = 0; k < count; k++) {
             if (sizes[k] == 0 || clusters.weights[k] <= 0) clusters.weights[k] = 0;
             else for (size_t j = k * dims; j < (k + 1) * dims; j++) clusters.means[j] = sums[j] / clusters.weights[k];
         }
-    } while (--most_passes > 0 && before - inertia > tolerance * inertia);
+        if (hartigan) __builtin_memcpy(sizes_before = sizes + count, sizes, count * sizeof(int32_t));
+    } while (--most_passes > 0 && (hartigan || before - inertia > tolerance * inertia));
     if (!clusters.variances) return inertia;
     fill(clusters.variances, size, 0.0);
     for (int row = 0; row < sample.rows; row++) {

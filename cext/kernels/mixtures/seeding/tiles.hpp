@@ -7,10 +7,37 @@
 namespace bagmix {
 namespace {
 
+constexpr size_t EXPANDED_COLUMNS = 16;  // the fewest for which the expanded form of a distance is worth having
+
 INLINE size_t tile_count(const Sample& sample) { return (sample.rows + TILE - 1) / TILE; }
 INLINE const float* tile_of(const Sample& sample, size_t tile) { return sample.tiles + tile * sample.dims * TILE; }
-INLINE float value_at(const Sample& sample, size_t row, int d) {
-    return tile_of(sample, row / TILE)[d * TILE + row % TILE];
+INLINE float value_at(const Sample& sample, size_t row, int d) { return sample.values[row * sample.dims + d]; }
+
+INLINE float squared_length(const float* x, int dims) {
+    vfloat sum{};
+    for (int d = 0; d < dims; d += LANES) sum += load_first(x + d, dims - d) * load_first(x + d, dims - d);
+    return sum_of(sum);
+}
+
+// Fills a sample, whose weights are already there, with (x - origin) * scale of the rows at these places.
+void fill_sample(Sample& sample, Rows rows, const int64_t* places, const double* origin, const double* scale) {
+    const size_t dims = sample.dims;
+    const auto scaled = [&](const auto* __restrict x, float* __restrict out) {
+        for (size_t d = 0; d < dims; d++) out[d] = float((x[d] - origin[d]) * scale[d]);
+    };
+    sample.mean_length = 0;
+    for (size_t row = 0; row < tile_count(sample) * TILE; row++) {
+        float* values = sample.values + row * dims;
+        if (row >= size_t(sample.rows)) fill(values, dims, 0.0f);
+        else if (rows.wide) scaled(static_cast<const double*>(rows.values) + places[row] * dims, values);
+        else scaled(static_cast<const float*>(rows.values) + places[row] * dims, values);
+        float* column = sample.tiles + row / TILE * dims * TILE + row % TILE;
+        if (row % 4 == 3)  // four rows at a time, which are one small vector in each column
+            for (size_t d = 0; d < dims; d++) UNROLLED for (int i = -3; i <= 0; i++)
+                (column + d * TILE)[i] = (values + d)[i * ptrdiff_t(dims)];
+        sample.lengths[row] = dims >= EXPANDED_COLUMNS ? squared_length(values, dims) : 0;
+        sample.mean_length += sample.weights[row] * sample.lengths[row];
+    }
 }
 
 // out[k][row] = sum (a x - b)^2 over the columns. a and b are [count][dims], and without SCALED a is 1.
@@ -32,6 +59,25 @@ void tile_distances(const float* tile, size_t dims, const float* a, const float*
             UNROLLED for (int k = 0; k < COMPONENTS; k++)
                 UNROLLED for (int v = 0; v < VECTORS; v++)
                     store(out + (first + k) * TILE + row + v * LANES, sums[k][v]);
+        });
+}
+
+// The same without `a`, as |x|^2 - 2 x.b + |b|^2. It takes half the operations, but cancels for rows that lie near a
+// centre and far from the origin. `lengths` are the centres' |b|^2, and `row_lengths` the rows'.
+void expanded_tile_distances(const float* tile, size_t dims, const float* row_lengths, const float* b,
+                             const float* lengths, int count, float* out) {
+    constexpr int VECTORS = REGISTERS / 8;
+    for (int row = 0; row < TILE; row += VECTORS * LANES)
+        for_tiles<6>(count, [&](int first, auto components) {
+            constexpr int COMPONENTS = components;
+            vfloat sums[COMPONENTS][VECTORS] = {};
+            for (size_t d = 0; d < dims; d++) UNROLLED for (int k = 0; k < COMPONENTS; k++)
+                UNROLLED for (int v = 0; v < VECTORS; v++)
+                    sums[k][v] += load(tile + d * TILE + row + v * LANES) * b[(first + k) * dims + d];
+            UNROLLED for (int k = 0; k < COMPONENTS; k++) UNROLLED for (int v = 0; v < VECTORS; v++) {
+                const int at = row + v * LANES;
+                store(out + (first + k) * TILE + at, load(row_lengths + at) + lengths[first + k] - 2.0f * sums[k][v]);
+            }
         });
 }
 
