@@ -129,11 +129,13 @@ def histograms() -> tuple[np.ndarray, np.ndarray]:
     return np.vstack([rng.multinomial(300, shares) for _ in range(7)]), np.tile(scenes("train")[1], 7)
 
 
-def classes_of_bags(n_classes: int, bags_each: int, rows_each: int) -> tuple[list[np.ndarray], np.ndarray]:
-    """Bags of speech frames, to which each class adds an offset of its own."""
+def job_on_bags(method: str, n_classes: int, bags_each: int, rows_each: int) -> Callable[[], np.ndarray]:
+    """It fits bags of speech frames, to which each class adds an offset of its own, and labels a fifteenth of them."""
     rng, frames, labels = np.random.default_rng(0), rows("speech"), np.arange(n_classes * bags_each) % n_classes
     offsets = 0.3 * rng.standard_normal((n_classes, frames.shape[1]), np.float32)
-    return [frames[rng.integers(len(frames), size=rows_each)] + offsets[label] for label in labels], labels
+    made = [frames[rng.integers(len(frames), size=rows_each)] + offsets[label] for label in labels]
+    model = bagmix.recipe(method, features="descriptors", data=made)
+    return lambda: model.fit(made, labels).predict(made[: len(made) // 15])
 
 
 def bags(shape: str, count: int = 20) -> list[np.ndarray]:

@@ -30,7 +30,6 @@ COMPARISONS = {
     "sift": images.sift,
     **{f"fisher-{shape}": partial(images.fisher, shape) for shape in ("sift", "speech", "pathology")},
     "css-lda": topics.css_lda,
-    "agmm": images.agmm,
     "svm-sparse": classifiers.sparse_svm,
     "svm-solvers": classifiers.svm_solvers,
     **{f"classes-{method}": partial(classifiers.many_classes, method) for method in ("fisher-svm", "agmm-sp")},

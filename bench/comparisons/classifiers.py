@@ -33,17 +33,10 @@ def svm_solvers():
 
 def many_classes(method: str):
     """Each of four times the bags meets each of four times the classes, so the job is up to 16 times as large."""
-    jobs = [_job(method, sized(count, 3), 15, 100) for count in (1000, 250)]
+    jobs = [datasets.job_on_bags(method, sized(count, 3), 15, 100) for count in (1000, 250)]
     yield at_most(16, f"`{method}`, 1,000 classes of 15 bags of 100 x 60", "250 classes", *jobs)
 
 
 def many_bags():
-    jobs = [_job("agmm", 10, sized(count, 5), 5) for count in (10_000, 1000)]
+    jobs = [datasets.job_on_bags("agmm", 10, sized(count, 5), 5) for count in (10_000, 1000)]
     yield at_most(11, "`agmm`, 100,000 bags of 5 x 60", "10,000 bags", *jobs)
-
-
-def _job(method: str, *shape: int):
-    """A fit to all the bags, and the labels of a fifteenth of them."""
-    bags, labels = datasets.classes_of_bags(*shape)
-    model = bagmix.recipe(method, features="descriptors", data=bags)
-    return lambda: model.fit(bags, labels).predict(bags[: len(bags) // 15])

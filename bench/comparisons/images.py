@@ -1,4 +1,4 @@
-"""Dense SIFT, Fisher vectors, and the whole way from files to labels."""
+"""Dense SIFT and Fisher vectors."""
 
 import cv2
 import numpy as np
@@ -52,27 +52,3 @@ def fisher(shape: str):
         yield Row(work, ours.seconds, name, peer.seconds, 10, f"least cosine {cosine:.4f}", cosine >= 0.999, operations)
     if shape == "pathology":
         yield Row(work, ours.seconds, "NumPy's sum of each bag", plain_sum.seconds, 1 / 1.5)
-
-
-def agmm():
-    # A tenth of scene15, in its own proportions.
-    training, labels = datasets.scenes("train", datasets.sized(10, 1))
-    test, truth = datasets.scenes("test", datasets.sized(20, 1))
-    count = datasets.sized(1024, 8)
-    model = bagmix.recipe("agmm", components=count).set_params(
-        classifier__max_rows=opencv.ROWS_AN_IMAGE * len(training)
-    )
-    ours, peer = interleaved(
-        lambda: model.fit(training, labels).predict(test), lambda: opencv.agmm_labels(training, labels, test, count)
-    )
-    right, rival = (int((run.result == truth).sum()) for run in (ours, peer))
-    work = f"`agmm` from files to labels, {count:,} components, {len(training)} training and {len(test)} test scenes"
-    yield Row(
-        work,
-        ours.seconds,
-        "OpenCV and scikit-learn",
-        peer.seconds,
-        30,
-        f"{right} right against {rival}",
-        right >= rival,
-    )

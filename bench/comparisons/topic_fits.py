@@ -81,7 +81,8 @@ def default_fit(corpus: str, n_topics: int):
         holds &= not is_long or ours.npmi >= theirs.npmi - 0.01
         scores = f"{ours.perplexity:.0f} against {theirs.perplexity:.0f}; {ours.npmi:.3f} against {theirs.npmi:.3f}"
         work = f"`LDA.fit`, {corpus}, {n_topics:,} topics"
-        yield Row(work, ours.seconds, peer.name, theirs.seconds, 1 if is_long else peer.target, scores, holds)
+        target = None if corpus == "scenes" else 1 if is_long else peer.target  # the targets are for text
+        yield Row(work, ours.seconds, peer.name, theirs.seconds, target, scores, holds)
 
 
 def with_more_words(counts: sparse.csr_matrix, factor: int) -> sparse.csr_matrix:

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
-from bagmix.runtime.pairwise import add_pairwise, inner_products, mirror_upper
+from bagmix.runtime.pairwise import add_pairwise, inner_products, mirror_upper, sparse_pairwise
 
 
 def random_rows(n_rows, width):
@@ -27,3 +28,13 @@ def test_the_upper_half_gives_the_whole(simd):
 def test_an_entry_does_not_depend_on_the_other_rows(simd):
     left, right = random_rows(20, 300), random_rows(70, 300)
     assert_array_equal(inner_products(left, right)[13:14, 66:], inner_products(left[13:14], right[66:]))
+
+
+@pytest.mark.parametrize(("n", "m", "width"), [(1, 1, 1), (37, 53, 301), (1030, 20, 40)])
+def test_sparse_rows_with_full_and_rare_columns(simd, n, m, width):
+    shares = np.geomspace(0.9, 0.005, width)
+    left, right = (random_rows(count, width) * (random_rows(count + 1, width)[1:] < shares) for count in (n, m))
+    for one, other in (left, right), (right, right):
+        pair = (square := sparse.csr_array(one)), square if one is other else sparse.csr_array(other)
+        assert_allclose(sparse_pairwise(*pair), one.astype(float) @ other.T, rtol=1e-5)
+        assert_allclose(sparse_pairwise(*pair, minimum=True), np.minimum(one[:, None], other).sum(axis=2), rtol=1e-5)

@@ -8,7 +8,7 @@ from reference import seeding
 
 from bagmix.mixture.kernels import TiledSample, merge_down
 
-SIZES = [(1, 1, 1), (37, 1, 2), (130, 3, 5), (301, 17, 7)]
+SIZES = [(1, 1, 1), (37, 1, 2), (130, 3, 5), (301, 17, 7), (150, 70, 6)]
 
 
 def sample(n_rows, width, count):
@@ -36,6 +36,14 @@ def test_lloyd(simd, size):
     inertia = tiled.lloyd(shares, means, variances, 2, 0)
     for found, wanted in zip((inertia, shares, means, variances), expected, strict=True):
         assert_allclose(found, wanted, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", SIZES[1:])
+def test_hartigan(simd, size):
+    tiled, rows, weights, means = sample(*size)
+    expected = seeding.hartigan_step(rows, weights, means)
+    tiled.lloyd(np.empty(len(means)), means, None, 2, 0, True)
+    assert_allclose(means, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("size", SIZES[1:])

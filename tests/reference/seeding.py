@@ -46,3 +46,13 @@ def merged_down(target, weights, means, variances=None):
         kept, gone = min(combinations(range(len(parts)), 2), key=cost)
         parts[kept] = joined(parts[kept], parts.pop(gone))
     return [np.array(each) for each in zip(*parts, strict=True)]
+
+
+def hartigan_step(rows, weights, centres):
+    """The means after Lloyd's step and then one in which every row compares its leaving with its joining another."""
+    labels = cdist(centres, rows, "sqeuclidean").argmin(axis=0)
+    sizes, is_own = np.bincount(labels)[:, None], labels == np.arange(len(centres))[:, None]
+    factors = np.where(is_own, sizes / np.maximum(sizes - 1, 1), sizes / (sizes + 1))
+    costs = factors * cdist(lloyd_step(rows, weights, centres)[2], rows, "sqeuclidean")
+    members = (costs == costs.min(axis=0)) * weights
+    return members @ rows / members.sum(axis=1, keepdims=True)

@@ -146,3 +146,15 @@ def test_cross_validation_below_chance_is_warned_of():
     opposed = np.eye(12) - (labels[:, None] == labels) / 6  # each class's rows sum to zero
     with pytest.warns(UserWarning, match="worse than chance"):
         HistogramSVM(calibrate=True).fit(opposed, labels)
+
+
+@each_kernel
+@pytest.mark.parametrize("max_gram_rows", [100, "auto"])
+def test_very_wide_sparse_rows_are_never_made_dense(monkeypatch, kernel, max_gram_rows):
+    X, y = histograms(600, width=200, length=30, separation=0.8)
+    expected = HistogramSVM(kernel).fit(X[:300], y[:300]).score(X[300:], y[300:])
+    rows = sparse.csr_array(X)
+    wide = sparse.csr_array((rows.data, 1000 * rows.indices, rows.indptr), (600, 200_000))
+    monkeypatch.delattr(vectors.MatrixVectors, "blocks")
+    model = HistogramSVM(kernel, max_gram_rows=max_gram_rows).fit(wide[:300], y[:300])
+    assert model.score(wide[300:], y[300:]) == pytest.approx(expected, abs=0.03)

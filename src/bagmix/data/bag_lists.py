@@ -100,7 +100,7 @@ def sample_rows(
     while len(kept := np.sort(order[len(parts) : len(parts) + wanted])):
         seeds = rng.integers(2**63, size=len(kept))
         jobs = [(bags[number], seed) for number, seed in zip(kept, seeds, strict=True)]
-        parts += map_groups(partial(_draw, rows_of, quota), jobs, "Sampling descriptors", most=8)
+        parts += map_groups(partial(_draw, rows_of, quota), jobs, "Sampling descriptors", most=max(8, 2048 // quota))
         # Bags that turn out short are made up for by more bags.
         drawn = sum(map(len, parts))
         wanted = 0 if drawn > 0.9 * size else min(4 * len(parts), len(parts) * (size - drawn) // max(drawn, 1))
@@ -120,8 +120,9 @@ def _draw(rows_of: Callable[[Bag], Matrix], quota: int, jobs: Sequence[tuple[Che
     parts = []
     for bag, seed in jobs:
         rows = rows_of(bag.load())
-        chosen = np.random.default_rng(seed).choice(len(rows), min(quota, len(rows)), replace=False)
-        parts.append(as_floats(rows[np.sort(chosen)]))
+        if len(rows) > quota:
+            rows = rows[np.sort(np.random.default_rng(seed).choice(len(rows), quota, replace=False))]
+        parts.append(as_floats(rows))
     return parts
 
 

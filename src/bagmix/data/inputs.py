@@ -17,9 +17,11 @@ from bagmix.data.counts import checked_counts, counts_of_pairs
 from bagmix.data.source import Source, Storage
 from bagmix.data.streams import slices_of, stream_of_counts, stream_of_rows
 from bagmix.runtime.cluster import is_dask_array, row_blocks
-from bagmix.utils.arrays import check_sparse, check_unmasked, without_torch
+from bagmix.utils.arrays import as_floats, check_sparse, check_unmasked, without_torch
 from bagmix.utils.typing import Counts
 from bagmix.utils.validation import check_weights
+
+_CONVERTED_ONCE = 2**18  # values
 
 
 class Kind(Enum):
@@ -76,7 +78,8 @@ def as_rows(
     """With `reset` the estimator takes on the columns, and otherwise it must have them. `empty` allows no rows."""
     if _is_plain_array(estimator, X, reset):  # scikit-learn's checks would take longer than a small fit
         estimator.n_features_in_ = X.shape[1]
-        return Source.of(X, check_weights(sample_weight, len(X)))
+        is_small_fit = reset and X.size <= _CONVERTED_ONCE  # and not again in every pass
+        return Source.of(as_floats(X) if is_small_fit else X, check_weights(sample_weight, len(X)))
     kind, storage = _identify_rereadable(X)
     if kind is Kind.BAG:
         X = X.descriptors

@@ -56,4 +56,5 @@ def fit_inverse_temperature(scores: Floats, codes: Integers) -> float:
         probabilities = softmax(inverse_temperature * scores, axis=1)
         return ((probabilities - targets) ** 2).sum() if probabilities.max(axis=1).mean() <= most_confidence else np.inf
 
-    return float(min(candidates, key=loss))
+    rough = 8 * int(np.argmin([loss(each) for each in candidates[::8]]))
+    return float(min(candidates[max(rough - 7, 0) : rough + 8], key=loss))

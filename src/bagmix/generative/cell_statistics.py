@@ -46,11 +46,12 @@ class CellStatistics:
 
     def without(self, part: "CellStatistics") -> "CellStatistics":
         """`part` comes from some of the same rows. A component left with only rounding error is dropped."""
-        places = np.searchsorted(self.keys, part.keys)
+        # A row's faintest components can vary with the rows beside it, so `part` may have a key that is not here.
+        _, places, shared = np.intersect1d(self.keys, part.keys, assume_unique=True, return_indices=True)
         counts, sums, squares = self.counts.copy(), self.centred_sums.copy(), self.centred_squares.copy()
-        counts[places] -= part.counts
-        sums[places] -= part.centred_sums
-        squares[places] -= part.centred_squares
+        counts[places] -= part.counts[shared]
+        sums[places] -= part.centred_sums[shared]
+        squares[places] -= part.centred_squares[shared]
         left = counts > 1e-4 * self.counts
         return CellStatistics(self.keys[left], counts[left], sums[left], np.maximum(squares[left], 0))
 

@@ -1,13 +1,14 @@
 """Gathering each class's statistics from its bags, on threads or on a cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import islice
+from itertools import groupby, islice
 from operator import add
 
 import numpy as np
 
 from bagmix.data.bag_lists import CheckedBag
+from bagmix.data.bags import Bag
 from bagmix.data.blocks import Block
 from bagmix.data.pyramid import cell_count, cells_at, rows_by_cell
 from bagmix.generative.adapted_models import AdaptedModels
@@ -22,6 +23,7 @@ from bagmix.utils import fields
 from bagmix.utils.typing import Integers
 
 _BAGS_A_JOB = 50
+_TINY_BAG = 128
 
 Job = tuple[int, Sequence[CheckedBag]]
 
@@ -45,9 +47,19 @@ def statistics_by_class(
 
 def in_finest_cells(background: Scorer[DiagonalGaussians], levels: int, job: Job) -> MixtureStatistics:
     total = background.model.zero_statistics(4 ** (levels - 1))
-    for bag in map(Strays([background]).left_out_of, map(CheckedBag.load, job[1])):
-        background.accumulate(Block(bag.descriptors), total, cells_at(bag, levels - 1))
+    for bags in _in_runs(map(Strays([background]).left_out_of, map(CheckedBag.load, job[1]))):
+        rows = bags[0].descriptors if len(bags) == 1 else np.concatenate([bag.descriptors for bag in bags])
+        background.accumulate(Block(rows), total, np.concatenate([cells_at(bag, levels - 1) for bag in bags]))
     return total
+
+
+def _in_runs(bags: Iterable[Bag]) -> Iterator[list[Bag]]:
+    """Tiny bags go together, since a call of the kernels costs as much as a hundred rows."""
+    for is_tiny, run in groupby(bags, lambda bag: len(bag) < _TINY_BAG):
+        if is_tiny:
+            yield list(run)
+        else:
+            yield from ([bag] for bag in run)
 
 
 def under_own_models(models: AdaptedModels, job: Job) -> MixtureStatistics:

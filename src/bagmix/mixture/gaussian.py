@@ -44,7 +44,8 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         No variance falls below this fraction of its column's variance.
     exact : bool, default=False
         Compute every density in float32. Otherwise components are screened in integers first, and those that together
-        hold under 0.001 of a row are dropped.
+        hold under 0.001 of a row are dropped; and while fitting more than 1,024, a row is scored under only those that
+        lie near it.
     n_init : int, default=1
         Seedings to try. The fit of highest likelihood is kept.
     weights_init : array-like of shape (n_components,), default=None

@@ -32,7 +32,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         The most passes over the rows, after seeding. With 0 the centres are the seeding's, which is quickest.
     tol : float, default=None
         Stop when a pass lowers the inertia by less than this fraction. By default it is 0.0005 or, past 1,024 centres,
-        a tenth of the centres over the rows if that is more.
+        a quarter of the centres over the rows if that is more.
     exact : bool, default=False
         Compute every distance in float32. Otherwise centres are screened in integers, and the nearest few measured;
         and while fitting more than 1,024, a row is compared with only those that lie near it.
@@ -259,7 +259,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         """Fitting K centres to mere noise takes about K / n off the inertia of n rows, and helps no other row."""
         if self.tol is not None:
             return self.tol
-        return max(5e-4, 0.1 * self._n_components / len(rows) * (self._n_components > MOST_UNTRUNCATED))
+        return max(5e-4, 0.25 * self._n_components / len(rows) * (self._n_components > MOST_UNTRUNCATED))
 
     @property
     def _n_features_out(self) -> int:

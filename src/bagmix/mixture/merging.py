@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bagmix.mixture.centres import Centres
 from bagmix.mixture.truncation import Cells
 from bagmix.runtime.pairwise import inner_products
+from bagmix.runtime.parallel import on_threads
 from bagmix.utils.arrays import as_float32
 from bagmix.utils.typing import Floats, Integers
 
@@ -36,12 +37,19 @@ def merged_down(model: Centres, count: int) -> Centres:
 
 def _cheapest_merges(weights: Floats, means: Floats, memberships: NDArray[np.bool_]) -> tuple[Integers, Floats]:
     """Each centre's best partner among those that share a cell with it, and the cost."""
-    partners, costs = np.zeros(len(means), int), np.full(len(means), np.inf)
-    for near in (np.flatnonzero(each) for each in memberships if each.sum() > 1):
-        offsets, inverse = as_float32(means[near] - means[near[0]]), 1 / as_float32(weights[near] + 1e-30)
-        products = inner_products(offsets, offsets)
-        prices = (products.diagonal() + products.diagonal()[:, None] - 2 * products) / (inverse + inverse[:, None])
+
+    def within(near: Integers) -> tuple[Integers, Floats]:
+        offsets, inverse = means[near] - means[near[0]], 1 / as_float32(weights[near] + 1e-30)
+        prices = inner_products(offsets, -2 * offsets)
+        squares = prices.diagonal() / -2
+        prices += squares + squares[:, None]
+        prices /= inverse + inverse[:, None]
         np.fill_diagonal(prices, np.inf)
-        is_better = (least := prices.min(axis=1)) < costs[near]
-        partners[near[is_better]], costs[near[is_better]] = near[prices.argmin(axis=1)][is_better], least[is_better]
+        return near[best := prices.argmin(axis=1)], prices[np.arange(len(near)), best]
+
+    partners, costs = np.zeros(len(means), int), np.full(len(means), np.inf)
+    cells = [np.flatnonzero(each) for each in memberships if each.sum() > 1]
+    for near, (found, least) in zip(cells, on_threads(within, cells), strict=True):
+        is_better = least < costs[near]
+        partners[near[is_better]], costs[near[is_better]] = found[is_better], least[is_better]
     return partners, costs

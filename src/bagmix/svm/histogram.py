@@ -96,8 +96,8 @@ class VectorSVM(ScoringClassifier):
         minimum, most = self.kernel == "intersection", self._most_gram_rows(vectors, len(classes))
         whole = len(codes) <= most
         tuning: Integers = np.arange(len(codes))
-        if len(codes) > min(_TUNING_ROWS, most):
-            tuning = _even_subset(codes, min(_TUNING_ROWS, most), rng)
+        if len(codes) > (size := min(max(_TUNING_ROWS, 10 * len(classes)), most)):
+            tuning = _even_subset(codes, size, rng)
         sample = vectors if whole else vectors.take(tuning)
         require_memory(5 * sample.shape[0] ** 2, f"the Gram matrix of {sample.shape[0]:,} rows")
         gram = gram_matrix(sample, minimum)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
@@ -85,8 +86,11 @@ class MatrixVectors:
             yield signed_root(block) if self.root else block
 
     def entries(self) -> Counts | None:
-        count = np.count_nonzero(self.matrix.data if sparse.issparse(self.matrix) else self.matrix)
-        return self.as_sparse() if count < _MOST_DENSITY * math.prod(self.shape) else None
+        limit = _MOST_DENSITY * math.prod(self.shape)
+        if sparse.issparse(self.matrix):
+            return self.as_sparse() if np.count_nonzero(self.matrix.data) < limit else None
+        counts = accumulate(np.count_nonzero(self.matrix[i : i + 256]) for i in range(0, self.shape[0], 256))
+        return self.as_sparse() if all(count < limit for count in counts) else None
 
     def as_sparse(self) -> Counts:
         rows = sparse.csr_array(self.matrix if sparse.issparse(self.matrix) else as_float32(self.matrix))
