@@ -64,6 +64,7 @@ def test_leaving_out_the_labels_changes_no_centre():
     assert_array_equal(without.cluster_centers_, with_labels.cluster_centers_)
     assert without.labels_ is None and without.inertia_ == pytest.approx(with_labels.inertia_, rel=1e-2)
     assert_array_equal(without.fit_predict(X), with_labels.labels_)
+    assert without.partial_fit(X).labels_ is None and not hasattr(without, "inertia_")
 
 
 def test_the_seeding_alone_is_a_usable_codebook():

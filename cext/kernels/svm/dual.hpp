@@ -2,9 +2,9 @@
 //
 // With labels y = +-1, the signed multipliers b minimise b.K b / 2 - y.b, where sum b = 0 and each b_i lies between 0
 // and C y_i. The residuals r = y - K b are minus the gradient. A step moves an amount from b_j to b_i. Unless a limit
-// stops it, the best amount is (r_i - r_j) / q, with q = K_ii + K_jj - 2 K_ij, and it gains (r_i - r_j)^2 / 2 q. So i is
-// the row of highest residual that can rise, and j the one of most gain that can fall. At the optimum no such pair has
-// r_i > r_j, and the intercept lies between the two sides' residuals.
+// stops it, the best amount is (r_i - r_j) / q, with q = K_ii + K_jj - 2 K_ij, and it gains (r_i - r_j)^2 / 2 q. So i
+// is the row of highest residual that can rise, and j the one of most gain that can fall. At the optimum no such pair
+// has r_i > r_j, and the intercept lies between the two sides' residuals.
 //
 // A row whose C is 0 takes no part, but its residual is kept up. That gives cross-validation its held-out scores.
 #pragma once

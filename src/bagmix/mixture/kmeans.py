@@ -41,8 +41,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
     n_init : int, default=1
         Seedings to try. The fit of least inertia is kept.
     compute_labels : bool, default=True
-        End `fit` by giving every row to its nearest centre. Without that pass, which under thousands of centres can
-        take as long as the fit, `labels_` is None and `inertia_` is that of the last pass of EM, if any.
+        End `fit` and `partial_fit` by giving every row to its nearest centre. Without that pass, which under thousands
+        of centres can take as long as the fit, `labels_` is None and `inertia_` is that of the last pass of EM, if any.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
     verbose : bool, default=False
@@ -154,11 +154,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
             The fitted estimator.
         """
         with self._fitting(X, sample_weight) as rows:
-            score = self._fit(rows, self._tol(rows))
-            if self.compute_labels:
-                self._measure(rows)
-            else:
-                self._set_inertia(None, score * rows.total_weight(), rows)
+            self._measure(rows, self._fit(rows, self._tol(rows)))
         if self.max_iter and not self.converged_:
             warn_unconverged(self)
         return self
@@ -242,12 +238,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         scorer = self._scorer()
         return self._rows(X, sample_weight).sum(scorer.total_log_likelihood)
 
-    def _measure(self, rows: Source) -> None:
-        scorer = self._scorer()
-        if rows.in_memory:
-            self._set_inertia(*rows.sum(scorer.best_and_total), rows)
+    def _measure(self, rows: Source, last_score: float = -np.inf) -> None:
+        """`last_score` is a row's mean in the last pass of EM, if there was one."""
+        if not self.compute_labels:
+            self._set_inertia(None, last_score * rows.total_weight(), rows)
+        elif rows.in_memory:
+            self._set_inertia(*rows.sum(self._scorer().best_and_total), rows)
         else:
-            self._set_inertia(None, rows.sum(scorer.total_log_likelihood), rows)
+            self._set_inertia(None, rows.sum(self._scorer().total_log_likelihood), rows)
 
     def _set_inertia(self, labels: Integers | None, score: float, rows: Source) -> None:
         self.labels_, self.inertia_ = labels, abs(score)

@@ -74,7 +74,7 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     Attributes
     ----------
     components_ : ndarray of shape (n_topics, n_words)
-        Each row sums to 1.
+        Each row sums to 1. It is stored column by column, since inference reads a word's topics together.
     alpha_ : ndarray of shape (n_topics,)
         The Dirichlet prior on a document's topic proportions.
     objectives_ : ndarray of shape (n_iter_,)

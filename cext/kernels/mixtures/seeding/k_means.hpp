@@ -6,7 +6,8 @@
 //
 // A row pulls its own centre towards it. With many columns and few rows to a centre, that alone holds it in place. Its
 // leaving a cluster of n rows would really save n / (n - 1) of its squared distance, and its joining another cost only
-// n / (n + 1) of that one (Hartigan). Passes that compare those go further. All rows move at once, so they may not settle.
+// n / (n + 1) of that one (Hartigan). Passes that compare those go further. All rows move at once, so they may not
+// settle.
 #pragma once
 #include "kernels/api.h"
 #include "kernels/mixtures/seeding/tiles.hpp"
