@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from reference import encoders as reference
 from scipy import sparse
-from sklearn.svm import SVC
+from sklearn.datasets import make_classification
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bagmix
@@ -158,3 +159,11 @@ def test_very_wide_sparse_rows_are_never_made_dense(monkeypatch, kernel, max_gra
     monkeypatch.delattr(vectors.MatrixVectors, "blocks")
     model = HistogramSVM(kernel, max_gram_rows=max_gram_rows).fit(wide[:300], y[:300])
     assert model.score(wide[300:], y[300:]) == pytest.approx(expected, abs=0.03)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("n_classes", "weights"), [(2, None), (2, [0.97]), (5, None)])
+def test_overlapping_classes_under_a_large_c_reach_the_optimum(container, n_classes, weights):
+    X, y = make_classification(4000, n_informative=8, n_classes=n_classes, weights=weights, random_state=0)
+    ours = HistogramSVM(C=1000, normalize=False, max_gram_rows=100).fit(container(X), y)
+    assert (ours.predict(container(X)) == LinearSVC(C=1000, dual=False).fit(X, y).predict(X)).mean() > 0.99

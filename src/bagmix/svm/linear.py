@@ -1,13 +1,15 @@
 """One-against-the-rest SVMs in time linear in the rows. cext/kernels/svm/linear.hpp derives the solver."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import minimize
 from sklearn.linear_model import SGDClassifier
 
 from bagmix.data.blocks import Matrix
-from bagmix.runtime.machine import kernels, thread_count
+from bagmix.runtime.machine import kernels, one_blas_thread, thread_count
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.runtime.progress import progress
 from bagmix.svm.dual import machine_labels
@@ -16,7 +18,8 @@ from bagmix.utils.fitting import draw_seed
 from bagmix.utils.typing import Floats, Integers
 
 _MOST_HELD_VALUES = 2**28
-_MOST_ROUNDS = 40  # of five passes each; only rows that contradict one another under a large C need more
+_MOST_ROUNDS = 20  # of five passes each
+_MOST_NEWTON_STEPS = 100
 _VALUES_A_CALL = 2**27  # of the rows, for each machine that a thread takes
 _CHUNK_VALUES = 2**25
 _EPOCHS = 10
@@ -77,8 +80,42 @@ def coordinate_descent(rows: Matrix, codes: Integers, C: float, rng: np.random.G
             for number in range(_MOST_ROUNDS):
                 stop_if_abandoned()
                 problem.descend(labels[some], C, seed + number, multipliers, weights[some], is_solved, thread_count())
+            for machine in some.start + np.flatnonzero(is_solved == 0):
+                weights[machine] = _newton(rows, labels[machine], C, weights[machine])
             advance(len(is_solved))
     return weights[:, :-1], weights[:, -1].astype(np.float64)
+
+
+def _newton(rows: Matrix, labels: Floats, C: float, start: Floats) -> Floats:
+    """The same machine, by Newton's method on the weights, which end with the intercept (Lin et al., 2008).
+
+    Coordinate descent needs passes in proportion to C where the classes overlap. This does not, but it is slower
+    where they do not.
+    """
+
+    def times(weights: Floats) -> Floats:
+        return rows @ weights[:-1].astype(np.float32) + weights[-1]
+
+    def transposed_times(factors: Floats) -> Floats:
+        stop_if_abandoned()
+        return np.append(factors.astype(np.float32) @ rows, factors.sum())
+
+    @lru_cache(maxsize=2)
+    def shortfalls(weights: bytes) -> Floats:
+        return np.maximum(1 - labels * times(np.frombuffer(weights)), 0)
+
+    def objective(weights: Floats) -> tuple[float, Floats]:
+        short = shortfalls(weights.tobytes())
+        return float(weights @ weights / (2 * C) + short @ short), weights / C - 2 * transposed_times(labels * short)
+
+    def curvature(weights: Floats, direction: Floats) -> Floats:
+        return direction / C + 2 * transposed_times((shortfalls(weights.tobytes()) > 0) * times(direction))
+
+    with one_blas_thread():
+        zeros, rarer = np.zeros(len(start)), min((labels > 0).mean(), (labels < 0).mean())
+        options = {"gtol": 1e-4 * rarer * np.linalg.norm(objective(zeros)[1]), "maxiter": _MOST_NEWTON_STEPS}
+        begin = min(start.astype(np.float64), zeros, key=lambda weights: objective(weights)[0])
+        return minimize(objective, begin, method="trust-ncg", jac=True, hessp=curvature, options=options).x
 
 
 def _descend(
