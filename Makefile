@@ -13,7 +13,7 @@ SECOND_BUILD = $(PIP) $(FROM_SOURCE) --no-deps --upgrade --target build/$@/insta
 ON_SECOND_BUILD = PYTHONPATH=$(CURDIR)/build/$@/installed $(NOT_EDITABLE)
 
 .PHONY: demo test lint docs dist bench accuracy
-.PHONY: test-wheel sanitize test-clang test-no-openmp test-no-avx test-other-architecture
+.PHONY: test-wheel test-compat sanitize test-clang test-no-openmp test-no-avx test-other-architecture
 
 demo: $(VENV)/built
 	$(VENV)/bin/bagmix demo
@@ -47,6 +47,9 @@ accuracy: $(VENV)/has-bench
 
 test-wheel: dist
 	$(VENV)/bin/python tools/check_install.py wheel
+
+test-compat: $(VENV)/has-test
+	$(VENV)/bin/python tools/sklearn_suite.py
 
 sanitize: $(VENV)/has-test
 	CXXFLAGS="-g1 -fno-sanitize-recover=all" $(SECOND_BUILD) -Csetup-args=-Db_sanitize=address,undefined \

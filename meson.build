@@ -13,8 +13,8 @@ subdir('cext')
 # Meson has no patterns for this.
 caches = ['__pycache__']
 foreach package : [
-  'cli', 'data', 'encoding', 'features', 'generative', 'io', 'mixture', 'plots', 'recipes', 'runtime', 'svm', 'topics',
-  'utils',
+  'cli', 'compat', 'data', 'encoding', 'features', 'generative', 'io', 'mixture', 'plots', 'recipes', 'runtime', 'svm',
+  'topics', 'utils',
 ]
   caches += package / '__pycache__'
 endforeach

@@ -30,4 +30,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_api_page_lists_every_public_name():
-    assert sorted(re.findall(r":: bagmix\.(\w+)", (ROOT / "docs/api.md").read_text("utf-8"))) == sorted(bagmix.__all__)
+    listed = re.findall(r":: bagmix\.([\w.]+)", (ROOT / "docs/api.md").read_text("utf-8"))
+    assert sorted(listed) == sorted([*bagmix.__all__, *(f"compat.{name}" for name in bagmix.compat.__all__)])

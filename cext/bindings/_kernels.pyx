@@ -8,7 +8,7 @@ Blocks are fixed by the data alone, so `threads` never changes a result.
 from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cython.parallel cimport prange, threadid
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uintptr_t
-from libc.stdlib cimport free, malloc
+from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy, memset
 
 from api cimport *
@@ -21,6 +21,7 @@ import numpy as np
 include "support.pxi"
 include "mixture.pxi"
 include "narrow.pxi"
+include "full.pxi"
 include "seeding.pxi"
 include "class_table.pxi"
 include "pairwise.pxi"

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint8_t
 
 cdef extern from "kernels/api.h" namespace "bagmix" nogil:
-    const int PAD, PRODUCT_DEPTH, TILE, MOST_TRIALS, NARROW_COLUMNS
+    const int PAD, PRODUCT_DEPTH, TILE, MOST_TRIALS, NARROW_COLUMNS, NARROW_FULL_COLUMNS
 
     cdef struct Rows:
         const void* values
@@ -46,6 +46,16 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         Split* anchors
         float* scales
         float* constants
+
+    cdef struct FullMixture:
+        int components, dims
+        const double* means
+        const double* anchors
+        float* whiteners
+        size_t whitener_stride
+        float* constants
+        const double* origin
+        float* whitened_means
 
     cdef struct Compressed:
         const int64_t* start
@@ -171,6 +181,14 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
                                  int32_t*) const
         void sort_pairs(Pairs, int, int, const int32_t*, int, int, const float*, Members) const
         void accumulate(Rows, Members, int, const double*, double*, double*, double*) const
+        bint cholesky(double*, int) const
+        void invert_factor(const double*, int, double*) const
+        void pack_full(const FullMixture&, const double*, const double*) const
+        size_t full_scratch(const FullMixture&) const
+        int full_pass(const FullMixture&, Rows, int, float, const float*, double*, int32_t*, Pairs, double*,
+                      float*) const
+        size_t products_scratch(int) const
+        void accumulate_products(Rows, Members, int, const double*, double*, double*, double*, float*) const
         void fill_sample(Sample&, Rows, const int64_t*, const double*, const double*) const
         size_t plus_plus_scratch(const Sample&, int) const
         void k_means_plus_plus(const Sample&, int, int, const double*, double*, double*, float*) const

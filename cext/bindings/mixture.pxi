@@ -105,6 +105,64 @@ cdef class Posterior:
         return whole
 
 
+cdef class PosteriorParts:
+    """A posterior that tasks are computing. Each one's pairs wait in memory of just their size until all are known."""
+
+    cdef RowResults rows
+    cdef Arena arena
+    cdef Py_ssize_t[::1] edges
+    cdef int32_t[::1] starts
+    cdef Py_ssize_t tasks
+    cdef int32_t* faults
+    cdef char** kept
+
+    def __cinit__(self, Py_ssize_t[::1] edges not None):
+        """A task has the rows between two `edges`."""
+        cdef Py_ssize_t tasks = edges.shape[0] - 1
+        self.edges, self.arena, self.rows = edges, Arena(), RowResults(edges[tasks], True, True)
+        self.starts = np.zeros(edges[tasks] + 1, np.int32)
+        self.faults, self.kept = <int32_t*>self.arena.take(tasks), <char**>calloc(tasks + 1, sizeof(char*))
+        if self.kept == NULL:
+            raise MemoryError()
+        self.tasks = tasks
+
+    def __dealloc__(self):
+        cdef Py_ssize_t task
+        for task in range(self.tasks):
+            free(self.kept[task])
+        free(self.kept)
+
+    cdef void keep(self, Py_ssize_t task, int fault, Pairs pairs) noexcept nogil:
+        self.faults[task] = fault
+        if fault >= 0:
+            return
+        cdef Py_ssize_t first = self.edges[task], size = self.edges[task + 1] - first, count = pairs.start[size]
+        memcpy(&self.starts[first + 1], pairs.start + 1, 4 * size)
+        self.kept[task] = <char*>malloc(8 * count + 1)
+        if self.kept[task] != NULL:
+            memcpy(self.kept[task], pairs.component, 4 * count)
+            memcpy(self.kept[task] + 4 * count, pairs.responsibility, 4 * count)
+
+    cdef Posterior joined(self, int components, int threads):
+        cdef Py_ssize_t task, i, first, size
+        for task in range(self.tasks):
+            if self.faults[task] >= 0:
+                raise NonFiniteRow(self.edges[task] + self.faults[task])
+            if self.kept[task] == NULL:
+                raise MemoryError()
+            for i in range(self.edges[task] + 1, self.edges[task + 1] + 1):
+                self.starts[i] += self.starts[self.edges[task]]
+        cdef Posterior result = Posterior()
+        result.components, result.log_likelihood, result.best = components, self.rows.log_likelihood, self.rows.best
+        result.allocate(self.starts.base)
+        for task in prange(self.tasks, nogil=True, num_threads=threads, schedule="static"):
+            first = self.starts[self.edges[task]]
+            size = self.starts[self.edges[task + 1]] - first
+            memcpy(result.pairs.component + first, self.kept[task], 4 * size)
+            memcpy(result.pairs.responsibility + first, self.kept[task] + 4 * size, 4 * size)
+        return result
+
+
 @cache
 def dithers(dims):
     return np.random.default_rng(0).uniform(-0.5, 0.5, (2, 2 * (dims + PAD))).astype(np.float32)
@@ -209,7 +267,7 @@ cdef class PackedMixture:
 
         Given each row's cell, only that cell's `candidates` are scored. Rows of one cell should come together.
         """
-        cdef Py_ssize_t n = len(array), task, first, size, i, me, listed
+        cdef Py_ssize_t n = len(array), task, first, size, me, listed
         cdef Rows rows = rows_of(array, n, self.m.dims)
         cdef bint is_truncated = candidates is not None
         cdef Mixture scored = self.m
@@ -221,11 +279,7 @@ cdef class PackedMixture:
             scored.components, scored.padded_components = candidates.most, padded(candidates.most)
         require(n * scored.components < INDEX_LIMIT, "too many rows for one batch")
         require(cutoff >= 0, "the cutoff is negative")
-        cdef Posterior result = Posterior()
-        result.components = self.m.components
-        result.log_likelihood, result.best, start = np.empty(n), np.empty(n, np.int32), np.zeros(n + 1, np.int32)
-        cdef double[::1] log_likelihood = result.log_likelihood
-        cdef int32_t[::1] best = result.best, starts = start
+        cdef PosteriorParts parts = PosteriorParts(edges)
 
         threads = team(threads, tasks)
         cdef Py_ssize_t capacity = padded(min(n, TASK_ROWS) * scored.components) + PAD
@@ -234,47 +288,26 @@ cdef class PackedMixture:
         cdef Py_ssize_t each = part_at + is_truncated * self.kernels.part_scratch(self.m, scored.components)
         cdef Arena arena = Arena()
         cdef float* scratch = <float*>arena.take(threads * each)
-        cdef int32_t* faults = <int32_t*>arena.take(tasks)
-        # A task's pairs wait in memory of just their size until every task's place is known.
-        cdef char** kept = <char**>arena.take(2 * tasks, True)
         cdef Pairs pairs
         cdef Mixture m
-        try:
-            for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
-                first = edges[task]
-                size = edges[task + 1] - first
-                me = threadid() * each
-                pairs = pairs_at(scratch + me + working, capacity)
-                m = self.m
-                if is_truncated:
-                    listed = candidates.start[cells[first]]
-                    m = self.kernels.part_of(self.m, &candidates.component[listed],
-                                             candidates.start[cells[first] + 1] - listed, scratch + me + part_at)
-                faults[task] = self.kernels.posterior(m, rows_from(rows, first), size, cutoff, &log_likelihood[first],
-                                                      &best[first], pairs, scratch + me)
-                if faults[task] < 0:
-                    if is_truncated:
-                        renumber(&best[first], size, m.numbers)
-                        renumber(pairs.component, pairs.start[size], m.numbers)
-                    memcpy(&starts[first + 1], pairs.start + 1, 4 * size)
-                    kept[task] = set_aside(pairs, pairs.start[size])
-            for task in range(tasks):
-                if faults[task] >= 0:
-                    raise NonFiniteRow(edges[task] + faults[task])
-                if kept[task] == NULL:
-                    raise MemoryError()
-                for i in range(edges[task] + 1, edges[task + 1] + 1):
-                    starts[i] += starts[edges[task]]
-            result.allocate(start)
-            for task in prange(tasks, nogil=True, num_threads=threads, schedule="static"):
-                first = starts[edges[task]]
-                size = starts[edges[task + 1]] - first
-                memcpy(result.pairs.component + first, kept[task], 4 * size)
-                memcpy(result.pairs.responsibility + first, kept[task] + 4 * size, 4 * size)
-        finally:
-            for task in range(tasks):
-                free(kept[task])
-        return result
+        cdef int fault
+        for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
+            first = edges[task]
+            size = edges[task + 1] - first
+            me = threadid() * each
+            pairs = pairs_at(scratch + me + working, capacity)
+            m = self.m
+            if is_truncated:
+                listed = candidates.start[cells[first]]
+                m = self.kernels.part_of(self.m, &candidates.component[listed],
+                                         candidates.start[cells[first] + 1] - listed, scratch + me + part_at)
+            fault = self.kernels.posterior(m, rows_from(rows, first), size, cutoff, parts.rows.scores + first,
+                                           parts.rows.winners + first, pairs, scratch + me)
+            if fault < 0 and is_truncated:
+                renumber(parts.rows.winners + first, size, m.numbers)
+                renumber(pairs.component, pairs.start[size], m.numbers)
+            parts.keep(task, fault, pairs)
+        return parts.joined(self.m.components, threads)
 
     cdef cuts_at(self, Candidates candidates, const int32_t[::1] cells, Py_ssize_t n):
         """The edges of tasks whose rows each share a cell."""
@@ -304,14 +337,6 @@ cdef inline Members members_at(float* memory, Py_ssize_t capacity) noexcept nogi
     return Members(<int32_t*>memory + 2 * capacity, <int32_t*>memory + capacity, memory)
 
 
-cdef char* set_aside(Pairs pairs, Py_ssize_t count) noexcept nogil:
-    cdef char* copy = <char*>malloc(8 * count + 1)
-    if copy != NULL:
-        memcpy(copy, pairs.component, 4 * count)
-        memcpy(copy + 4 * count, pairs.responsibility, 4 * count)
-    return copy
-
-
 cdef class SortedPairs:
     """A posterior's pairs by key, group * components + component, in segments of consecutive rows."""
 
@@ -328,8 +353,11 @@ cdef class SortedPairs:
         if group is not None:
             require(group.shape[0] == posterior.rows, "the groups and the rows differ in number")
             require_indices(group, keys // posterior.components, "groups")
-        cuts = np.searchsorted(posterior.start, np.arange(0, posterior.pairs.start[posterior.rows], segment_pairs))
-        self.edges = np.unique(np.concatenate([[0], cuts, [posterior.rows]])).astype(np.intp)
+        edges = [0, posterior.rows]
+        if posterior.pairs.start[posterior.rows] > segment_pairs:
+            cuts = np.searchsorted(posterior.start, np.arange(0, posterior.pairs.start[posterior.rows], segment_pairs))
+            edges = np.union1d(edges, cuts)
+        self.edges = np.array(edges, np.intp)
         self.count = self.edges.shape[0] - 1
         self.arena = Arena()
         self.segments = <Members*>self.arena.take(self.count * sizeof(Members) // 4)
@@ -348,21 +376,35 @@ cdef class SortedPairs:
 
 def accumulate(rows, Posterior posterior not None, const float[::1] weights,
                const int32_t[::1] group, const double[:, ::1] anchors not None, double[::1] counts not None,
-               double[:, ::1] first not None, double[:, ::1] second not None, int threads):
-    """Adds the rows' statistics about `anchors`. Each group of rows has its own run of components in the output."""
+               double[:, ::1] first not None, second not None, int threads):
+    """Adds the rows' statistics about `anchors`. Each group of rows has its own run of components in the output.
+
+    `second` is [keys, columns] for the squares of the offsets, or [keys, columns, columns] for all their products.
+    """
     cdef Py_ssize_t keys = counts.shape[0], dims = anchors.shape[1], task, s, key
-    cdef Rows values = rows_of(rows, posterior.rows, dims)
+    cdef Rows values = rows_of(rows, posterior.rows, dims), part
+    cdef bint is_full = second.ndim == 3
     require(anchors.shape[0] == posterior.components, "the anchors have the wrong shape")
-    require(first.shape[0] == second.shape[0] == keys and first.shape[1] == second.shape[1] == dims,
-            "the statistics have the wrong shape")
+    require(first.shape[0] == keys and first.shape[1] == dims and second.shape == (keys, dims, dims)[:2 + is_full]
+            and second.flags.c_contiguous, "the statistics have the wrong shape")
+    cdef double[:, ::1] moments = second.reshape(keys, -1)
     cdef Py_ssize_t segment_pairs = max(<Py_ssize_t>SEGMENT_PAIRS, 4 * keys)
     cdef SortedPairs by_key = SortedPairs(posterior, group, keys, weights, segment_pairs, threads)
     cdef Py_ssize_t size = max(1, min(<Py_ssize_t>TASK_KEYS, keys // 16)), tasks = blocks_of(keys, size)
-    threads = team(threads, min(tasks, posterior.pairs.start[posterior.rows] * dims // 32768))
+    threads = team(threads, min(tasks, posterior.pairs.start[posterior.rows] * moments.shape[1] // 32768))
+    cdef Py_ssize_t each = kernels.products_scratch(dims) if is_full else 0
+    cdef float* scratch = <float*>by_key.arena.take(threads * each, True)
+    cdef const double* anchor
     for task in prange(tasks, nogil=True, num_threads=threads, schedule="dynamic"):
         for s in range(by_key.count):
+            part = rows_from(values, by_key.edges[s])
             for key in range(task * size, min((task + 1) * size, keys)):
-                if by_key.segments[s].start[key] < by_key.segments[s].start[key + 1]:
-                    kernels.accumulate(rows_from(values, by_key.edges[s]), by_key.segments[s], key,
-                                       &anchors[key % posterior.components, 0], &counts[key], &first[key, 0],
-                                       &second[key, 0])
+                if by_key.segments[s].start[key] == by_key.segments[s].start[key + 1]:
+                    continue
+                anchor = &anchors[key % posterior.components, 0]
+                if is_full:
+                    kernels.accumulate_products(part, by_key.segments[s], key, anchor, &counts[key], &first[key, 0],
+                                                &moments[key, 0], scratch + threadid() * each)
+                else:
+                    kernels.accumulate(part, by_key.segments[s], key, anchor, &counts[key], &first[key, 0],
+                                       &moments[key, 0])

@@ -11,6 +11,7 @@ constexpr int PRODUCT_DEPTH = 256;  // columns that a pairwise product sums in f
 constexpr int TILE = 64;            // rows of a sample that lie side by side
 constexpr int MOST_TRIALS = 16;     // candidates for one centre in k-means++
 constexpr int NARROW_COLUMNS = 16;  // the most for which rows may lie across the lanes
+constexpr int NARROW_FULL_COLUMNS = 4;  // the same, for the statistics of full covariances
 
 // Rows of float32 or, if `wide`, of float64. An origin is subtracted from wide rows before they are rounded.
 struct Rows {
@@ -50,6 +51,17 @@ struct NarrowMixture {
     Split *means, *anchors;  // [components][dims], from the origin. Statistics are taken about the anchors
     float* scales;           // [components][dims]
     float* constants;        // [components]
+};
+
+// Gaussians with full covariances. See mixtures/full/score.hpp.
+struct FullMixture {
+    int components, dims;
+    const double *means, *anchors;  // [components][dims]. Statistics are taken about the anchors
+    float* whiteners;               // [dims][dims] for each component
+    size_t whitener_stride;         // 0 if they all share one
+    float* constants;               // [components]
+    const double* origin;           // [dims], if rows are whitened only once
+    float* whitened_means;          // [components][dims] from the origin, or null without one
 };
 
 // A sparse matrix by rows or by columns: line i's entries are start[i] to start[i + 1].
@@ -200,6 +212,15 @@ struct Kernels {
                        const float* weight, Members out);
     void (*accumulate)(Rows, Members, int key, const double* anchor, double* count,
                        double* first, double* second);
+    bool (*cholesky)(double* matrix, int dims);
+    void (*invert_factor)(const double* factor, int dims, double* whitener);
+    void (*pack_full)(const FullMixture&, const double* weights, const double* whiteners);
+    size_t (*full_scratch)(const FullMixture&);
+    int (*full_pass)(const FullMixture&, Rows, int n, float cutoff, const float* weights, double* log_likelihood,
+                     int32_t* best, Pairs, double* totals, float* scratch);
+    size_t (*products_scratch)(int dims);
+    void (*accumulate_products)(Rows, Members, int key, const double* anchor, double* count, double* first,
+                                double* second, float* scratch);
     void (*fill_sample)(Sample&, Rows, const int64_t* places, const double* origin, const double* scale);
     size_t (*plus_plus_scratch)(const Sample&, int trials);
     void (*k_means_plus_plus)(const Sample&, int count, int trials, const double* uniforms, double* centres,

@@ -4,6 +4,9 @@
 #include "kernels/features/projection.hpp"
 #include "kernels/mixtures/accumulate.hpp"
 #include "kernels/mixtures/fisher.hpp"
+#include "kernels/mixtures/full/cholesky.hpp"
+#include "kernels/mixtures/full/products.hpp"
+#include "kernels/mixtures/full/score.hpp"
 #include "kernels/mixtures/narrow.hpp"
 #include "kernels/mixtures/pack.hpp"
 #include "kernels/mixtures/part.hpp"
@@ -52,6 +55,7 @@ const Kernels KERNEL_TABLE = {
     NAME, SCREEN_PAYS,
     pack_scratch, pack_component, posterior_scratch, posterior, part_scratch, part_of,
     pack_narrow, narrow_scratch, narrow_pass, sort_pairs, accumulate,
+    cholesky, invert_factor, pack_full, full_scratch, full_pass, products_scratch, accumulate_products,
     fill_sample, plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, sample_em_scratch, sample_em,
     merge_scratch, merge_down, pack_class, classes_scratch, score_classes, fisher_vector,
     pairwise_scratch, pairwise, sparse_pairwise, dual_scratch, solve_dual, descend_coordinates,

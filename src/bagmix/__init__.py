@@ -33,6 +33,7 @@ _MODULES = {
     "read_corpus": "io.corpus",
     "load": "io.model_file",
     "save": "io.model_file",
+    "BayesianGaussianMixture": "mixture.bayesian",
     "GaussianMixture": "mixture.gaussian",
     "KMeans": "mixture.kmeans",
     "MixtureStatistics": "mixture.statistics",
@@ -54,6 +55,8 @@ __all__ = sorted(_MODULES)
 def __getattr__(name: str) -> object:
     if name == "__version__":
         return import_module("importlib.metadata").version("bagmix")
+    if name == "compat":
+        return import_module("bagmix.compat")
     if name in _MODULES:
         return getattr(import_module(f"bagmix.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'bagmix' has no attribute {name!r}")

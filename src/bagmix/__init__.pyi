@@ -22,6 +22,7 @@ from bagmix.generative.supervised import SupervisedLDA as SupervisedLDA
 from bagmix.io.corpus import read_corpus as read_corpus
 from bagmix.io.model_file import load as load
 from bagmix.io.model_file import save as save
+from bagmix.mixture.bayesian import BayesianGaussianMixture as BayesianGaussianMixture
 from bagmix.mixture.gaussian import GaussianMixture as GaussianMixture
 from bagmix.mixture.kmeans import KMeans as KMeans
 from bagmix.mixture.statistics import MixtureStatistics as MixtureStatistics

@@ -48,11 +48,6 @@ def test_conversions_keep_the_scores(covariance_type):
     assert_allclose([ours.bic(X), ours.aic(X)], [model.bic(rows), model.aic(rows)], rtol=1e-6)
 
 
-def test_full_covariances_are_refused():
-    with pytest.raises(ValueError, match="'full'"):
-        GaussianMixture.from_sklearn(sklearn_mixture.GaussianMixture().fit(X))
-
-
 @pytest.mark.parametrize("n_steps", [1, 3])
 @pytest.mark.parametrize("parameters", ["wmv", "m", "w", "v", "mv", "wm", ""])
 def test_adapt_follows_equations_25_to_30(parameters, n_steps):

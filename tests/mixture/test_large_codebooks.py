@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn import cluster
 from sklearn.metrics import adjusted_rand_score
 
-from bagmix import GaussianMixture, KMeans, config_context
+from bagmix import GaussianMixture, KMeans, config_context, load, save
 from bagmix.data.source import Source
 from bagmix.mixture.centres import Centres
 from bagmix.mixture.truncation import Cells
@@ -71,3 +72,16 @@ def test_the_seeding_alone_is_a_usable_codebook():
     X, labels = clusters(300, 12, 8)
     model = KMeans(300, max_iter=0, compute_labels=False, random_state=0).fit(X)
     assert model.n_iter_ == 0 and adjusted_rand_score(labels, model.predict(X)) > 0.8
+
+
+def test_the_seeding_alone_can_be_saved(tmp_path):
+    model = KMeans(4, max_iter=0, compute_labels=False).fit(clusters(4, 12, 8)[0])
+    save(model, tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").cluster_centers_, model.cluster_centers_)
+
+
+@pytest.mark.parametrize(("width", "count"), [(3, 200), (1, 300), (3, 1100)])
+def test_a_heavy_tail_gets_its_share_of_the_centres(width, count):
+    X = np.random.default_rng(2).lognormal(0, 2, (20_000, width))
+    inertia = KMeans(count, random_state=0).fit(X).inertia_
+    assert inertia < 1.3 * cluster.KMeans(count, random_state=0).fit(X).inertia_

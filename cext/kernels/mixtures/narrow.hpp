@@ -145,6 +145,12 @@ INLINE void exponentiate_tile(int components, float cutoff, const float* tops, f
     }
 }
 
+// Of a vector of rows from row i of the tile, which starts at row `first` and has `count`. Rows past those weigh 0.
+INLINE vfloat tile_weights(const float* weights, int first, int count, int i) {
+    if (weights) return load_first(weights + first + min(i, count), count - i);
+    return lane_numbers() + i < count ? splat(1) : vfloat{};
+}
+
 // `partial` is [component][count, then the first and second moment of each column][lane].
 template <class Tile>
 INLINE void add_shared_rows(const NarrowMixture& m, const Tile& tile, const float* ratios, const float* factors,
@@ -192,7 +198,7 @@ int narrow_rows(const NarrowMixture m, const Value* rows, int n, float cutoff, c
     const int n_totals = m.components * (1 + 2 * m.dims);
     float *scores = scratch, *partial = scores + m.components * NARROW_ROWS;
     Tile tile;
-    float tops[NARROW_ROWS], sums[NARROW_ROWS], logs[NARROW_ROWS] = {}, factors[NARROW_ROWS];
+    float tops[NARROW_ROWS], sums[NARROW_ROWS] = {}, logs[NARROW_ROWS] = {}, factors[NARROW_ROWS];
     int32_t winners[NARROW_ROWS];
     if (totals) fill(partial, n_totals * LANES, 0.0f);
     for (int first = 0; first < n; first += NARROW_ROWS) {
@@ -211,8 +217,7 @@ int narrow_rows(const NarrowMixture m, const Value* rows, int n, float cutoff, c
         if (!totals) continue;
 
         for (int i = 0; i < NARROW_ROWS; i += LANES) {
-            const vfloat ones = lane_numbers() + i < count ? splat(1) : vfloat{};
-            const vfloat weight = weights ? load_first(weights + first + min(i, count), count - i) : ones;
+            const vfloat weight = tile_weights(weights, first, count, i);
             store(factors + i, cutoff > 0 ? weight / load(sums + i) : weight);
         }
         if (cutoff == 0) {

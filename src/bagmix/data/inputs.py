@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
+from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
@@ -99,6 +100,8 @@ def as_rows(
 
 
 def as_counts(estimator: BaseEstimator, X: Any, *, reset: bool) -> Source:
+    if not reset and _is_plain_sparse(estimator, X):  # scikit-learn's checks take longer than one document does
+        return Source.of(checked_counts(X))
     X = X if isinstance(X, Source) else _documents_as_matrix(estimator, X, reset)
     kind, storage = (Kind.OTHER, X.storage) if isinstance(X, Source) else _identify_rereadable(X)
     if isinstance(X, Source):
@@ -188,10 +191,16 @@ def _documents_as_matrix(estimator: BaseEstimator, X: Any, reset: bool) -> objec
     return counts_of_pairs(X, getattr(X, "num_terms", None) if reset else estimator.n_features_in_)
 
 
+def _is_plain_sparse(estimator: BaseEstimator, X: Any) -> bool:
+    if not (sparse.issparse(X) and X.ndim == 2 and X.dtype.kind in "iuf") or hasattr(estimator, "feature_names_in_"):
+        return False
+    return X.shape[0] > 0 and X.shape[1] == getattr(estimator, "n_features_in_", None)
+
+
 def _is_plain_array(estimator: BaseEstimator, X: object, reset: bool) -> bool:
     if type(X) is not np.ndarray or X.ndim != 2 or not X.size or X.dtype.kind not in "fiu":
         return False
-    return "feature_names_in_" not in vars(estimator) and (reset or X.shape[1] == estimator.n_features_in_)
+    return "feature_names_in_" not in vars(estimator) and (reset or X.shape[1] == vars(estimator).get("n_features_in_"))
 
 
 def _identify_rereadable(X: object) -> tuple[Kind, Storage]:

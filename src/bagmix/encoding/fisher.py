@@ -13,6 +13,7 @@ from bagmix.data.blocks import Block
 from bagmix.data.pyramid import all_levels, cells_at, level_of
 from bagmix.data.slicing import take
 from bagmix.encoding.base import BagEncoder, Encode, with_positions
+from bagmix.encoding.diagonals import check_diagonal, diagonal_scorer
 from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer, fisher_vector, fisher_vectors_of_small_bags
@@ -87,9 +88,13 @@ class FisherVector(BagEncoder):
         self.max_rows = max_rows
         self.random_state = random_state
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_diagonal(self)
+
     def _encoder(self, model: GaussianMixture) -> Encode:
         rows_of, length = with_positions if self.positions else whole_bag, self._cell_length(*model.means_.shape)
-        return each_bag(_Gradient(model._scorer(), rows_of, self.levels, self.improved, length))
+        return each_bag(_Gradient(diagonal_scorer(self, model), rows_of, self.levels, self.improved, length))
 
     def _cell_length(self, n_components: int, n_features: int) -> int:
         return n_components * (2 * n_features + bool(self.weight_terms))
@@ -98,7 +103,7 @@ class FisherVector(BagEncoder):
         """Small bags in memory go to the kernels many at a time, since Python's overhead would double their cost."""
         done = np.zeros(len(bags), bool)
         if self.levels == 1 and not self.positions and len(bags) >= thread_count() and current_config().client is None:
-            scorer, size = self._model()._scorer(), _HELD_TOGETHER * thread_count()
+            scorer, size = diagonal_scorer(self, self._model()), _HELD_TOGETHER * thread_count()
             for span in (slice(first, first + size) for first in range(0, len(bags), size)):
                 held = [
                     None if isinstance(bag.item, LazyBag) else replace(bag, finite=False).load().descriptors

@@ -10,7 +10,9 @@ from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
 from bagmix.data.blocks import Block
 from bagmix.encoding.base import BagEncoder, Encode
-from bagmix.mixture.diagonal import DiagonalGaussians, MapPrior
+from bagmix.encoding.diagonals import check_diagonal, diagonal_scorer
+from bagmix.mixture.covariance import MapPrior
+from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
 from bagmix.utils import fields
@@ -81,13 +83,16 @@ class Supervector(BagEncoder):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        check_diagonal(self)
         MapPrior(self.relevance, self.weight_prior, self.parameters)
         if not self.parameters:
             raise ValueError("parameters must name at least one of w, m and v")
 
     def _encoder(self, model: GaussianMixture) -> Encode:
         return each_bag(
-            _Adapter(model._scorer(), MapPrior(self.relevance, self.weight_prior, self.parameters), self.raw)
+            _Adapter(
+                diagonal_scorer(self, model), MapPrior(self.relevance, self.weight_prior, self.parameters), self.raw
+            )
         )
 
     def _cell_length(self, n_components: int, n_features: int) -> int:

@@ -95,6 +95,7 @@ class VLAD(BagEncoder):
 def _offsets(
     scorer: Scorer[Mixture], cutoff: float | None, root: bool, intra_norm: bool, norm: str | None, bag: Bag
 ) -> Floats:
-    offsets = scorer.accumulate(Block(bag.descriptors), scorer.model.zero_statistics(), cutoff=cutoff).centred_sums
+    total = scorer.model.stand_in().zero_statistics()  # no products of columns are needed
+    offsets = scorer.accumulate(Block(bag.descriptors), total, cutoff=cutoff).centred_sums
     normalise(offsets, "l2" if intra_norm else None, root)
     return normalise(offsets.ravel(), norm).astype(np.float32)

@@ -22,7 +22,9 @@ from bagmix.generative.bayes import BagBayesClassifier, RowScorer
 from bagmix.generative.cell_statistics import CellStatistics
 from bagmix.generative.gathering import in_finest_cells, statistics_by_class, under_own_models
 from bagmix.mixture.codebooks import fitted_on_bags
-from bagmix.mixture.diagonal import DiagonalGaussians, MapPrior
+from bagmix.mixture.covariance import Gaussians, MapPrior
+from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.full import FullGaussians
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import ClassTable, Scorer
 from bagmix.runtime.checkpoints import checkpoint_scope
@@ -72,6 +74,9 @@ class AdaptedGMMClassifier(BagBayesClassifier):
     calibrate : bool, default=False
         Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
         changes no label.
+    covariance_type : {"diag", "spherical", "tied", "full"}, default="diag"
+        As for `GaussianMixture`. It applies to the background, unless `background` is given. Tied and full covariances
+        have no shortlist, so a few dozen components suit them better than the default.
 
     Attributes
     ----------
@@ -127,6 +132,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         max_rows: int | str = "auto",
         random_state: Seed = None,
         calibrate: bool = False,
+        covariance_type: str = "diag",
     ) -> None:
         self.n_components = n_components
         self.levels = levels
@@ -142,6 +148,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self.max_rows = max_rows
         self.random_state = random_state
         self.calibrate = calibrate
+        self.covariance_type = covariance_type
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
         """Fits the background, and gathers each class's statistics under it.
@@ -276,10 +283,12 @@ class AdaptedGMMClassifier(BagBayesClassifier):
     def _require_memory(self, n_classes: int, n_components: int, width: int) -> None:
         table = ClassTable.n_bytes(cell_count(self.levels), n_components, n_classes, width)
         statistics = 8 * 4 ** (self.levels - 1) * (n_classes + 8) * n_components * width  # kept, and being gathered
+        if issubclass(unwrapped(self._template())._family, FullGaussians):
+            table, statistics = 24 * n_classes * n_components * width**2, statistics * width
         what = f"{n_classes} classes of {n_components:,} components on {width} columns, with levels={self.levels},"
         require_memory(table + statistics, what)
 
-    def _background_scorer(self, background: GaussianMixture) -> Scorer[DiagonalGaussians]:
+    def _background_scorer(self, background: GaussianMixture) -> Scorer[Gaussians]:
         scorer = background._scorer()
         return Scorer(scorer.model, exact=True) if self.exact and not scorer.exact else scorer
 
@@ -300,7 +309,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
 
     def _row_scorer(self) -> RowScorer:
         models = self._models()
-        if self.exact:
+        if self.exact or not isinstance(models.background.model, DiagonalGaussians):
             return FullScorer(models)
         check_amount("shortlist", self.shortlist)
         self._require_memory(models.n_classes, *models.background.model.means.shape)
@@ -308,8 +317,11 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         return ShortlistScorer(models, self.shortlist)
 
     def _check_fields(self) -> None:
-        widths = {each.centred_sums.shape[1] for each in self._statistics}
-        fields.require(widths == {self.n_features_in_}, "class_statistics and the background differ in width")
+        widths, expected = (
+            {each.centred_squares.shape[1:] for each in self._statistics},
+            self.background_._scorer().model.moments_shape,
+        )
+        fields.require(widths == {expected}, "class_statistics and the background differ in width")
         last_cell = max(each.keys.max(initial=0) for each in self._statistics) // len(self.background_.means_)
 
         def holds_the_statistics(levels: int) -> bool:
@@ -332,7 +344,12 @@ class AdaptedGMMClassifier(BagBayesClassifier):
 
     def _template(self) -> GaussianMixture | FrozenEstimator:
         if self.background is None:
-            return GaussianMixture(self.n_components, variance_floor=self.variance_floor, exact=self.exact)
+            return GaussianMixture(
+                self.n_components,
+                variance_floor=self.variance_floor,
+                exact=self.exact,
+                covariance_type=self.covariance_type,
+            )
         check_part("background", self.background, GaussianMixture)
         return self.background
 

@@ -11,7 +11,7 @@ from bagmix.data.pyramid import cell_count, finest_under
 from bagmix.generative.bayes import RowScorer, RowScores
 from bagmix.generative.cell_statistics import CellStatistics
 from bagmix.generative.strays import Strays
-from bagmix.mixture.diagonal import DiagonalGaussians, MapPrior
+from bagmix.mixture.covariance import Gaussians, MapPrior
 from bagmix.mixture.kernels import ClassTable, Scorer
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.utils.typing import Floats, Integers
@@ -25,9 +25,7 @@ class Adaptation:
 
 
 class AdaptedModels:
-    def __init__(
-        self, background: Scorer[DiagonalGaussians], statistics: list[CellStatistics], adaptation: Adaptation
-    ) -> None:
+    def __init__(self, background: Scorer[Gaussians], statistics: list[CellStatistics], adaptation: Adaptation) -> None:
         self.background, self.statistics, self.adaptation = background, statistics, adaptation
         self.levels, self.n_classes = adaptation.levels, len(statistics)
         self.strays = Strays([background])
@@ -35,21 +33,21 @@ class AdaptedModels:
     def __reduce__(self) -> tuple[object, ...]:
         return AdaptedModels, (self.background, self.statistics, self.adaptation)
 
-    def model(self, code: int, cell: int) -> DiagonalGaussians:
+    def model(self, code: int, cell: int) -> Gaussians:
         stop_if_abandoned()
         cells = [cell] if self.adaptation.for_all_levels else finest_under(cell, self.levels)
         background = self.background.model
         return background.adapted(self.statistics[code].over(cells, background), self.adaptation.prior)
 
     @cached_property
-    def whole_image_scorers(self) -> list[Scorer[DiagonalGaussians]]:
+    def whole_image_scorers(self) -> list[Scorer[Gaussians]]:
         return [Scorer(self.model(code, 0), self.background.exact) for code in range(self.n_classes)]
 
     @cached_property
     def table(self) -> ClassTable:
         """[cell * n_components + component, 2 n_features + 1, padded classes], as the shortlist kernel reads it."""
 
-        def models_of(cell: int) -> Iterator[DiagonalGaussians]:
+        def models_of(cell: int) -> Iterator[Gaussians]:
             return (self.model(code, cell) for code in range(self.n_classes))
 
         return ClassTable(self.background, cell_count(self.levels), self.n_classes, models_of)
@@ -60,7 +58,7 @@ class _AdaptedScorer:
         self.models, self.levels, self.n_classes = models, models.levels, models.n_classes
         self.n_components, self.strays = models.background.n_components, models.strays
 
-    def scorer(self, code: int, cell: int) -> Scorer[DiagonalGaussians]:
+    def scorer(self, code: int, cell: int) -> Scorer[Gaussians]:
         if cell == 0:
             return self.models.whole_image_scorers[code]
         return Scorer(self.models.model(code, cell), self.models.background.exact)

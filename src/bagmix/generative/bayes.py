@@ -17,7 +17,7 @@ from bagmix.data.pyramid import cell_count, cells_at
 from bagmix.data.slicing import take
 from bagmix.generative.base import CLASS_PRIOR, ProbabilisticClassifier
 from bagmix.generative.strays import Strays
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.covariance import Gaussians
 from bagmix.mixture.kernels import Scorer
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils.typing import BagsLike, Floats, Integers
@@ -40,7 +40,7 @@ class RowScorer(Protocol):
     n_components: int
     strays: Strays
 
-    def scorer(self, code: int, cell: int) -> Scorer[DiagonalGaussians]:
+    def scorer(self, code: int, cell: int) -> Scorer[Gaussians]:
         """One class's model for one cell."""
 
     def more_careful(self) -> "RowScorer | None":

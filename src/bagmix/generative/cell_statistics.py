@@ -6,14 +6,16 @@ from typing import ClassVar
 import numpy as np
 
 from bagmix.mixture.family import Mixture
-from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.mixture.statistics import MixtureStatistics, second_moments
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
 class CellStatistics:
-    """Only the components that a cell uses are kept. Float32 is enough for sums about the background's means."""
+    """Only the components that a cell uses are kept. Float32 is enough for sums about the background's means,
+    but not for products, whose rounding would swamp a covariance's thin directions.
+    """
 
     keys: Integers  # cell * n_components + component, rising
     counts: Floats
@@ -23,14 +25,14 @@ class CellStatistics:
         "keys": fields.array("keys", lowest=0, kinds="i", empty=True).at("keys"),
         "counts": fields.array("keys", lowest=0, kinds="f", empty=True).at("counts"),
         "centred_sums": fields.array("keys", "features", kinds="f", empty=True).at("centred_sums"),
-        "centred_squares": fields.array("keys", "features", kinds="f", empty=True).at("centred_squares"),
+        "centred_squares": second_moments("keys", empty=True).at("centred_squares"),
     }
 
     @classmethod
     def of(cls, dense: MixtureStatistics) -> "CellStatistics":
         keys = np.flatnonzero(dense.counts)
         sums, squares = dense.centred_sums[keys], dense.centred_squares[keys]
-        if squares.max(initial=0) < np.finfo(np.float32).max:
+        if squares.ndim == 2 and squares.max(initial=0) < np.finfo(np.float32).max:
             sums, squares = sums.astype(np.float32), squares.astype(np.float32)
         return cls(keys, dense.counts[keys], sums, squares)
 
@@ -53,7 +55,8 @@ class CellStatistics:
         sums[places] -= part.centred_sums[shared]
         squares[places] -= part.centred_squares[shared]
         left = counts > 1e-4 * self.counts
-        return CellStatistics(self.keys[left], counts[left], sums[left], np.maximum(squares[left], 0))
+        squares = np.maximum(squares[left], 0) if squares.ndim == 2 else squares[left]
+        return CellStatistics(self.keys[left], counts[left], sums[left], squares)
 
     def over(self, cells: list[int], background: Mixture) -> MixtureStatistics:
         total = background.zero_statistics()

@@ -8,7 +8,7 @@ import numpy as np
 from bagmix.data.blocks import Block
 from bagmix.generative.bayes import RowScorer, RowScores
 from bagmix.generative.strays import Strays
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.covariance import Gaussians
 from bagmix.mixture.kernels import Scorer
 from bagmix.utils.typing import Floats, Integers
 
@@ -19,11 +19,11 @@ _STANDARD_ERRORS = 4
 class EachMixture:
     levels = 1
 
-    def __init__(self, scorers: list[Scorer[DiagonalGaussians]]) -> None:
+    def __init__(self, scorers: list[Scorer[Gaussians]]) -> None:
         self.scorers, self.n_classes = scorers, len(scorers)
         self.n_components, self.strays = max(each.n_components for each in scorers), Strays(scorers)
 
-    def scorer(self, code: int, cell: int) -> Scorer[DiagonalGaussians]:
+    def scorer(self, code: int, cell: int) -> Scorer[Gaussians]:
         return self.scorers[code]
 
     def more_careful(self) -> RowScorer | None:
@@ -45,7 +45,7 @@ class Contenders(EachMixture):
     that the leader explains badly, so the leader's worst rows are scored under every class too.
     """
 
-    def __init__(self, scorers: list[Scorer[DiagonalGaussians]], margin: float) -> None:
+    def __init__(self, scorers: list[Scorer[Gaussians]], margin: float) -> None:
         super().__init__(scorers)
         self.margin = margin
 

@@ -14,7 +14,7 @@ from bagmix.data.pyramid import cell_count, cells_at, rows_by_cell
 from bagmix.generative.adapted_models import AdaptedModels
 from bagmix.generative.cell_statistics import CellStatistics
 from bagmix.generative.strays import Strays
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.covariance import Gaussians
 from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.runtime.checkpoints import checkpointed_series
@@ -45,7 +45,7 @@ def statistics_by_class(
     return list(checkpointed_series("class", len(classes), from_class, fields.record(CellStatistics)))
 
 
-def in_finest_cells(background: Scorer[DiagonalGaussians], levels: int, job: Job) -> MixtureStatistics:
+def in_finest_cells(background: Scorer[Gaussians], levels: int, job: Job) -> MixtureStatistics:
     total = background.model.zero_statistics(4 ** (levels - 1))
     for bags in _in_runs(map(Strays([background]).left_out_of, map(CheckedBag.load, job[1]))):
         rows = bags[0].descriptors if len(bags) == 1 else np.concatenate([bag.descriptors for bag in bags])

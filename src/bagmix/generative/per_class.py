@@ -1,6 +1,7 @@
 """The classifier with a separate mixture for each class."""
 
 import copy
+import math
 from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import ClassVar, Self
@@ -18,6 +19,7 @@ from bagmix.generative.base import log_prior
 from bagmix.generative.bayes import BagBayesClassifier
 from bagmix.generative.calibration import tempered
 from bagmix.generative.contenders import Contenders, EachMixture
+from bagmix.mixture.families import family_named
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
 from bagmix.runtime.checkpoints import checkpointed
@@ -56,6 +58,8 @@ class GMMClassifier(BagBayesClassifier):
     rows_per_component : int or None, default=None
         If given, a class gets at most one Gaussian for each so many of its rows, so that a small class is not
         overfitted. The encoders need all classes' mixtures to be of one size.
+    covariance_type : {"diag", "spherical", "tied", "full"}, default="diag"
+        As for `GaussianMixture`.
 
     Attributes
     ----------
@@ -92,6 +96,7 @@ class GMMClassifier(BagBayesClassifier):
         random_state: Seed = None,
         calibrate: bool = False,
         rows_per_component: int | None = None,
+        covariance_type: str = "diag",
     ) -> None:
         self.n_components = n_components
         self.class_prior = class_prior
@@ -101,6 +106,7 @@ class GMMClassifier(BagBayesClassifier):
         self.random_state = random_state
         self.calibrate = calibrate
         self.rows_per_component = rows_per_component
+        self.covariance_type = covariance_type
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
         """Fits each class's mixture to its bags.
@@ -153,7 +159,11 @@ class GMMClassifier(BagBayesClassifier):
         if len(rows) < self._size_for(rows):
             raise ValueError(f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}")
         return GaussianMixture(
-            self._size_for(rows), variance_floor=self.variance_floor, exact=self.exact, random_state=draw_seed(rng)
+            self._size_for(rows),
+            variance_floor=self.variance_floor,
+            exact=self.exact,
+            covariance_type=self.covariance_type,
+            random_state=draw_seed(rng),
         ).fit(rows)
 
     def _class_rows(self, bags: Sequence[CheckedBag], rng: np.random.Generator) -> Floats:
@@ -178,7 +188,8 @@ class GMMClassifier(BagBayesClassifier):
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         count = self._n_components
-        require_memory(52 * n_classes * count * n_features, f"{n_classes} mixtures of {count:,} components")
+        entries = max(count * n_features, math.prod(family_named(self.covariance_type).shape(count, n_features)))
+        require_memory(52 * n_classes * entries, f"{n_classes} mixtures of {count:,} components")
         return n_classes
 
     @property

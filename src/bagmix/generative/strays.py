@@ -11,7 +11,7 @@ import numpy as np
 from bagmix.data.bags import Bag, rows_of_bag
 from bagmix.data.blocks import Block
 from bagmix.data.spread import or_usual, outside
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.covariance import Gaussians
 from bagmix.mixture.kernels import Scorer
 
 _REACH = 50  # in deviations of the column
@@ -21,7 +21,7 @@ _OWN_REACH = 6  # in those of a component, which may be far wider, if it was fit
 class Strays:
     """A row is a stray if, under each mixture, it has a cell out of reach of its best component."""
 
-    def __init__(self, scorers: Sequence[Scorer[DiagonalGaussians]]) -> None:
+    def __init__(self, scorers: Sequence[Scorer[Gaussians]]) -> None:
         self._scorers = scorers
         self._reach = _REACH * np.sqrt(or_usual(np.max([each.model.column_variances for each in scorers], axis=0)))
         self._centre = scorers[0].model.typical(scorers[0].model.means)[7]

@@ -14,6 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from bagmix.data.pyramid import MAX_LEVELS
+from bagmix.mixture.families import FAMILIES
 from bagmix.utils import fields
 from bagmix.utils.fields import Field, array, choice, count, either, number, require, satisfying
 
@@ -30,15 +31,21 @@ _BY_NAME = {
     "alpha": either(number(above=0), _POSITIVE),
     "class_prior": either(choice("uniform", "empirical"), _POSITIVE),
     "concentration": either(number(above=0), _NONE),
+    "covariance_prior": either(_NONE, number(above=0), array("features"), array("features", "features")),
+    "covariance_type": choice(*FAMILIES),
     "init": either(_instance(str), array("components", "features")),
     "learn_alpha": choice(False, True, "symmetric"),
     "levels": count(1, MAX_LEVELS),
+    "max_iter": count(),
+    "mean_prior": either(array("features"), _NONE),
     "means_init": either(array("components", "features"), _NONE),
     "parameters": satisfying(lambda value: isinstance(value, str) and set(value) <= set("wmv"), "made of w, m and v"),
     "passthrough": count(),
     "random_state": either(count(0, 2**32 - 1), _instance(np.random.RandomState), _NONE),
     "topics": choice("joint", "unsupervised", "classes"),
-    "variances_init": either(array("components", "features", lowest=0), _NONE),
+    "variances_init": either(
+        array("components"), array("rows", "features"), array("components", "features", "features"), _NONE
+    ),
     "verbose": either(fields.flag(), count()),
     "weights_init": either(fields.probabilities("components"), _NONE),
 }

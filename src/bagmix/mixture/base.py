@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator
 from bagmix.data.blocks import Block, Matrix
 from bagmix.data.inputs import as_rows
 from bagmix.data.source import Source
-from bagmix.mixture.em import MixtureFit, expectation_maximisation, first_pass
+from bagmix.mixture.em import MixtureFit, Update, expectation_maximisation, first_pass
 from bagmix.mixture.kernels import Family, Scorer
 from bagmix.mixture.online import EarlyRows, online_em
 from bagmix.mixture.seeding import Seeding
@@ -35,12 +35,11 @@ _SEEDING_ROWS_A_COMPONENT = 32
 
 class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
     max_iter: int
-    n_init: int
+    n_init: int | str
     exact: bool
     random_state: Seed
-    verbose: bool
+    verbose: int
     n_features_in_: int
-    _family: type[Family]
     _size_parameter: ClassVar[str]  # the name of the parameter that counts the components
     _fewest_passes: ClassVar = 1
     _weight_seen: float | None = None  # of all the rows so far, for `partial_fit`
@@ -51,6 +50,11 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
         **fields.CONVERGENCE,
         "weight_seen": fields.number(above=0).at("_weight_seen").optional(),
     }
+
+    @property
+    @abstractmethod
+    def _family(self) -> type[Family]:
+        """That of the next fit."""
 
     @abstractmethod
     def _seed(self, seeding: Seeding, attempt: int) -> Family:
@@ -98,35 +102,48 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
 
     @contextmanager
     def _fitting(self, X: RowsLike, sample_weight: ArrayLike | None, reset: bool = True) -> Iterator[Source]:
-        with undone_on_failure(self), shown_if(self.verbose):
+        with undone_on_failure(self), shown_if(bool(self.verbose)):
             yield as_rows(self, X, sample_weight, reset=reset)
 
-    def _fit(self, rows: Source, tol: float, tol_to_come: float = math.inf) -> float:
-        """Returns the mean score of a row in the last pass.
+    def _fit(
+        self, rows: Source, tol: float, tol_to_come: float = math.inf, update: Update[Family] | None = None
+    ) -> MixtureFit[Family]:
+        """Sets the fitted attributes from the best of the tries, and returns that.
 
         A finite `tol_to_come` makes EM go on until its estimate of all later gains is that small.
         """
         check_count("max_iter", self.max_iter, self._fewest_passes)
-        check_count("n_init", self.n_init)
         check_amount("tol", tol)
+        n_tries, rule = self._n_tries(), update or Update()
         self._check_size(rows)
         rng = seeded(self.random_state)
         given = self._given_start(rows, rng)
         saved_as = fields.Field(lambda kept, _: MixtureFit.restored(self._family, kept), asdict)
-        em = partial(expectation_maximisation, rows=rows, exact=self.exact, max_iter=self.max_iter, tol=tol)
+        em = partial(
+            expectation_maximisation, rows=rows, update=rule, exact=self.exact, max_iter=self.max_iter, tol=tol
+        )
 
         def attempt(number: int) -> MixtureFit[Family]:
             with checkpoint_scope(f"try-{number}"):
                 if given:
-                    return em(MixtureFit.begun(given, rows, self.exact), tol_to_come=tol_to_come)
-                start = checkpointed("start", partial(self._seeded, rows, rng, number), rng, saved_as)
+                    return em(self._begun(given, rows), tol_to_come=tol_to_come)
+                start = checkpointed("start", partial(self._seeded, rows, rng, number, rule), rng, saved_as)
                 return em(start, tol_to_come=max(tol_to_come, _LITTLE_TO_COME))
 
-        best = max(map(attempt, range(1 if given else self.n_init)), key=lambda fit: fit.score)
+        best = max(map(attempt, range(1 if given else n_tries)), key=lambda fit: fit.score)
         self._set_mixture(best.model)
         self.n_iter_, self.converged_ = best.n_iter, best.converged
-        self._weight_seen, self._early = best.total_weight or rows.total_weight(), None
-        return best.score
+        self._weight_seen, self._early = rows.total_weight(), None
+        return best
+
+    def _n_tries(self) -> int:
+        if self.n_init == "auto":
+            raise ValueError("n_init='auto' is scikit-learn's. Here one seeding is the default; or use bagmix.compat")
+        check_count("n_init", self.n_init)
+        return int(self.n_init)
+
+    def _begun(self, given: Family, rows: Source) -> MixtureFit[Family]:
+        return MixtureFit.begun(given, rows, self.exact)
 
     def _fit_batch(self, rows: Source) -> None:
         rng = seeded(self.random_state) if self._early or not self.__sklearn_is_fitted__() else np.random.default_rng(0)
@@ -139,18 +156,27 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
         if self._early is not None:
             self._early, enough = self._early.after(rows)
             if enough is not None:
-                rows, model, self._weight_seen = enough, self._seeded(enough, rng, 0).model, enough.total_weight()
+                rows, model, self._weight_seen = (
+                    enough,
+                    self._seeded(enough, rng, 0, Update()).model,
+                    enough.total_weight(),
+                )
         assert model is not None
         # Given parameters count as a few rows each, or a small first batch would wipe them out.
         seen = self._weight_seen or _ROWS_A_GIVEN_COMPONENT * len(model.means) * rows.total_weight() / len(rows)
         model, self._weight_seen = online_em(model, seen, rows, self.exact)
         self._set_mixture(model)
 
-    def _seeded(self, rows: Source, rng: np.random.Generator, attempt: int) -> MixtureFit[Family]:
-        start = self._seed(seeding := Seeding.of(rows, self._n_components, rng, self.exact), attempt)
+    def _seeded(
+        self, rows: Source, rng: np.random.Generator, attempt: int, update: Update[Family]
+    ) -> MixtureFit[Family]:
+        seeding = Seeding.of(rows, self._n_components, rng, self.exact, self._family.seeding_rows(rows.n_columns))
+        start = self._seed(seeding, attempt)
         if seeding.searches_all_rows or not self.max_iter:
             return MixtureFit(start)
-        return first_pass(MixtureFit.begun(start, rows, self.exact), seeding.typical_score(start), rows, self.exact)
+        return first_pass(
+            MixtureFit.begun(start, rows, self.exact), seeding.typical_score(start), rows, update, self.exact
+        )
 
     def _check_size(self, rows: Source) -> None:
         if (count := self._n_components) > (n_rows := rows.n_weighted()):

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from bagmix.mixture.family import Mixture, checked_weights_and_means, split_into_light
+from bagmix.mixture.family import Mixture, Uncorrelated, checked_weights_and_means, split_into_light
 from bagmix.mixture.kernels import PackedMixture, pack_centres
+from bagmix.mixture.rebalancing import rebalance
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.utils.typing import Floats
 
@@ -16,7 +17,7 @@ _LITTLE_USED = 0.15  # of the mean weight
 
 
 @dataclass(eq=False)
-class Centres(Mixture):
+class Centres(Uncorrelated):
     """The weights are the clusters' shares of the rows. Online updates use them, and scores do not."""
 
     description: ClassVar = "k-means"
@@ -50,6 +51,11 @@ class Centres(Mixture):
         split_into_light(weights, means, variances, variances - 1e-6 * shifts * shifts, least_weights)
         return type(self)(weights, means)
 
+    def rebalanced(self, statistics: MixtureStatistics) -> Self:
+        shifts, variances, _ = statistics._moments(0)
+        weights, means = statistics.counts / statistics.counts.sum(), self.means + shifts
+        return type(self)(weights, means) if rebalance(weights, means, variances - 1e-6 * shifts * shifts) else self
+
     def least_useful_weights(self, statistics: MixtureStatistics, n_rows: int) -> Floats:
         """A little-used centre can go if a neighbour would serve its rows, but not if it holds far outliers."""
         limits, limit = np.zeros(len(self.means)), _LITTLE_USED / len(self.means)
@@ -67,3 +73,6 @@ class Centres(Mixture):
 
     def for_groups(self, weights: Floats, means: Floats, variances: Floats) -> Self:
         return type(self)(weights, means)
+
+    def following(self, stand_in: Mixture) -> Self:
+        return type(self)(stand_in.weights, stand_in.means)

@@ -1,7 +1,7 @@
 """The one EM loop, for every family of mixtures and every source of rows."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, Self
 
@@ -12,19 +12,36 @@ from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.mixture.truncation import Cells, scorer_in
 from bagmix.runtime.checkpoints import LoopCheckpoint
 from bagmix.runtime.progress import progress
+from bagmix.utils.typing import Floats
 
 _MOST_REPAIRS = 3
+_MOST_REBALANCINGS = 20
 _SLOWEST_RATIO = 0.99  # of one gain to the one before, which is assumed until there are two
+
+
+class Update(Generic[Family]):
+    """What a pass makes of its statistics. This one maximises the likelihood."""
+
+    def step(self, model: Family, statistics: MixtureStatistics) -> tuple[Family, float]:
+        """The next model, and the objective for each row."""
+        return model.maximised(statistics), statistics.log_likelihood / float(statistics.counts.sum())
+
+    def has_converged(self, before: "MixtureFit[Family]", after: "MixtureFit[Family]", tol: float) -> bool:
+        return before.model.has_converged(after.score - before.score, after.score, tol)
 
 
 @dataclass
 class MixtureFit(Generic[Family]):
     model: Family
-    score: float = -math.inf  # a row's mean in the last pass
-    total_weight: float = 0.0
-    n_iter: int = 0
+    score: float = -math.inf  # the objective for each row, in the last pass
+    counts: Floats | None = None  # the weight of each component's rows, in the last pass
+    history: list[float] = field(default_factory=list)  # the score of each pass
     converged: bool = False
     cells: Cells | None = None  # if the E step is truncated
+
+    @property
+    def n_iter(self) -> int:
+        return len(self.history)
 
     @classmethod
     def begun(cls, start: Family, rows: Source, exact: bool) -> Self:
@@ -42,15 +59,17 @@ class MixtureFit(Generic[Family]):
     def scorer(self, exact: bool) -> Scorer[Family]:
         return scorer_in(self.cells, self.model, exact)
 
-    def after(self, statistics: MixtureStatistics, tol: float) -> Self:
+    def after(self, statistics: MixtureStatistics, update: Update[Family], tol: float) -> Self:
         """After the pass that gathered these statistics."""
-        total_weight = float(statistics.counts.sum())
-        score = statistics.log_likelihood / total_weight
-        converged = self.model.has_converged(score - self.score, score, tol)
-        return type(self)(self.model.maximised(statistics), score, total_weight, self.n_iter + 1, converged, self.cells)
+        model, score = update.step(self.model, statistics)
+        new = type(self)(model, score, statistics.counts, [*self.history, score], False, self.cells)
+        new.converged = update.has_converged(self, new, tol)
+        return new
 
 
-def first_pass(fit: MixtureFit[Family], typical: float, rows: Source, exact: bool) -> MixtureFit[Family]:
+def first_pass(
+    fit: MixtureFit[Family], typical: float, rows: Source, update: Update[Family], exact: bool
+) -> MixtureFit[Family]:
     """If this pass finds rows that the start must make room for, it is made again. `typical` is a usual row's score."""
     for repairs_left in reversed(range(_MOST_REPAIRS + 1)):
         survey = rows.sum(partial(Survey.of, fit.scorer(exact), typical))
@@ -58,11 +77,24 @@ def first_pass(fit: MixtureFit[Family], typical: float, rows: Source, exact: boo
         if repaired is fit.model:
             break
         fit = replace(fit, model=repaired)
-    return fit.after(survey.statistics, 0)
+    statistics = survey.statistics
+    for _ in range(_MOST_REBALANCINGS):
+        if (rebalanced := fit.model.rebalanced(statistics)) is fit.model:
+            break
+        fit = replace(fit, model=rebalanced)
+        statistics = rows.sum(fit.scorer(exact).statistics)
+    return fit.after(statistics, update, 0)
 
 
 def expectation_maximisation(
-    fit: MixtureFit[Family], rows: Source, *, exact: bool, max_iter: int, tol: float, tol_to_come: float = math.inf
+    fit: MixtureFit[Family],
+    rows: Source,
+    update: Update[Family],
+    *,
+    exact: bool,
+    max_iter: int,
+    tol: float,
+    tol_to_come: float = math.inf,
 ) -> MixtureFit[Family]:
     """It stops once a pass gains under `tol`, and Aitken's estimate of all later gains is under `tol_to_come`."""
     checkpoint, gain, is_done = LoopCheckpoint[dict[str, Any]]("em"), math.inf, False
@@ -76,7 +108,7 @@ def expectation_maximisation(
     with progress(f"Fitting {fit.model.description}") as advance:
         while fit.n_iter < max_iter and not is_done:
             before, gain_before = fit.score, gain
-            fit = fit.after(rows.sum(fit.scorer(exact).statistics), tol)
+            fit = fit.after(rows.sum(fit.scorer(exact).statistics), update, tol)
             gain = fit.score - before
             ratio = gain / gain_before if 0 < gain_before < math.inf else _SLOWEST_RATIO
             to_come = 0 if gain <= 0 else gain * ratio / (1 - ratio) if ratio < 1 else math.inf

@@ -7,10 +7,10 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bagmix.mixture.kernels import PackedMixture
+from bagmix.mixture.kernels import PackedForTiles, PackedFullMixture, PackedMixture, PackedNarrowMixture, is_narrow
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.utils import fields
-from bagmix.utils.typing import Floats
+from bagmix.utils.typing import Floats, Integers
 
 _EMPTY = 1e-12  # the weight under which a component counts as having no rows
 _PICKS = (np.arange(15) + 0.5) / 15
@@ -30,8 +30,27 @@ class Mixture(ABC):
     }
 
     @abstractmethod
-    def packed(self, exact: bool) -> PackedMixture:
+    def packed(self, exact: bool) -> PackedMixture | PackedFullMixture:
         """The form that the kernels read."""
+
+    @abstractmethod
+    def packed_narrow(self, anchors: Floats) -> PackedForTiles:
+        """The form in which one kernel scores rows and gathers their statistics about `anchors`, if `is_narrow`."""
+
+    @property
+    @abstractmethod
+    def is_narrow(self) -> bool:
+        """Whether the columns are so few that statistics are best gathered with rows across the lanes."""
+
+    @property
+    @abstractmethod
+    def moments_shape(self) -> tuple[int, ...]:
+        """Of one component's second moments."""
+
+    @staticmethod
+    @abstractmethod
+    def products(left: Floats, right: Floats) -> Floats:
+        """Of two vectors for each component: the products of their entries that second moments hold."""
 
     @abstractmethod
     def cutoff(self, exact: bool) -> float:
@@ -59,17 +78,30 @@ class Mixture(ABC):
         """The score under which a row is too far to belong to any component, where most rows score `typical`."""
 
     @abstractmethod
-    def for_groups(self, weights: Floats, means: Floats, variances: Floats) -> Self:
-        """A mixture like this one, with a component for each small group of rows."""
+    def stand_in(self) -> "Uncorrelated":
+        """What takes this mixture's place while components are merged."""
+
+    @abstractmethod
+    def following(self, stand_in: "Mixture") -> Self:
+        """This mixture, with the changes that were made to its stand-in."""
 
     @abstractmethod
     def diagonals(self) -> Floats | None:
         """The components' variances in each column, or None where a score is minus a squared distance."""
 
+    @staticmethod
+    def seeding_rows(n_features: int) -> int:
+        """The rows that seeding samples for each component."""
+        return 256
+
+    def rebalanced(self, statistics: MixtureStatistics) -> Self:
+        """A better start, with components moved to where the statistics show too few; or else this very mixture."""
+        return self
+
     def zero_statistics(self, n_groups: int = 1) -> MixtureStatistics:
         """With several groups, such as a pyramid's cells, each has its own run of components."""
         shape = (n_groups * len(self.means), self.means.shape[1])
-        return MixtureStatistics(self, np.zeros(shape[0]), np.zeros(shape), np.zeros(shape))
+        return MixtureStatistics(self, np.zeros(shape[0]), np.zeros(shape), np.zeros((shape[0], *self.moments_shape)))
 
     def typical(self, values: Floats) -> Floats:
         """The `values` of fifteen components, sorted in each column.
@@ -95,6 +127,35 @@ class Mixture(ABC):
         return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in fields.declared(type(self)))
 
 
+class Uncorrelated(Mixture):
+    """A family whose score is a sum over the columns, so that the squares are all the second moments that it needs."""
+
+    @abstractmethod
+    def packed(self, exact: bool) -> PackedMixture: ...
+
+    @abstractmethod
+    def for_groups(self, weights: Floats, means: Floats, variances: Floats) -> Self:
+        """A mixture like this one, with a component for each small group of rows."""
+
+    def packed_narrow(self, anchors: Floats) -> PackedForTiles:
+        return PackedNarrowMixture(self.weights, self.means, self.diagonals(), anchors)
+
+    @property
+    def is_narrow(self) -> bool:
+        return is_narrow(*self.means.shape)
+
+    @property
+    def moments_shape(self) -> tuple[int, ...]:
+        return self.means.shape[1:]
+
+    @staticmethod
+    def products(left: Floats, right: Floats) -> Floats:
+        return left * right
+
+    def stand_in(self) -> Self:
+        return self
+
+
 def checked_weights_and_means(weights: ArrayLike, means: ArrayLike) -> tuple[Floats, Floats]:
     """Copies of arrays that come from the user, who may also have edited a fitted model's."""
     weights, means = np.array(weights, np.float64), np.array(means, np.float64, order="C")
@@ -111,15 +172,17 @@ def checked_weights_and_means(weights: ArrayLike, means: ArrayLike) -> tuple[Flo
     return weights, means
 
 
-def split_into_light(weights: Floats, means: Floats, variances: Floats, excess: Floats, least: Floats | float) -> None:
-    """In place, gives each component lighter than `least` half of one of the most scattered.
+def split_into_light(
+    weights: Floats, means: Floats, variances: Floats, excess: Floats, least: Floats | float
+) -> tuple[Integers, Integers]:
+    """In place, gives each component lighter than `least` half of one of the most scattered. Returns both kinds.
 
     `excess` is each component's variance in each column, beyond what no split could remove. A component is split
     along the column where that is largest.
     """
     light = np.flatnonzero(weights < np.maximum(least, _EMPTY))
     if not len(light):
-        return
+        return light, light
     excess = np.maximum(excess, 0)
     scatter = weights * excess.sum(axis=1)
     scatter[light] = 0
@@ -127,6 +190,7 @@ def split_into_light(weights: Floats, means: Floats, variances: Floats, excess: 
     light, columns = light[: len(donors)], excess[donors].argmax(axis=1)
     offsets = 0.5 * np.sqrt(variances[donors, columns])
     weights[light] = weights[donors] = (weights[donors] + weights[light]) / 2
-    means[light], variances[light] = means[donors], variances[donors]
+    means[light] = means[donors]
     means[light, columns] += offsets
     means[donors, columns] -= offsets
+    return light, donors

@@ -72,8 +72,9 @@ def with_far_rows(model: Family, far: FarRows, typical: float, total_weight: flo
     gain = float(far.weights @ far.shortfalls) / total_weight
     if len(model.means) < 2 or model.has_converged(gain, typical, _WORTHWHILE):
         return model
-    arrays, chosen = fields.dump(model), _mergeable(model, far)
-    added = fields.dump(model.for_groups(*_groups(far.values, far.weights / total_weight)))
+    stand_in = model.stand_in()
+    arrays, chosen = fields.dump(stand_in), _mergeable(model, far)
+    added = fields.dump(stand_in.for_groups(*_groups(far.values, far.weights / total_weight)))
     pool = {name: np.concatenate([np.asarray(own)[chosen], added[name]]) for name, own in arrays.items()}
     left = merge_down(len(chosen), **pool)
     if left[-1] < len(chosen):
@@ -84,7 +85,8 @@ def with_far_rows(model: Family, far: FarRows, typical: float, total_weight: flo
     for name, values in new.items():
         values[chosen] = pool[name][places]
     new["weights"] /= new["weights"].sum()
-    return replace(model, **new)
+    declared = fields.declared(type(stand_in))
+    return model.following(replace(stand_in, **{str(declared[name].attribute): new[name] for name in new}))
 
 
 def _groups(rows: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,35 +1,34 @@
-"""The Gaussian mixture with diagonal covariances."""
+"""The Gaussian mixture, fitted by maximum likelihood."""
 
 import math
-from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import mixture as sklearn_mixture
-from sklearn.base import DensityMixin
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.source import Source
-from bagmix.mixture.base import MixtureEstimator
-from bagmix.mixture.centres import Centres
-from bagmix.mixture.diagonal import DiagonalGaussians, MapPrior
-from bagmix.mixture.family import checked_weights_and_means
-from bagmix.mixture.kernels import Scorer, scorer_of
+from bagmix.mixture.covariance import Gaussians, MapPrior
+from bagmix.mixture.density import LikelihoodEstimator
+from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.families import family_named
+from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.seeding import Seeding
+from bagmix.mixture.starts import completed, seeded_gaussians
 from bagmix.mixture.statistics import MixtureStatistics
-from bagmix.runtime.watched import Watched
-from bagmix.utils import fields
-from bagmix.utils.fitting import require_fitted, seeded, warn_unconverged
-from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
-from bagmix.utils.validation import check_amount, check_count
+from bagmix.utils.fitting import warn_unconverged
+from bagmix.utils.sklearn_names import translating
+from bagmix.utils.typing import RowsLike, Seed
+from bagmix.utils.validation import check_count
 
-_CHEAP_PASS = 2**28  # rows times columns times components
+_CHEAP_PASS = 2**28  # rows times components times columns
 
 
-class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
-    """A mixture of Gaussians with diagonal covariances, fitted by EM.
+@translating(reg_covar="variance_floor", precisions_init="variances_init", init_params=None, verbose_interval=None)
+class GaussianMixture(LikelihoodEstimator):
+    """A mixture of Gaussians, fitted by EM. Its covariances are diagonal by default.
 
     Parameters
     ----------
@@ -38,22 +37,26 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
     max_iter : int, default=100
         The most passes over the rows, after seeding.
     tol : float, default=None
-        Stop when a pass raises the mean log-likelihood of a row by less. By default, 0.0005 for each column; and
-        where passes are cheap, EM then goes on until little gain is still to come.
+        Stop when a pass raises the mean log-likelihood of a row by less. By default, 0.001. For "diag" it is
+        0.0005 for each column; and where passes are cheap, EM then goes on until little gain is still to come.
     variance_floor : float, default=1e-6
-        No variance falls below this fraction of its column's variance.
+        No variance falls below this fraction of its column's variance. For full and tied covariances, it is the least
+        eigenvalue in standardised columns.
     exact : bool, default=False
         Compute every density in float32. Otherwise components are screened in integers first, and those that together
         hold under 0.001 of a row are dropped; and while fitting more than 1,024, a row is scored under only those that
         lie near it.
+    covariance_type : {"diag", "spherical", "tied", "full"}, default="diag"
+        Each component has a variance for each column, or one variance; or all share a covariance matrix, or each has
+        its own.
     n_init : int, default=1
         Seedings to try. The fit of highest likelihood is kept.
     weights_init : array-like of shape (n_components,), default=None
         Starting weights. They need `means_init`.
     means_init : array-like of shape (n_components, n_features), default=None
         A start, in place of seeding. With the means alone, the rest comes from the rows nearest to each.
-    variances_init : array-like of shape (n_components, n_features), default=None
-        Starting variances. They need `means_init`.
+    variances_init : array-like of the shape of `covariances_`, default=None
+        Starting covariances. They need `means_init`.
     warm_start : bool, default=False
         Start from the last fit, if there is one.
     random_state : int, Generator or RandomState, default=None
@@ -67,8 +70,11 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         The components' weights, which sum to 1.
     means_ : ndarray of shape (n_components, n_features)
         Their means.
+    covariances_ : ndarray
+        Of shape (n_components, n_features) for "diag", (n_components,) for "spherical", (n_features, n_features) for
+        "tied", and (n_components, n_features, n_features) for "full".
     variances_ : ndarray of shape (n_components, n_features)
-        The diagonals of their covariances.
+        The diagonals of the covariances.
     n_iter_ : int
         The passes of EM that were made.
     converged_ : bool
@@ -90,17 +96,6 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
     [[9.0, 2.0]]
     """
 
-    weights_, means_, variances_ = Watched(), Watched(), Watched()
-    _tame_variances: ArrayLike = ()
-    _fields: ClassVar = {
-        "weights": fields.probabilities("components"),
-        "means": fields.array("components", "features"),
-        "variances": fields.array("components", "features", lowest=0),
-        "tame_variances": fields.array("features", lowest=0).at("_tame_variances").optional(),
-        "lower_bound": fields.number().optional(),
-    }
-    _family, _size_parameter = DiagonalGaussians, "n_components"
-
     def __init__(
         self,
         n_components: int = 1,
@@ -109,6 +104,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         variance_floor: float = 1e-6,
         exact: bool = False,
         *,
+        covariance_type: str = "diag",
         n_init: int = 1,
         weights_init: ArrayLike | None = None,
         means_init: ArrayLike | None = None,
@@ -122,6 +118,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         self.tol = tol
         self.variance_floor = variance_floor
         self.exact = exact
+        self.covariance_type = covariance_type
         self.n_init = n_init
         self.weights_init = weights_init
         self.means_init = means_init
@@ -141,7 +138,8 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         means : array-like of shape (n_components, n_features)
             Their means.
         variances : array-like of shape (n_components, n_features)
-            The diagonals of their covariances.
+            The diagonals of their covariances. With the option `covariance_type`, they have the shape of
+            `covariances_` instead.
         **options : dict
             Further arguments of the constructor.
 
@@ -150,7 +148,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         GaussianMixture
             Ready to use, with no `fit`.
         """
-        model = DiagonalGaussians.checked(weights, means, variances)
+        model = family_named(options.get("covariance_type", "diag")).checked(weights, means, variances)
         mixture = cls(**{**options, "n_components": len(model.weights)})
         mixture._set_mixture(model)
         mixture.n_features_in_, mixture.n_iter_, mixture.converged_ = model.means.shape[1], 0, True
@@ -158,7 +156,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
 
     @classmethod
     def from_sklearn(cls, mixture: sklearn_mixture.GaussianMixture, **options: Any) -> Self:
-        """A copy of a fitted `sklearn.mixture.GaussianMixture` with diagonal or spherical covariances.
+        """A copy of a fitted `sklearn.mixture.GaussianMixture`, with its type of covariance.
 
         Parameters
         ----------
@@ -173,10 +171,8 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
             Ready to use, with no `fit`.
         """
         check_is_fitted(mixture)
-        if mixture.covariance_type not in ("diag", "spherical"):
-            raise ValueError(f"covariance_type must be 'diag' or 'spherical', not {mixture.covariance_type!r}")
-        variances = np.broadcast_to(mixture.covariances_.reshape(len(mixture.means_), -1), mixture.means_.shape)
-        return cls.from_parameters(mixture.weights_, mixture.means_, variances, **options)
+        options["covariance_type"] = mixture.covariance_type
+        return cls.from_parameters(mixture.weights_, mixture.means_, mixture.covariances_, **options)
 
     def to_sklearn(self) -> sklearn_mixture.GaussianMixture:
         """A fitted `sklearn.mixture.GaussianMixture` with the same parameters.
@@ -184,13 +180,13 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         Returns
         -------
         sklearn.mixture.GaussianMixture
-            With diagonal covariances.
+            With the same type of covariance.
         """
-        check_is_fitted(self)
-        mixture = sklearn_mixture.GaussianMixture(len(self.weights_), covariance_type="diag")
-        mixture.weights_, mixture.means_ = self.weights_ / self.weights_.sum(), self.means_.copy()
-        mixture.covariances_, mixture.precisions_ = self.variances_.copy(), 1 / self.variances_
-        mixture.precisions_cholesky_ = np.sqrt(mixture.precisions_)
+        model = self._scorer().model
+        mixture = sklearn_mixture.GaussianMixture(len(model.weights), covariance_type=model.covariance_type)
+        mixture.weights_, mixture.means_ = model.weights / model.weights.sum(), model.means.copy()
+        mixture.covariances_, mixture.precisions_ = model.shown.copy(), model.inverted(model.shown)
+        mixture.precisions_cholesky_ = model.precision_factors()
         mixture.n_features_in_ = self.n_features_in_
         mixture.n_iter_, mixture.converged_ = self.n_iter_, self.converged_
         mixture.lower_bound_ = getattr(self, "lower_bound_", -math.inf)
@@ -214,9 +210,7 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
             The fitted estimator.
         """
         with self._fitting(X, sample_weight) as rows:
-            is_cheap = len(rows) <= 2**15 and len(rows) * rows.n_columns * self._n_components <= _CHEAP_PASS
-            tol_to_come = max(0.1 / len(rows), 1e-5) if is_cheap and self.tol is None else math.inf
-            self.lower_bound_ = self._fit(rows, 5e-4 * rows.n_columns if self.tol is None else self.tol, tol_to_come)
+            self.lower_bound_ = self._fit(rows, *self._tolerances(rows)).score
         if not self.converged_:
             warn_unconverged(self)
         return self
@@ -243,131 +237,6 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
         with self._fitting(X, sample_weight, reset=not self.__sklearn_is_fitted__()) as rows:
             self._fit_batch(rows)
         return self
-
-    def fit_predict(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Integers:
-        """`fit`, then `predict` on the same rows.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_rows, n_features)
-            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
-        y : None, default=None
-            Ignored.
-        sample_weight : array-like of shape (n_rows,), default=None
-            How much each row counts. By default, 1.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-            The number of each row's component or centre.
-        """
-        return self.fit(X, sample_weight=sample_weight).predict(X)
-
-    def predict_proba(self, X: RowsLike) -> Floats:
-        """Each component's responsibility for each row.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_rows, n_features)
-            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_components)
-            Posterior probabilities. Each row sums to 1.
-        """
-        return self._per_row(Scorer.responsibilities, X)
-
-    def score_samples(self, X: RowsLike) -> Floats:
-        """Each row's log-likelihood.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_rows, n_features)
-            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-            In nats.
-        """
-        return self._per_row(Scorer.log_likelihoods, X)
-
-    def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """The mean log-likelihood of the rows.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_rows, n_features)
-            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
-        y : None, default=None
-            Ignored.
-        sample_weight : array-like of shape (n_rows,), default=None
-            How much each row counts. By default, 1.
-
-        Returns
-        -------
-        float
-            In nats. Higher is better.
-        """
-        scorer, rows = self._scorer(), self._rows(X, sample_weight)
-        if not len(rows):
-            raise ValueError("there are no rows to take the mean log-likelihood of")
-        return rows.sum(scorer.total_log_likelihood) / rows.total_weight()
-
-    def bic(self, X: RowsLike) -> float:
-        """The Bayesian information criterion. Lower is better.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_rows, n_features)
-            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
-
-        Returns
-        -------
-        float
-            The free parameters times log(n_rows), less twice the log-likelihood.
-        """
-        scores = self.score_samples(X)
-        return float(self._free_parameters() * math.log(len(scores)) - 2 * scores.sum())
-
-    def aic(self, X: RowsLike) -> float:
-        """Akaike's information criterion. Lower is better.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_rows, n_features)
-            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
-
-        Returns
-        -------
-        float
-            Twice the free parameters, less twice the log-likelihood.
-        """
-        return float(-2 * self.score_samples(X).sum() + 2 * self._free_parameters())
-
-    def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Floats, Integers]:
-        """Random rows, and the component of each.
-
-        Parameters
-        ----------
-        n_samples : int, default=1
-            The rows to draw.
-        random_state : int, Generator or RandomState, default=None
-            The seed. By default, the estimator's.
-
-        Returns
-        -------
-        X : ndarray of shape (n_samples, n_features)
-            The rows.
-        components : ndarray of shape (n_samples,)
-            The component that each was drawn from.
-        """
-        check_is_fitted(self)
-        check_count("n_samples", n_samples)
-        rng = seeded(self.random_state if random_state is None else random_state)
-        components = rng.choice(len(self.weights_), n_samples, p=self.weights_ / self.weights_.sum())
-        return rng.normal(self.means_[components], np.sqrt(self.variances_[components])), components
 
     def statistics(self, X: RowsLike, sample_weight: ArrayLike | None = None) -> MixtureStatistics:
         """The rows' sufficient statistics under this mixture.
@@ -431,54 +300,35 @@ class GaussianMixture(DensityMixin, MixtureEstimator[DiagonalGaussians]):
             scorer = Scorer(model, self.exact)
         return self._like_this(model)
 
-    def _like_this(self, model: DiagonalGaussians) -> Self:
+    def _tolerances(self, rows: Source) -> tuple[float, float]:
+        """For one pass's gain, and for all the gains still to come."""
+        if self.tol is not None:
+            return self.tol, math.inf
+        if self._family is not DiagonalGaussians:
+            return 1e-3, math.inf
+        is_cheap = len(rows) <= 2**15 and len(rows) * self._n_components * rows.n_columns <= _CHEAP_PASS
+        return 5e-4 * rows.n_columns, max(0.1 / len(rows), 1e-5) if is_cheap else math.inf
+
+    def _like_this(self, model: Gaussians) -> Self:
         options = {name: getattr(self, name) for name in ("max_iter", "tol", "variance_floor", "exact", "random_state")}
-        mixture = self.from_parameters(model.weights, model.means, model.variances, **options)
+        mixture = type(self)(len(model.means), covariance_type=model.covariance_type, **options)
         mixture._set_mixture(model)
+        mixture.n_features_in_, mixture.n_iter_, mixture.converged_ = self.n_features_in_, 0, True
         if hasattr(self, "feature_names_in_"):
             mixture.feature_names_in_ = self.feature_names_in_
         return mixture
 
-    def _free_parameters(self) -> int:
-        return 2 * self.means_.size + len(self.weights_) - 1
-
-    def _given_start(self, rows: Source, rng: np.random.Generator) -> DiagonalGaussians | None:
-        weights, means, variances = self.weights_init, self.means_init, self.variances_init
-        if self.warm_start and hasattr(self, "means_"):
-            weights, means, variances = self.weights_, self.means_, self.variances_
+    def _given_start(self, rows: Source, rng: np.random.Generator) -> Gaussians | None:
+        weights, means, covariances = self.weights_init, self.means_init, self.variances_init
+        if self._is_warm():
+            weights, means, covariances = self.weights_, self.means_, self.covariances_
         if means is None:
-            if weights is not None or variances is not None:
+            if weights is not None or covariances is not None:
                 raise ValueError("weights_init and variances_init need means_init")
             return None
         self._check_start(means, rows)
-        centres = Centres.checked(means) if weights is None else Centres(*checked_weights_and_means(weights, means))
         seeding = Seeding.of(rows, self.n_components, rng, self.exact)
-        floors = self._floor(), seeding.spread.variances
-        if variances is not None:
-            return DiagonalGaussians.checked(centres.weights, means, variances, *floors)
-        filled = DiagonalGaussians.around(Scorer(centres, self.exact), seeding.sample, *floors)
-        return replace(filled, weights=filled.weights if weights is None else centres.weights, means=centres.means)
+        return completed(seeding, self._family, self._floor(), weights, means, covariances)
 
-    def _check_fields(self) -> None:
-        DiagonalGaussians.checked(self.weights_, self.means_, self.variances_)
-
-    def _floor(self) -> float:
-        check_amount("variance_floor", self.variance_floor)
-        return self.variance_floor
-
-    def _seed(self, seeding: Seeding, attempt: int) -> DiagonalGaussians:
-        return seeding.gaussians(self._floor(), attempt)
-
-    def _scorer(self) -> Scorer[DiagonalGaussians]:
-        require_fitted(self)
-        self._floor()
-        names = "weights_", "means_", "variances_", "variance_floor", "_tame_variances"
-        return scorer_of(self, names, DiagonalGaussians.checked, self.exact)
-
-    def _set_mixture(self, model: DiagonalGaussians) -> None:
-        self.weights_, self.means_, self.variances_ = model.weights, model.means, model.variances
-        if model.tame_variances is not None:
-            self._tame_variances = model.tame_variances
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "means_" in vars(self)
+    def _seed(self, seeding: Seeding, attempt: int) -> Gaussians:
+        return seeded_gaussians(seeding, self._family, self._floor(), attempt)

@@ -3,10 +3,11 @@
 Sparse posteriors, the screen and the packed layouts stay behind it.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,7 @@ from bagmix.utils.arrays import as_either_float, as_floats
 from bagmix.utils.typing import Floats, Integers
 
 if TYPE_CHECKING:
+    from bagmix.mixture.covariance import Gaussians
     from bagmix.mixture.diagonal import DiagonalGaussians
     from bagmix.mixture.family import Mixture
 
@@ -30,12 +32,16 @@ Result = TypeVar("Result")
 Number = TypeVar("Number", bound=np.generic)
 Scored = TypeVar("Scored", bound="Mixture", covariant=True)
 PackedMixture: TypeAlias = kernels.PackedMixture
+PackedForTiles: TypeAlias = kernels.PackedForTiles
+PackedNarrowMixture: TypeAlias = kernels.PackedNarrowMixture
+PackedFullMixture: TypeAlias = kernels.PackedFullMixture
 TiledSample: TypeAlias = kernels.TiledSample
 merge_down = kernels.merge_down
 
 # These keep a call's memory small, and its time short enough for Ctrl-C.
 _MOST_PAIRS = 2**24  # rows times components
 _MOST_TERMS = 2**32  # the same, times columns
+_FEWEST_ROWS = 512  # or the threads would have too few tasks
 _MOST_SHORTLISTED = 2**21
 
 
@@ -66,6 +72,20 @@ def is_narrow(count: int, n_columns: int) -> bool:
     return n_columns <= kernels.MOST_NARROW_COLUMNS and count * max(n_columns, 4) <= 1024
 
 
+def is_narrow_full(count: int, n_columns: int) -> bool:
+    return n_columns <= kernels.MOST_NARROW_FULL_COLUMNS and count * n_columns <= 256
+
+
+def whiteners(covariances: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """The inverses of the lower Cholesky factors, and which of the covariances are positive definite."""
+    return kernels.whiteners(np.ascontiguousarray(covariances), thread_count())
+
+
+def exceed(covariances: Floats, floors: Floats) -> NDArray[np.bool_]:
+    """Which covariances are above the diagonal matrix of their floors, in every direction."""
+    return kernels.exceed(np.ascontiguousarray(covariances), np.ascontiguousarray(floors), thread_count())
+
+
 def _screen_pays(means: Floats, exact: bool) -> bool:
     """Below these sizes, turning a row into integers costs more than the screen saves."""
     return not exact and len(means) >= 48 and means.shape[1] >= 12
@@ -86,22 +106,22 @@ class Scorer(Generic[Scored]):
     def __init__(self, model: Scored, exact: bool) -> None:
         self.model, self.exact, self.cutoff = model, exact, model.cutoff(exact)
         self.n_components, self.n_features = model.means.shape
-        self.batch_rows = min(_MOST_PAIRS // self.n_components, _MOST_TERMS // model.means.size)
-        self.is_narrow = is_narrow(self.n_components, self.n_features)
+        terms = self.n_components * math.prod(model.moments_shape)
+        self.batch_rows = min(_MOST_PAIRS // self.n_components, max(_MOST_TERMS // terms, _FEWEST_ROWS))
+        self.is_narrow = model.is_narrow
 
     def __reduce__(self) -> tuple[object, ...]:
         return Scorer, (self.model, self.exact)  # another machine may need another packing
 
     @cached_property
-    def _packed(self) -> PackedMixture:
+    def _packed(self) -> PackedMixture | PackedFullMixture:
         return self.model.packed(self.exact)
 
-    def _packed_narrow(self, anchors: Floats) -> kernels.PackedNarrowMixture:
-        return kernels.PackedNarrowMixture(self.model.weights, self.model.means, self.model.diagonals(), anchors)
-
     @cached_property
-    def _for_scores(self) -> tuple[PackedMixture | kernels.PackedNarrowMixture, Callable[[Matrix], Floats]]:
-        return (self._packed_narrow(self.model.means), as_either_float) if self.is_narrow else (self._packed, as_floats)
+    def _for_scores(self) -> tuple[PackedMixture | PackedForTiles, Callable[[Matrix], Floats]]:
+        if self.is_narrow:
+            return self.model.packed_narrow(self.model.means), as_either_float
+        return self._packed, as_floats
 
     def statistics(self, rows: Block, about: "Mixture | None" = None) -> MixtureStatistics:
         """Rows are assigned under this mixture. The sums are about its means, or those of `about`."""
@@ -120,12 +140,12 @@ class Scorer(Generic[Scored]):
     ) -> Iterator[ScoredRows]:
         """Like `accumulate`. It yields each batch, with its rows' scores, once that has been added."""
         about, sums = total._model.means, (total.counts, total.centred_sums, total.centred_squares)
-        if self.is_narrow and groups is None:
-            packed, cutoff = self._packed_narrow(about), self.cutoff if cutoff is None else cutoff
+        if self.is_narrow and groups is None and total._model.moments_shape == self.model.moments_shape:
+            packed, cutoff = self.model.packed_narrow(about), self.cutoff if cutoff is None else cutoff
             for batch in self._batches(rows, as_either_float):
                 unit, weights = _in_float32(batch.weights)
                 scores, moments = _run(packed.statistics, batch, cutoff, weights)
-                for whole, part in zip(sums, (moments[:, 0], moments[:, 1::2], moments[:, 2::2]), strict=True):
+                for whole, part in zip(sums, moments, strict=True):
                     whole += unit * part
                 total.log_likelihood += (scored := ScoredRows(batch, scores)).total()
                 yield scored
@@ -209,6 +229,7 @@ class TruncatedScorer(Scorer[Scored]):
         return TruncatedScorer, (self.model, self.cells_of, self.is_candidate)
 
     def _posteriors(self, rows: Block, cutoff: float | None = None) -> Iterator[tuple[Block, kernels.Posterior]]:
+        assert isinstance(self._packed, PackedMixture)
         for batch in self._batches(rows):
             order = np.argsort((cells := self.cells_of(batch)).astype(np.int16), kind="stable")
             batch, cutoff = batch.take(order), self.cutoff if cutoff is None else cutoff
@@ -237,7 +258,7 @@ def _in_float32(weights: Floats | None) -> tuple[float, Floats | None]:
 def scorer_of(
     owner: object, names: Sequence[str], build: Callable[..., Family], exact: bool, kept_for: object = None
 ) -> Scorer[Family]:
-    """The scorer of the mixture built from these attributes. It is kept until they change, by any means."""
+    """The scorer of the mixture built from these attributes. It is kept until they are set or edited."""
 
     def fresh() -> tuple[Scorer[Family], Snapshot]:
         return Scorer(build(*(getattr(owner, name) for name in names)), exact), Snapshot(owner, names)
@@ -246,20 +267,20 @@ def scorer_of(
 
 
 class ClassTable:
-    """Each class's adapted mixture for each cell, packed so that a row is scored under all the classes at once."""
+    """Each class's diagonal mixture for each cell, packed so that a row is scored under all the classes at once."""
 
     n_bytes = staticmethod(kernels.ClassTable.n_bytes)
 
     def __init__(
         self,
-        background: Scorer["DiagonalGaussians"],
+        background: Scorer["Gaussians"],
         n_cells: int,
         n_classes: int,
-        models_of: Callable[[int], Iterable["DiagonalGaussians"]],
+        models_of: Callable[[int], Iterable["Gaussians"]],
     ) -> None:
         """`models_of(cell)` gives the classes' mixtures in turn."""
         self._background, self._n_classes = background, n_classes
-        self._table = kernels.ClassTable(n_cells, n_classes, background._packed)
+        self._table = kernels.ClassTable(n_cells, n_classes, cast(PackedMixture, background._packed))
 
         def pack(cell: int) -> None:
             self._table.pack(cell, ((model.weights, model.means, model.variances) for model in models_of(cell)))
@@ -311,4 +332,5 @@ def fisher_vectors_of_small_bags(
     if all(rows is None for rows in small):
         return np.zeros(len(bags), bool)
     parameters = model.means, model.weights, model.inverse_deviations
-    return kernels.fisher_vectors(scorer._packed, scorer.cutoff, small, *parameters, improved, out, thread_count())
+    packed = cast(PackedMixture, scorer._packed)
+    return kernels.fisher_vectors(packed, scorer.cutoff, small, *parameters, improved, out, thread_count())

@@ -18,9 +18,13 @@ from bagmix.mixture.truncation import MOST_UNTRUNCATED
 from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
 from bagmix.utils.fitting import require_fitted, warn_unconverged
+from bagmix.utils.sklearn_names import translating
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 
 
+@translating(
+    n_components="n_clusters", algorithm=None, copy_x=None, batch_size=None, max_no_improvement=None, init_size=None
+)
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, MixtureEstimator[Centres]):
     """K-means clustering.
 
@@ -154,7 +158,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
             The fitted estimator.
         """
         with self._fitting(X, sample_weight) as rows:
-            self._measure(rows, self._fit(rows, self._tol(rows)))
+            self._measure(rows, self._fit(rows, self._tol(rows)).score)
         if self.max_iter and not self.converged_:
             warn_unconverged(self)
         return self
@@ -196,7 +200,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         ndarray of shape (n_rows, n_clusters)
             Euclidean distances.
         """
-        return self._per_row(_distances, X)
+        return self._per_row(distances_to_centres, X)
 
     def fit_predict(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Integers:
         """`fit`, then each row's nearest centre.
@@ -242,7 +246,11 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         """`last_score` is a row's mean in the last pass of EM, if there was one."""
         if not self.compute_labels:
             self._set_inertia(None, last_score * rows.total_weight(), rows)
-        elif rows.in_memory:
+        else:
+            self._label(rows)
+
+    def _label(self, rows: Source) -> None:
+        if rows.in_memory:
             self._set_inertia(*rows.sum(self._scorer().best_and_total), rows)
         else:
             self._set_inertia(None, rows.sum(self._scorer().total_log_likelihood), rows)
@@ -264,11 +272,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         return len(self.cluster_centers_)
 
     def _given_start(self, rows: Source, rng: np.random.Generator) -> Centres | None:
-        if not isinstance(self.init, str):
+        if not isinstance(self.init, str) and not callable(self.init):
             self._check_start(self.init, rows)
             return Centres.checked(self.init)
         if self.init != "k-means++":
-            raise ValueError(f"init must be 'k-means++' or an array of centres, not {self.init!r}")
+            raise ValueError(
+                f"init must be 'k-means++' or an array of centres, not {self.init!r}; "
+                "bagmix.compat.KMeans has scikit-learn's other starts"
+            )
         return None
 
     def _seed(self, seeding: Seeding, attempt: int) -> Centres:
@@ -290,6 +301,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Mi
         return tags
 
 
-def _distances(scorer: Scorer[Centres], rows: Block) -> Floats:
+def distances_to_centres(scorer: Scorer[Centres], rows: Block) -> Floats:
     parts = [cdist(batch.values, scorer.model.means) for batch in rows.finite_batches()]
     return np.concatenate([np.zeros((0, scorer.n_components)), *parts])

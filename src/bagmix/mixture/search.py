@@ -13,7 +13,8 @@ import numpy as np
 from bagmix.data.blocks import Block
 from bagmix.data.spread import ColumnSpread, or_usual
 from bagmix.mixture.centres import Centres
-from bagmix.mixture.diagonal import DiagonalGaussians, floors_for
+from bagmix.mixture.covariance import floors_for
+from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.kernels import TiledSample, merge_down
 from bagmix.runtime.parallel import on_threads
 from bagmix.utils.typing import Floats

@@ -30,6 +30,7 @@ from bagmix.runtime.progress import progress
 
 _MEMORY = 0.8  # how much the steps before count for, at each online step
 _FEW_ROWS = 2**15
+_FEWEST_SAMPLED = 2**14
 _MOST_TRIES = 6
 _COARSE_STEPS = 16
 _MOST_UNSPLIT = 256  # k-means++ and merging take time in the square of the components
@@ -52,8 +53,9 @@ class Seeding:
     exact: bool
 
     @classmethod
-    def of(cls, rows: Source, count: int, rng: np.random.Generator, exact: bool) -> Self:
-        sample = rows.sample(max(count, min(max(256 * count, 2**14), SAMPLE_BYTES // (4 * rows.n_columns))), rng)
+    def of(cls, rows: Source, count: int, rng: np.random.Generator, exact: bool, rows_each: int = 256) -> Self:
+        size = min(max(rows_each * count, _FEWEST_SAMPLED), SAMPLE_BYTES // (4 * rows.n_columns))
+        sample = rows.sample(max(count, size), rng)
         spread = ColumnSpread.of(sample.values)
         spread.check_scale()
         tame = spread.tame_places(sample.values, count)
@@ -63,6 +65,10 @@ class Seeding:
     @property
     def searches_all_rows(self) -> bool:
         return self.n_rows == len(self.sample) <= self._n_searched
+
+    def on_fewer_rows(self, rows_each: Callable[[int], int]) -> Self:
+        """For a family that needs fewer. `rows_each` is its `seeding_rows`."""
+        return replace(self, sample=self.sample[: max(rows_each(self.sample.n_columns) * self.count, _FEWEST_SAMPLED)])
 
     def rough_centres(self) -> Centres:
         """The quickest start that is of use as it is: split cells, with no spare centres and no online steps."""

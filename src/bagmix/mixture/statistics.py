@@ -11,10 +11,22 @@ if TYPE_CHECKING:
     from bagmix.mixture.family import Mixture
 
 
-def _stored_mixture(value: object, sizes: fields.Sizes) -> object:
-    from bagmix.mixture.diagonal import DiagonalGaussians  # which imports this module
+def _stored_mixture(value: dict[str, object], sizes: fields.Sizes) -> object:
+    from bagmix.mixture.families import family_named  # which imports this module
 
-    return fields.record(DiagonalGaussians).load(value, sizes)
+    family = family_named(str(value.get("covariance_type", "diag")))
+    return fields.record(family).load({name: value[name] for name in value.keys() - {"covariance_type"}}, sizes)
+
+
+def second_moments(axis: str, *, empty: bool = False) -> fields.Field:
+    """The field of squares, or of products."""
+    shapes = (axis, "features"), (axis, "features", "features")
+    return fields.either(*(fields.array(*axes, kinds="f", empty=empty) for axes in shapes))
+
+
+def by_component(values: Floats, like: Floats) -> Floats:
+    """A number for each component, shaped to multiply an array of any rank whose first axis is the components."""
+    return values.reshape((-1,) + (1,) * (like.ndim - 1))
 
 
 class MixtureStatistics:
@@ -28,12 +40,12 @@ class MixtureStatistics:
         The sum of r.
     sums : ndarray of shape (n_components, n_features)
         The sum of r x.
-    squares : ndarray of shape (n_components, n_features)
-        The sum of r x^2.
+    squares : ndarray of shape (n_components, n_features) or (n_components, n_features, n_features)
+        The sum of r x^2 or, under full or tied covariances, of the outer product r x x'.
     centred_sums : ndarray of shape (n_components, n_features)
         The sum of r (x - mean). Statistics are kept about each component's mean, since that loses no precision.
-    centred_squares : ndarray of shape (n_components, n_features)
-        The sum of r (x - mean)^2.
+    centred_squares : ndarray of the shape of `squares`
+        The same for x - mean.
     log_likelihood : float
         The total over the rows.
 
@@ -46,10 +58,12 @@ class MixtureStatistics:
     """
 
     _fields: ClassVar = {
-        "mixture": fields.Field(_stored_mixture, fields.dump).at("_model"),
+        "mixture": fields.Field(
+            _stored_mixture, lambda model: fields.dump(model) | {"covariance_type": model.covariance_type}
+        ).at("_model"),
         "counts": fields.array("components", lowest=0, kinds="f").at("counts"),
         "centred_sums": fields.array("components", "features", kinds="f").at("centred_sums"),
-        "centred_squares": fields.array("components", "features", kinds="f").at("centred_squares"),
+        "centred_squares": second_moments("components").at("centred_squares"),
         "log_likelihood": fields.number().at("log_likelihood"),
     }
 
@@ -75,7 +89,8 @@ class MixtureStatistics:
     @property
     def squares(self) -> Floats:
         """The sum of r x^2."""
-        return self.centred_squares + self._model.means * (self.centred_sums + self.sums)
+        products, means = self._model.products, self._model.means
+        return self.centred_squares + products(means, self.sums) + products(self.centred_sums, means)
 
     def __add__(self, other: object) -> "MixtureStatistics":
         if not isinstance(other, MixtureStatistics):
@@ -98,18 +113,23 @@ class MixtureStatistics:
         return f"<MixtureStatistics of {self.counts.sum():g} rows, {components} components, {features} features>"
 
     def _check_fields(self) -> None:
-        fields.require(self.centred_sums.shape == self._model.means.shape, "the sums and the mixture differ in shape")
+        shapes = self.centred_sums.shape, self.centred_squares.shape[1:]
+        expected = self._model.means.shape, self._model.moments_shape
+        fields.require(shapes == expected, "the sums and the mixture differ in shape")
+
+    def _check_finite(self) -> None:
+        if not np.isfinite(self.centred_squares.sum()):
+            raise ValueError("some rows lie so far from the rest that their squares overflow float32; rescale them")
 
     def _moments(self, prior_counts: Floats | float) -> tuple[Floats, Floats, Floats]:
         """With p = `prior_counts` more rows at each old mean: S1 / (n + p), S2 / (n + p) less its square, p / (n + p).
 
         These are how far each mean moves, the variance about the new mean, and the prior's part of the whole.
         """
-        if not np.isfinite(self.centred_squares.sum()):
-            raise ValueError("some rows lie so far from the rest that their squares overflow float32; rescale them")
+        self._check_finite()
         prior = prior_counts + np.where(self.counts > 0, 0, 1e-200)  # a component with no rows stays as it is
         inverse = 1 / (self.counts + prior)
         shifts = self.centred_sums * inverse[:, None]
-        variances = self.centred_squares * inverse[:, None]
-        variances -= shifts * shifts
+        variances = self.centred_squares * by_component(inverse, self.centred_squares)
+        variances -= self._model.products(shifts, shifts)
         return shifts, variances, prior * inverse

@@ -17,7 +17,7 @@ from bagmix.data.blocks import Block
 from bagmix.data.source import Source
 from bagmix.mixture.centres import Centres
 from bagmix.mixture.diagonal import DiagonalGaussians
-from bagmix.mixture.family import Mixture
+from bagmix.mixture.family import Mixture, Uncorrelated
 from bagmix.mixture.kernels import Family, Scorer, TiledSample, TruncatedScorer
 from bagmix.runtime.pairwise import inner_products
 from bagmix.utils.typing import Floats
@@ -39,7 +39,7 @@ class Cells:
     @classmethod
     def of(cls, model: Mixture, rows: Source, exact: bool) -> Self | None:
         """With the least reach that costs a few of the rows little of their score, or None if that saves little."""
-        if exact or len(model.means) <= MOST_UNTRUNCATED:
+        if exact or len(model.means) <= MOST_UNTRUNCATED or not isinstance(model, Uncorrelated):
             return None
         cells, probe = cls.around(model), Block(rows.sample(_PROBE_ROWS, np.random.default_rng(0)).values)
         whole = Scorer(model, exact=False).log_likelihoods(probe)

@@ -20,8 +20,9 @@ def memory_limit() -> int:
     return _installed() if address_space == resource.RLIM_INFINITY else min(_installed(), address_space)
 
 
-def require_memory(size: float, what: str) -> None:
+def require_memory(size: float, what: str, remedy: str = "") -> None:
     if size > memory_limit():
         raise ValueError(
             f"{what} would need {size / 1e9:,.1f} GB of memory, and there is {memory_limit() / 1e9:,.1f} GB"
+            + (remedy and f". {remedy}")
         )

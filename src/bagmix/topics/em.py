@@ -1,5 +1,6 @@
 """The one variational EM. A model supplies its E step, and the M step of whatever it has besides topics."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -119,6 +120,13 @@ class VariationalEM:
 
     def run(self, corpus: Corpus, topics: Topics, model: TopicModel, learn_topics: bool = True) -> TopicFit:
         """Passes over the corpus until the objective changes by under `tol` for each word in it."""
+        *_, fit = self.passes(corpus, topics, model, learn_topics)
+        return fit
+
+    def passes(
+        self, corpus: Corpus, topics: Topics, model: TopicModel, learn_topics: bool = True
+    ) -> Iterator[TopicFit]:
+        """Like `run`. It yields the one fit as it starts, and again after each pass."""
         corpus.forget_states()
         fit, checkpoint = TopicFit(topics), LoopCheckpoint[tuple[Any, ...]]("em")
 
@@ -133,6 +141,7 @@ class VariationalEM:
                 **stored | {"topics": CHECKPOINTED_TOPICS.load(stored["topics"], {}) if learn_topics else topics}
             )
             vars(model).update(learned)
+        yield fit
         with progress("Fitting the topic model") as advance:
             while len(fit.objectives) < self.max_iter and not fit.converged:
                 totals = corpus.sum(fit.topics, model.expectation(), learn_topics)
@@ -145,4 +154,4 @@ class VariationalEM:
                     fit.topics = CountedTopics(totals.expected, self.smoothing)
                 checkpoint.save_if_due(state)
                 advance(1, objective / n_tokens)
-        return fit
+                yield fit

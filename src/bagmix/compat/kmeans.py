@@ -1,0 +1,185 @@
+"""scikit-learn's k-means."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.cluster import kmeans_plusplus
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import validate_data
+
+from bagmix.compat.arrays import result_type
+from bagmix.data.blocks import Matrix
+from bagmix.data.source import Source
+from bagmix.mixture import kmeans
+from bagmix.mixture.centres import Centres
+from bagmix.mixture.em import MixtureFit, Update
+from bagmix.mixture.kernels import Scorer
+from bagmix.mixture.seeding import Seeding
+from bagmix.mixture.sparse_centres import SparseRows
+from bagmix.utils.arrays import check_sparse
+from bagmix.utils.fitting import draw_seed, require_fitted, seeded, undone_on_failure
+from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
+from bagmix.utils.validation import check_amount, check_choice, check_count, check_weights
+
+_ROUNDING = 1e-14  # of the columns' variance: the squared shift of one coordinate of a centre whose rows stay the same
+_RANDOM_TRIES = 10
+
+
+@dataclass
+class _UntilStill(Update[Centres]):
+    """`tol` bounds the sum of the centres' squared shifts, as a fraction of the columns' mean variance."""
+
+    variance: float
+
+    def has_converged(self, before: MixtureFit[Centres], after: MixtureFit[Centres], tol: float) -> bool:
+        shifts = after.model.means - before.model.means
+        return bool((shifts * shifts).sum() <= self.variance * max(tol, _ROUNDING * shifts.size))
+
+
+class KMeans(kmeans.KMeans):
+    """K-means on dense or sparse rows, with the arguments and attributes of `sklearn.cluster.KMeans`.
+
+    Examples
+    --------
+    >>> from scipy import sparse
+    >>> from bagmix.compat import KMeans
+    >>> X = sparse.csr_array([[1.0, 0, 0], [2, 0, 0], [0, 0, 8], [0, 0, 9]])
+    >>> round(KMeans(2, n_init="auto", random_state=0).fit(X).inertia_, 2)
+    1.0
+    """
+
+    exact = False
+    tol: float
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: str | ArrayLike | Callable[..., ArrayLike] = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: Seed = None,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init  # type: ignore[assignment]
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+
+    def fit(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Runs Lloyd's algorithm from each of `n_init` starts, and keeps the fit of least inertia."""
+        check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))  # Elkan's is a way to the same result
+        check_count("max_iter", self.max_iter)
+        check_amount("tol", self.tol)
+        if isinstance(self.init, str):
+            check_choice("init", self.init, ("k-means++", "random"))
+        if sparse.issparse(X):
+            with undone_on_failure(self):
+                self._fit_sparse(self._sparse_rows(X, sample_weight, reset=True), self.tol)
+        else:
+            with self._fitting(X, sample_weight) as rows:
+                self._fit(rows, self.tol, update=_UntilStill(_mean_variance(rows)))
+                self._label(rows)
+        self.cluster_centers_ = self.cluster_centers_.astype(result_type(X), copy=False)
+        if self.labels_ is not None and (found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:
+            message = f"Only {found} of the {self.n_clusters} clusters have rows; perhaps too few rows are distinct"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    @property
+    def partial_fit(self) -> None:  # type: ignore[override]
+        """scikit-learn's has none, and its tools look for one."""
+        raise AttributeError("bagmix.compat.KMeans has no partial_fit, but bagmix.KMeans has")
+
+    def predict(self, X: RowsLike) -> Integers:
+        """Each row's nearest centre."""
+        return self._sparse_rows(X).nearest(self._centres())[0] if sparse.issparse(X) else super().predict(X)
+
+    def transform(self, X: RowsLike) -> Floats:
+        """The distance from each row to each centre."""
+        if sparse.issparse(X):
+            return np.sqrt(self._sparse_rows(X).squared_distances(self._centres())).astype(result_type(X), copy=False)
+        return self._per_row(kmeans.distances_to_centres, X).astype(result_type(X), copy=False)
+
+    def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of the rows."""
+        if not sparse.issparse(X):
+            return super().score(X, sample_weight=sample_weight)
+        rows = self._sparse_rows(X, sample_weight)
+        return -float((rows.weights * rows.nearest(self._centres())[1]).sum())
+
+    def _centres(self) -> Floats:
+        return self._scorer().model.means
+
+    def _n_tries(self) -> int:
+        is_given = not (isinstance(self.init, str) or callable(self.init))
+        if self.n_init == "auto":
+            return 1 if is_given or self.init == "k-means++" else _RANDOM_TRIES
+        if (count := super()._n_tries()) > 1 and is_given:
+            warnings.warn(f"init gives the centres, so one try is made, and not {count}", RuntimeWarning, stacklevel=4)
+        return 1 if is_given else count
+
+    def _given_start(self, rows: Source, rng: np.random.Generator) -> Centres | None:
+        return None if isinstance(self.init, str) or callable(self.init) else super()._given_start(rows, rng)
+
+    def _seed(self, seeding: Seeding, attempt: int) -> Centres:
+        if self.init == "k-means++":
+            return seeding.centres()
+        return self._plain_start(seeding.sample.values, seeding.sample.weights_or_ones(), seeding.rng)
+
+    def _plain_start(self, rows: Matrix, weights: Floats, rng: np.random.Generator) -> Centres:
+        centres, count = self.init, self.n_clusters
+        if callable(centres):
+            centres = centres(rows, count, random_state=check_random_state(draw_seed(rng)))
+        elif isinstance(centres, str) and centres == "random":
+            centres = rows[rng.choice(len(weights), count, replace=False, p=weights / weights.sum())]
+        elif isinstance(centres, str):
+            centres = kmeans_plusplus(rows, count, sample_weight=weights, random_state=draw_seed(rng))[0]
+        centres = centres.toarray() if sparse.issparse(centres) else centres  # type: ignore[union-attr]
+        self._check_start(centres, Source.of(rows))
+        return Centres.checked(centres)
+
+    def _sparse_rows(self, X: Matrix, sample_weight: ArrayLike | None = None, reset: bool = False) -> SparseRows:
+        if not reset:
+            require_fitted(self)
+        matrix = validate_data(self, check_sparse(X), reset=reset, accept_sparse="csr")
+        return SparseRows(matrix, check_weights(sample_weight, matrix.shape[0]))
+
+    def _fit_sparse(self, rows: SparseRows, tol: float) -> None:
+        self._check_size(Source.of(rows.matrix, rows.weights))
+        rng, least_shift = seeded(self.random_state), tol * rows.mean_variance()
+
+        def attempt(_: int) -> tuple[float, Floats, Integers, int]:
+            start = self._plain_start(rows.matrix, rows.weights, rng).means
+            centres, n_iter = rows.lloyd(start, self.max_iter, least_shift)
+            labels, distances = rows.nearest(centres)
+            return float((rows.weights * distances).sum()), centres, labels, n_iter
+
+        self.inertia_, centres, self.labels_, self.n_iter_ = min(
+            map(attempt, range(self._n_tries())), key=lambda each: each[0]
+        )
+        self._set_mixture(Centres.checked(centres))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float64", "float32"]
+        return tags
+
+
+def _mean_variance(rows: Source) -> float:
+    one = Scorer(Centres.checked(rows.sample(1, np.random.default_rng(0)).values), exact=True)
+    return max(float(rows.sum(one.statistics)._moments(0)[1].mean()), 0)

@@ -1,0 +1,271 @@
+"""scikit-learn's two Gaussian mixtures."""
+
+import warnings
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from bagmix.compat.arrays import result_type
+from bagmix.data.blocks import Block
+from bagmix.data.source import Source
+from bagmix.mixture import bayesian
+from bagmix.mixture.centres import Centres
+from bagmix.mixture.covariance import Gaussians
+from bagmix.mixture.density import DensityEstimator, LikelihoodEstimator
+from bagmix.mixture.em import MixtureFit
+from bagmix.mixture.kernels import Scorer, scorer_of
+from bagmix.mixture.kmeans_plus_plus import spread_centres
+from bagmix.mixture.seeding import Seeding
+from bagmix.mixture.starts import completed, seeded_gaussians
+from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.runtime.watched import Watched
+from bagmix.utils import fields
+from bagmix.utils.fitting import require_fitted
+from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
+from bagmix.utils.validation import check_amount, check_choice, check_count
+
+_STARTS = "kmeans", "k-means++", "random", "random_from_data"
+
+
+class _AsInSklearn(DensityEstimator):
+    reg_covar: float
+    init_params: str
+    verbose_interval: int
+    precisions_cholesky_ = Watched()
+    variance_floor, _fewest_passes = 0.0, 0  # so only `reg_covar` is done to a covariance that float32 can use
+
+    @property
+    def exact(self) -> bool:  # type: ignore[override]
+        """From a given start, no shortcut is taken, so that the iterations are scikit-learn's own."""
+        return getattr(self, "means_init", None) is not None
+
+    def predict(self, X: RowsLike) -> Integers:
+        """Each row's most probable component."""
+        return super().predict(X).astype(np.intp)
+
+    def fit_predict(self, X: RowsLike, y: object = None) -> Integers:  # type: ignore[override]
+        """`fit`, then `predict` on the same rows."""
+        return self.fit(X).predict(X)
+
+    def sample(self, n_samples: int = 1) -> tuple[Floats, Integers]:  # type: ignore[override]
+        """Random rows, in the order of their components, and the component of each."""
+        rows, components = super().sample(n_samples)
+        order = np.argsort(components, kind="stable")
+        return rows[order], components[order]
+
+    def _check_arguments(self, rows: Source) -> None:
+        check_amount("reg_covar", self.reg_covar)
+        check_choice("init_params", self.init_params, _STARTS)
+        check_count("verbose_interval", self.verbose_interval)
+        if len(rows) < 2:
+            raise ValueError("a mixture needs two rows or more, but there is 1 sample")
+
+    def _plain_start(self, seeding: Seeding) -> Gaussians:
+        """For every `init_params` but "kmeans"."""
+        sample, count = seeding.sample, seeding.count
+        means = spread_centres(sample, count, seeding.rng) if self.init_params == "k-means++" else sample.values[:count]
+        blank = replace(self._family.at(Centres.checked(means), 0.0, seeding.spread.variances), ridge=self.reg_covar)
+        statistics = blank.zero_statistics()
+        statistics.counts += 1  # each component has the one row at its mean
+        if self.init_params == "random":
+            statistics = _at_random(blank, sample, seeding.rng)
+        return blank.maximised(statistics)
+
+    def _set_mixture(self, model: Gaussians) -> None:
+        super()._set_mixture(model)
+        self.precisions_, self.precisions_cholesky_ = model.inverted(model.shown), model.precision_factors()
+
+    def _warn_if_unconverged(self) -> None:
+        if self.max_iter and not self.converged_:
+            message = f"The best start did not converge in {self.max_iter} iterations; raise max_iter or tol"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def _at_random(model: Gaussians, sample: Block, rng: np.random.Generator) -> MixtureStatistics:
+    """The statistics of random responsibilities."""
+    shares, total = rng.random((len(model.means), len(sample))), model.zero_statistics()
+    for k, weights in enumerate(shares / shares.sum(axis=0)):
+        one = model.at(Centres.checked(model.means[k : k + 1]))
+        own = Scorer(one, exact=True).statistics(Block(sample.values, weights))
+        total.counts[k], total.centred_sums[k] = own.counts[0], own.centred_sums[0]
+        total.centred_squares[k] = own.centred_squares[0]
+    return total
+
+
+class GaussianMixture(_AsInSklearn, LikelihoodEstimator):
+    """A mixture of Gaussians, with the arguments and attributes of `sklearn.mixture.GaussianMixture`.
+
+    Examples
+    --------
+    >>> from bagmix.compat import GaussianMixture
+    >>> X = np.random.default_rng(0).normal(size=(200, 2)) + 9 * (np.arange(200) % 2)[:, None]
+    >>> GaussianMixture(2, reg_covar=1e-4, random_state=0).fit(X).covariances_.shape
+    (2, 2, 2)
+    """
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float = 1e-6,
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weights_init: ArrayLike | None = None,
+        means_init: ArrayLike | None = None,
+        precisions_init: ArrayLike | None = None,
+        random_state: Seed = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weights_init = weights_init
+        self.means_init = means_init
+        self.precisions_init = precisions_init
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+
+    def fit(self, X: RowsLike, y: object = None) -> Self:
+        """Runs EM from each of `n_init` starts, and keeps the fit of highest likelihood."""
+        with self._fitting(X, None) as rows:
+            self._check_arguments(rows)
+            fit = self._fit(rows, self.tol)
+            self.lower_bound_, self.lower_bounds_ = fit.score, fit.history
+            for name in "weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_":
+                setattr(self, name, getattr(self, name).astype(result_type(X), copy=False))
+        self._warn_if_unconverged()
+        return self
+
+    def predict_proba(self, X: RowsLike) -> Floats:
+        """Each component's responsibility for each row."""
+        return super().predict_proba(X).astype(self._result_type(X), copy=False)
+
+    def score_samples(self, X: RowsLike) -> Floats:
+        """Each row's log-likelihood."""
+        return super().score_samples(X).astype(self._result_type(X), copy=False)
+
+    def _result_type(self, X: RowsLike) -> np.dtype:
+        return np.result_type(result_type(X), result_type(self.weights_))
+
+    def _given_start(self, rows: Source, rng: np.random.Generator) -> Gaussians | None:
+        count = self.n_components
+        shapes = {"weights_init": (count,), "means_init": (count, rows.n_columns)}
+        for name, shape in (shapes | {"precisions_init": self._family.shape(count, rows.n_columns)}).items():
+            if (given := getattr(self, name)) is not None and np.shape(given) != shape:
+                raise ValueError(f"{name} must have the shape {shape}, not {np.shape(given)}")
+        if self._is_warm():
+            self._check_start(self.means_, rows)
+            return replace(self._scorer().model, ridge=self.reg_covar, tame_variances=np.asarray(self._tame_variances))
+        if self.means_init is None:
+            return None
+        seeding = Seeding.of(rows, count, rng, self.exact)
+        return self._with_given(completed(seeding, self._family, 0.0, None, self.means_init, None, self.reg_covar))
+
+    def _seed(self, seeding: Seeding, attempt: int) -> Gaussians:
+        if self.init_params != "kmeans":
+            return self._with_given(self._plain_start(seeding))
+        return self._with_given(seeded_gaussians(seeding, self._family, 0.0, attempt, self.reg_covar))
+
+    def _with_given(self, start: Gaussians) -> Gaussians:
+        if self.weights_init is not None:
+            with fields.naming("in weights_init,"):
+                start = replace(start, weights=start.checked(self.weights_init, start.means, start.shown).weights)
+        if self.precisions_init is not None:
+            with fields.naming("in precisions_init,"):
+                given = start.checked(start.weights, start.means, self.precisions_init)
+            start = replace(start, covariances=start.from_shown(start.inverted(given.shown), *start.means.shape))
+        return start
+
+    def _begun(self, given: Gaussians, rows: Source) -> MixtureFit[Gaussians]:
+        """A warm start measures its first gain from the last fit."""
+        return MixtureFit(given, getattr(self, "lower_bound_", -np.inf) if self._is_warm() else -np.inf)
+
+    def _scorer(self) -> Scorer[Gaussians]:
+        """As in scikit-learn, the model is what `precisions_cholesky_` says. Programs set that by hand."""
+        require_fitted(self)
+        family = self._fitted_family
+        if "precisions_cholesky_" not in vars(self):
+            return Scorer(family.checked(self.weights_, self.means_, self.covariances_), exact=True)
+
+        def build(weights: Floats, means: Floats, factors: Floats) -> Gaussians:
+            return family.checked(weights, means, family.from_precision_factors(np.asarray(factors, np.float64)))
+
+        return scorer_of(self, ("weights_", "means_", "precisions_cholesky_"), build, exact=True)
+
+
+class BayesianGaussianMixture(_AsInSklearn, bayesian.BayesianGaussianMixture):
+    """A variational mixture, with the arguments and attributes of `sklearn.mixture.BayesianGaussianMixture`.
+
+    Examples
+    --------
+    >>> from bagmix.compat import BayesianGaussianMixture
+    >>> X = np.random.default_rng(0).normal(size=(400, 1)) + 30 * (np.arange(400) % 2)[:, None]
+    >>> int((BayesianGaussianMixture(n_components=5, random_state=0).fit(X).weights_ > 0.05).sum())
+    2
+    """
+
+    exact = True  # `tol` is for the whole bound, and is finer than what dropped components would add to that
+
+    def __init__(
+        self,
+        *,
+        n_components: int = 1,
+        covariance_type: str = "full",
+        tol: float = 1e-3,
+        reg_covar: float = 1e-6,
+        max_iter: int = 100,
+        n_init: int = 1,
+        init_params: str = "kmeans",
+        weight_concentration_prior_type: str = "dirichlet_process",
+        weight_concentration_prior: float | None = None,
+        mean_precision_prior: float | None = None,
+        mean_prior: ArrayLike | None = None,
+        degrees_of_freedom_prior: float | None = None,
+        covariance_prior: ArrayLike | None = None,
+        random_state: Seed = None,
+        warm_start: bool = False,
+        verbose: int = 0,
+        verbose_interval: int = 10,
+    ) -> None:
+        self.n_components = n_components
+        self.covariance_type = covariance_type
+        self.tol = tol
+        self.reg_covar = reg_covar
+        self.max_iter = max_iter
+        self.n_init = n_init
+        self.init_params = init_params
+        self.weight_concentration_prior_type = weight_concentration_prior_type
+        self.weight_concentration_prior = weight_concentration_prior
+        self.mean_precision_prior = mean_precision_prior
+        self.mean_prior = mean_prior
+        self.degrees_of_freedom_prior = degrees_of_freedom_prior
+        self.covariance_prior = covariance_prior
+        self.random_state = random_state
+        self.warm_start = warm_start
+        self.verbose = verbose
+        self.verbose_interval = verbose_interval
+
+    def fit(self, X: RowsLike, y: object = None) -> Self:  # type: ignore[override]
+        """Updates the posterior from each of `n_init` starts, and keeps the fit of highest lower bound."""
+        with self._fitting(X, None) as rows:
+            self._check_arguments(rows)
+            self._fit_posterior(rows, self.reg_covar)
+        self._warn_if_unconverged()
+        return self
+
+    def _seed(self, seeding: Seeding, attempt: int) -> Gaussians:
+        return super()._seed(seeding, attempt) if self.init_params == "kmeans" else self._plain_start(seeding)
