@@ -44,7 +44,7 @@ def run(names: list[str]) -> None:
     datasets.CACHE.mkdir(parents=True, exist_ok=True)
     store, machine = datasets.CACHE / "compare.json", table.machine()
     page = (datasets.CACHE if datasets.SMOKE else datasets.ROOT / "docs") / "performance.md"
-    # Rows from another machine or thread count are kept apart, never mixed into this table.
+    # Rows that were measured only on another machine or thread count get a table of their own.
     stored = json.loads(store.read_text()) if store.exists() else {}
     results = stored.setdefault(machine, {"peak": 0, "rows": {}})
     results["peak"] = peak = max(results["peak"], peak_rate())
@@ -54,9 +54,13 @@ def run(names: list[str]) -> None:
             print(name, table.line(row, peak), flush=True)
             results["rows"][name].append(asdict(row))
             store.write_text(json.dumps(stored, indent=1))
-    rows = [Row(**fields) for name in COMPARISONS for fields in results["rows"].get(name, [])]
-    pages.rewrite(page, "table", table.markdown(rows, machine, peak))
-    print(f"Wrote {page}: {len(rows)} rows, {sum(row.verdict.startswith('missed') for row in rows)} missed")
+    tables, left = [], list(COMPARISONS)
+    for each in sorted(stored, key=lambda each: each != machine):
+        if rows := [Row(**fields) for name in left for fields in stored[each]["rows"].get(name, [])]:
+            tables.append(table.markdown(rows, each, stored[each]["peak"]))
+            print(f"{each}: {len(rows)} rows, {sum(row.verdict.startswith('missed') for row in rows)} missed")
+        left = [name for name in left if name not in stored[each]["rows"]]
+    pages.rewrite(page, "table", "\n\n".join(tables))
 
 
 if __name__ == "__main__":

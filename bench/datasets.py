@@ -1,6 +1,6 @@
 """The benchmarks' inputs, made from the data sets in BAGMIX_DATA and cached in build/bench.
 
-All are real but the pathology-shaped rows, which have that field's width and are made from SIFT descriptors.
+All are real but the blobs, and the pathology-shaped rows, which have that field's width and are made from SIFT.
 BAGMIX_BENCH_SMOKE=1 makes everything tiny.
 """
 
@@ -11,6 +11,8 @@ from functools import cache, wraps
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from PIL import Image
 from scipy import sparse
 from sklearn.datasets import load_digits, load_iris, load_sample_image, load_wine, make_blobs
 from sklearn.feature_extraction.text import CountVectorizer
@@ -112,6 +114,49 @@ def pixels(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
     # Noise of one grey level undoes the rounding, or a component could win by shrinking onto one value.
     values = ((rng.permutation(values) + rng.random(values.shape)) / 256).astype(np.float32)
     return values[: sized(250_000, 1000)], values[250_000:]
+
+
+@_cached
+def _picture_rows(kind: str) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    paths = scenes("train")[0] if kind == "patches" else labelled_files(DATA / "corel50" / "test")[0][: sized(500, 15)]
+    parts = []
+    for number in rng.permutation(len(paths)):
+        picture = np.asarray(Image.open(paths[number]).convert("L" if kind == "patches" else "RGB"))
+        if kind == "patches":
+            windows = sliding_window_view(picture, (8, 8))
+            parts.append(windows[tuple(rng.integers(windows.shape[:2], size=(_ROWS_AN_IMAGE, 2)).T)].reshape(-1, 64))
+        else:
+            parts.append(rng.choice(picture.reshape(-1, 3), 2400))
+    values = np.concatenate(parts)
+    return ((values + rng.random(values.shape)) / 256).astype(np.float32)  # with noise, as in `pixels`
+
+
+def _correlated_blobs(n_rows: int, n_columns: int, count: int) -> np.ndarray:
+    rng = np.random.default_rng(0)
+    labels, values = rng.integers(count, size=n_rows), rng.normal(size=(n_rows, n_columns))
+    for label in range(count):
+        mixing = rng.normal(size=(n_columns, n_columns)) / np.sqrt(n_columns) + np.eye(n_columns)
+        values[labels == label] = values[labels == label] @ mixing + 2 * rng.normal(size=n_columns)
+    return values.astype(np.float32)
+
+
+def correlated(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Float32 rows to fit full covariances to, and a fifth as many held out, from other pictures or speakers.
+
+    "patches" are 8 x 8 grey patches of scene15, "colours" are pixels of corel50, "speech" is the first 32 columns of
+    the speech rows, and "loudness" is the first alone. "blobs" and "few blobs" are 32 and 8 made-up Gaussians.
+    """
+    makers = {
+        "patches": lambda: _picture_rows("patches"),
+        "colours": lambda: _picture_rows("colours"),
+        "speech": lambda: _rows("speech")[::4, :32],
+        "loudness": lambda: _rows("speech")[::4, :1],
+        "blobs": lambda: _correlated_blobs(sized(60_000, 600), 32, 32),
+        "few blobs": lambda: _correlated_blobs(2400, 10, 8),
+    }
+    values = np.array(makers[name](), order="C")
+    return values[: 5 * len(values) // 6], values[5 * len(values) // 6 :]
 
 
 def small_table(name: str) -> tuple[np.ndarray, int]:

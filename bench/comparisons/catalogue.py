@@ -3,9 +3,21 @@
 from functools import partial
 from itertools import product
 
-from bench.comparisons import classifiers, codebooks, fits, images, kernels, scaling, shapes, topic_fits, topics
+from bench.comparisons import (
+    classifiers,
+    codebooks,
+    covariances,
+    fits,
+    images,
+    kernels,
+    scaling,
+    shapes,
+    topic_fits,
+    topics,
+)
 
 _LDA_SIZES = [*product(["ap", "news"], [20, 100, 500, 1000]), ("few posts", 500), ("scenes", 30)]
+_FULL_SIZES = [("speech", 32, 15), ("blobs", 32, 15), ("patches", 64, 15), ("colours", 8, 30)]
 
 COMPARISONS = {
     **{f"lda-{name.split()[-1]}-{count}": partial(topic_fits.default_fit, name, count) for name, count in _LDA_SIZES},
@@ -19,6 +31,9 @@ COMPARISONS = {
     "mixture-sift": partial(fits.mixture, "sift", 30),
     "mixture-speech": partial(fits.mixture, "speech", 15),
     "mixture-pathology": partial(fits.mixture, "pathology", 5),
+    **{f"full-{name}": partial(covariances.full, name, *rest) for name, *rest in _FULL_SIZES},
+    "bic": covariances.choice_by_bic,
+    "bayesian": covariances.bayesian,
     "kmeans": fits.kmeans,
     "narrow": shapes.narrow,
     "small": shapes.small,
