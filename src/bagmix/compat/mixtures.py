@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -27,6 +28,7 @@ from bagmix.utils.fitting import require_fitted
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 from bagmix.utils.validation import check_amount, check_choice, check_count
 
+_FLOAT32_NATS = 80  # a responsibility any further below the largest is lost to underflow
 _STARTS = "kmeans", "k-means++", "random", "random_from_data"
 
 
@@ -45,6 +47,10 @@ class _AsInSklearn(DensityEstimator):
     def predict(self, X: RowsLike) -> Integers:
         """Each row's most probable component."""
         return super().predict(X).astype(np.intp)
+
+    def predict_proba(self, X: RowsLike) -> Floats:
+        """Each component's responsibility for each row."""
+        return self._per_row(partial(Scorer.responsibilities, cutoff=_FLOAT32_NATS), X)
 
     def fit_predict(self, X: RowsLike, y: object = None) -> Integers:  # type: ignore[override]
         """`fit`, then `predict` on the same rows."""
@@ -158,6 +164,17 @@ class GaussianMixture(_AsInSklearn, LikelihoodEstimator):
         """Each row's log-likelihood."""
         return super().score_samples(X).astype(self._result_type(X), copy=False)
 
+    def _n_parameters(self) -> int:
+        """Programs that work out a criterion of their own call this, although it is private in scikit-learn."""
+        return self._scorer().model.n_parameters()
+
+    def _sampled_model(self) -> Gaussians:
+        require_fitted(self)
+        try:
+            return self._fitted_family.checked(self.weights_, self.means_, self.covariances_)
+        except ValueError:  # rounding to float32 can make a thin covariance singular, but not its factor
+            return self._scorer().model
+
     def _result_type(self, X: RowsLike) -> np.dtype:
         return np.result_type(result_type(X), result_type(self.weights_))
 
@@ -195,7 +212,7 @@ class GaussianMixture(_AsInSklearn, LikelihoodEstimator):
         return MixtureFit(given, getattr(self, "lower_bound_", -np.inf) if self._is_warm() else -np.inf)
 
     def _scorer(self) -> Scorer[Gaussians]:
-        """As in scikit-learn, the model is what `precisions_cholesky_` says. Programs set that by hand."""
+        """As in scikit-learn, scores follow what `precisions_cholesky_` says. Programs set that by hand."""
         require_fitted(self)
         family = self._fitted_family
         if "precisions_cholesky_" not in vars(self):

@@ -35,7 +35,8 @@ def parameter_names(cls: type) -> list[str]:
 def taken_apart(instance: object) -> Stored:
     cls = type(instance)
     if class_named(cls.__name__) is not cls:
-        raise ValueError(f"a model file cannot hold {_describe(instance)}")
+        remedy = "; use pickle or joblib, as with scikit-learn" * cls.__module__.startswith("bagmix.compat")
+        raise ValueError(f"a model file cannot hold {_describe(instance)}{remedy}")
     rest = dict(sorted(vars(instance).items()))
     parameters = {name: rest.pop(name) for name in parameter_names(cls) if name in rest}
     if cls.__name__ in sklearn_steps.STEPS:

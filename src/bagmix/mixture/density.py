@@ -158,7 +158,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
         components : ndarray of shape (n_samples,)
             The component that each was drawn from.
         """
-        model = self._scorer().model
+        model = self._sampled_model()
         check_count("n_samples", n_samples)
         rng = seeded(self.random_state if random_state is None else random_state)
         components = rng.choice(len(self.weights_), n_samples, p=self.weights_ / self.weights_.sum(dtype=np.float64))
@@ -184,12 +184,18 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
     def _is_warm(self) -> bool:
         if not (self.warm_start and self.__sklearn_is_fitted__()):
             return False
+        self._check_same_family("warm_start")
+        return True
+
+    def _check_same_family(self, what: str) -> None:
         if self._family is not self._fitted_family:
             raise ValueError(
-                f"warm_start goes on from {self._fitted_type!r} covariances, but covariance_type is now "
+                f"{what} goes on from {self._fitted_type!r} covariances, but covariance_type is now "
                 f"{self.covariance_type!r}"
             )
-        return True
+
+    def _sampled_model(self) -> Gaussians:
+        return self._scorer().model
 
     def _floor(self) -> float:
         check_amount("variance_floor", self.variance_floor)

@@ -170,6 +170,8 @@ class GaussianMixture(LikelihoodEstimator):
         GaussianMixture
             Ready to use, with no `fit`.
         """
+        if hasattr(mixture, "weight_concentration_"):
+            raise ValueError("a Bayesian mixture scores by its posterior; for its plain mixture, use from_parameters")
         check_is_fitted(mixture)
         options["covariance_type"] = mixture.covariance_type
         return cls.from_parameters(mixture.weights_, mixture.means_, mixture.covariances_, **options)
@@ -235,6 +237,8 @@ class GaussianMixture(LikelihoodEstimator):
             The fitted estimator.
         """
         with self._fitting(X, sample_weight, reset=not self.__sklearn_is_fitted__()) as rows:
+            if self.__sklearn_is_fitted__():
+                self._check_same_family("partial_fit")
             self._fit_batch(rows)
         return self
 
@@ -331,4 +335,6 @@ class GaussianMixture(LikelihoodEstimator):
         return completed(seeding, self._family, self._floor(), weights, means, covariances)
 
     def _seed(self, seeding: Seeding, attempt: int) -> Gaussians:
+        if self._family is DiagonalGaussians:  # the search then finds the mixture itself, and not just a start
+            return seeding.gaussians(self._floor(), attempt)
         return seeded_gaussians(seeding, self._family, self._floor(), attempt)

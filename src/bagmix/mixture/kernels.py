@@ -178,9 +178,9 @@ class Scorer(Generic[Scored]):
         best, scores = self.best_and_scores(rows)
         return best, ScoredRows(rows, scores).total()
 
-    def responsibilities(self, rows: Block) -> Floats:
+    def responsibilities(self, rows: Block, cutoff: float | None = None) -> Floats:
         result = np.zeros((len(rows), self.n_components))
-        for batch, posterior in self._posteriors(rows):
+        for batch, posterior in self._posteriors(rows, cutoff):
             compressed = posterior.responsibility, posterior.component, posterior.start
             dense = sparse.csr_array(compressed, (len(batch), self.n_components)).toarray()
             result[batch.first - rows.first :][: len(batch)] = dense / dense.sum(

@@ -13,7 +13,7 @@ from bagmix.runtime.parallel import on_threads
 from bagmix.utils.typing import Floats, Integers
 
 _MOST_DISTANCES = 2**20
-_MOST_ROWS = 2048
+_MOST_ROWS = 1024
 
 
 class SparseRows:
@@ -44,19 +44,34 @@ class SparseRows:
 
     def lloyd(self, centres: Floats, max_iter: int, least_shift: float) -> tuple[Floats, int]:
         """Stops when the centres' squared shifts sum to `least_shift` or less. Returns them, and the passes made."""
-        n_iter, shift = 0, np.inf
+        n_iter, shift, count = 0, np.inf, len(centres)
+        by_column, before = np.ascontiguousarray(centres.T), np.full(len(self.weights), -1)
+        sums = np.zeros_like(by_column)
         while n_iter < max_iter and shift > least_shift:
-            moved = self._means(*self.nearest(centres), centres)
-            centres, shift, n_iter = moved, float(((moved - centres) ** 2).sum()), n_iter + 1
-        return centres, n_iter
+            labels = self._without_empty_clusters(*self.nearest(by_column.T), count)
+            self._move_rows(sums, before, labels)
+            totals = np.bincount(labels, self.weights, count)
+            moved = sums / np.where(totals > 0, totals, 1)
+            moved[:, totals == 0] = by_column[:, totals == 0]
+            shifts = np.subtract(moved, by_column, out=by_column if n_iter else None)
+            by_column, before, shift, n_iter = moved, labels, float(np.einsum("dk,dk->", shifts, shifts)), n_iter + 1
+        return np.ascontiguousarray(by_column.T), n_iter
 
-    def _means(self, labels: Integers, distances: Floats, old: Floats) -> Floats:
-        """An empty cluster takes one of the rows that lie farthest from their centres."""
-        if len(empty := np.flatnonzero(np.bincount(labels, self.weights, len(old)) == 0)):
+    def _without_empty_clusters(self, labels: Integers, distances: Floats, count: int) -> Integers:
+        """Each takes one of the rows that lie farthest from their centres."""
+        if len(empty := np.flatnonzero(np.bincount(labels, self.weights, count) == 0)):
             labels[np.argsort(-distances * (self.weights > 0), kind="stable")[: len(empty)]] = empty
-        totals = np.bincount(labels, self.weights, len(old))[:, None]
-        members = sparse.csr_array((self.weights, (labels, np.arange(len(labels)))), (len(old), len(labels)))
-        return np.divide((members @ self.matrix).toarray(), totals, out=old.copy(), where=totals > 0)
+        return labels
+
+    def _move_rows(self, sums: Floats, before: Integers, after: Integers) -> None:
+        """Updates the [columns, clusters] sums for the rows that changed cluster, which are soon few."""
+        changed = np.flatnonzero(before != after)
+        rows = self.matrix[changed]
+        lengths, firsts = np.diff(rows.indptr), rows.indices.astype(np.intp) * sums.shape[1]
+        values = rows.data * np.repeat(self.weights[changed], lengths)
+        np.add.at(sums.reshape(-1), firsts + np.repeat(after[changed], lengths), values)
+        if before[0] >= 0:
+            np.subtract.at(sums.reshape(-1), firsts + np.repeat(before[changed], lengths), values)
 
 
 def _nearest_in_part(by_column: Floats, halves: Floats, part: sparse.csr_array) -> tuple[Integers, Floats]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from bagmix.data.blocks import Block
@@ -18,7 +19,6 @@ from bagmix.mixture.seeding import Seeding
 _SPARE_PASSES = 4
 _FEW_ROWS = 2**12
 _ROWS_A_COLUMN = 16  # for each component. With fewer, noise in the covariances decides what is merged
-_DIAGONAL_FLOOR = 1e-6
 
 
 def completed(
@@ -41,30 +41,37 @@ def completed(
 def seeded_gaussians(
     seeding: Seeding, family: type[Gaussians], floor: float, attempt: int, ridge: float = 0.0
 ) -> Gaussians:
-    """Tied and spherical covariances start from k-means, and so do clusters that lie well apart.
+    """Tied and spherical covariances start from k-means, and so do full ones if the clusters lie well apart.
 
     Where clusters overlap, k-means may leave two under one component, and EM never parts them. So full covariances
     start with spare components, which are merged away. If that loses likelihood, the rows are not that many clusters,
     and a diagonal mixture is the better start. So it is if there are few rows.
+
+    The search for that mixture keeps the highest likelihood. In a discrete column that is a spike on each value,
+    whatever the clusters are, so such rows start from k-means too.
     """
-    if family is DiagonalGaussians:
-        diagonal = seeding.gaussians(floor, attempt)
-        return replace(diagonal, covariances=diagonal.covariances + ridge, ridge=ridge)
     sample, count, plain = seeding.sample, seeding.count, seeding.on_fewer_rows(Centres.seeding_rows)
 
     def around(clusters: Mixture) -> Gaussians:
         return family.around(Scorer(clusters, seeding.exact), sample, floor, seeding.spread.variances, ridge)
 
-    if family is not FullGaussians or count == 1:
+    if family not in (FullGaussians, DiagonalGaussians) or count == 1:
         return around(plain.centres())
-    if len(sample) >= max(_FEW_ROWS, _ROWS_A_COLUMN * count * sample.n_columns):
+    if family is FullGaussians and len(sample) >= max(_FEW_ROWS, _ROWS_A_COLUMN * count * sample.n_columns):
         start = around(centres := plain.centres())
         if _agree(centres, start, sample):
             return start
         spare = around(replace(plain, count=count + (count + 1) // 2).centres())
         if merged := _merged_without_loss(spare, count, sample):
             return merged
-    return around(plain.gaussians(max(floor, _DIAGONAL_FLOOR), attempt))
+    return around(plain.centres() if _has_discrete_column(sample, count) else plain.gaussians(floor, attempt))
+
+
+def _has_discrete_column(sample: Block, count: int) -> bool:
+    """Whether some value is repeated in a quarter of a component's rows. A constant column does no harm."""
+    columns = np.sort(sample.values[:2048].T)
+    run = max(1, columns.shape[1] // (4 * count))
+    return bool(((columns[:, run:] == columns[:, :-run]).any(axis=1) & (columns[:, 0] < columns[:, -1])).any())
 
 
 def _merged_without_loss(spare: Gaussians, count: int, sample: Block) -> Gaussians | None:
