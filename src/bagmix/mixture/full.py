@@ -95,6 +95,10 @@ class FullGaussians(Gaussians):
         return -2 * np.log(self.whiteners.diagonal(0, 1, 2)).sum(axis=1) + np.zeros(len(self.means))
 
     def total_square_distance(self, statistics: MixtureStatistics) -> float:
+        if self.is_narrow:  # limiting BLAS's threads would take longer than the sum
+            return float(
+                np.einsum("...jd,...de,...je->...", self.whiteners, statistics.centred_squares, self.whiteners).sum()
+            )
         with one_blas_thread():
             return float((self.whiteners @ statistics.centred_squares * self.whiteners).sum())
 

@@ -66,10 +66,6 @@ class Seeding:
     def searches_all_rows(self) -> bool:
         return self.n_rows == len(self.sample) <= self._n_searched
 
-    def on_fewer_rows(self, rows_each: Callable[[int], int]) -> Self:
-        """For a family that needs fewer. `rows_each` is its `seeding_rows`."""
-        return replace(self, sample=self.sample[: max(rows_each(self.sample.n_columns) * self.count, _FEWEST_SAMPLED)])
-
     def rough_centres(self) -> Centres:
         """The quickest start that is of use as it is: split cells, with no spare centres and no online steps."""
         return self._split(self.sample, self.count, hartigan=True) if self.count > _MOST_UNSPLIT else self.centres()

@@ -18,7 +18,7 @@ from bagmix.mixture.seeding import Seeding
 
 _SPARE_PASSES = 4
 _FEW_ROWS = 2**12
-_ROWS_A_COLUMN = 16  # for each component. With fewer, noise in the covariances decides what is merged
+_ROWS_A_COLUMN = 16  # for each component. With fewer, a likelier start would only fit noise
 
 
 def completed(
@@ -41,23 +41,25 @@ def completed(
 def seeded_gaussians(
     seeding: Seeding, family: type[Gaussians], floor: float, attempt: int, ridge: float = 0.0
 ) -> Gaussians:
-    """Tied and spherical covariances start from k-means, and so do full ones if the clusters lie well apart.
+    """K-means is the start for tied and spherical covariances, for few rows, and for clusters that lie well apart.
 
     Where clusters overlap, k-means may leave two under one component, and EM never parts them. So full covariances
     start with spare components, which are merged away. If that loses likelihood, the rows are not that many clusters,
-    and a diagonal mixture is the better start. So it is if there are few rows.
+    and a diagonal mixture is the better start.
 
     The search for that mixture keeps the highest likelihood. In a discrete column that is a spike on each value,
     whatever the clusters are, so such rows start from k-means too.
     """
-    sample, count, plain = seeding.sample, seeding.count, seeding.on_fewer_rows(Centres.seeding_rows)
+    sample, count = seeding.sample, seeding.count
 
     def around(clusters: Mixture) -> Gaussians:
         return family.around(Scorer(clusters, seeding.exact), sample, floor, seeding.spread.variances, ridge)
 
-    if family not in (FullGaussians, DiagonalGaussians) or count == 1:
+    plain = replace(seeding, sample=sample[: max(Centres.seeding_rows(sample.n_columns) * count, _FEW_ROWS)])
+    has_few_rows = len(sample) < _ROWS_A_COLUMN * count * sample.n_columns
+    if family not in (FullGaussians, DiagonalGaussians) or count == 1 or has_few_rows:
         return around(plain.centres())
-    if family is FullGaussians and len(sample) >= max(_FEW_ROWS, _ROWS_A_COLUMN * count * sample.n_columns):
+    if family is FullGaussians and len(sample) >= _FEW_ROWS and sample.n_columns > 1:
         start = around(centres := plain.centres())
         if _agree(centres, start, sample):
             return start
@@ -68,9 +70,9 @@ def seeded_gaussians(
 
 
 def _has_discrete_column(sample: Block, count: int) -> bool:
-    """Whether some value is repeated in a quarter of a component's rows. A constant column does no harm."""
+    """Whether some value is repeated in half of a component's rows. A constant column does no harm."""
     columns = np.sort(sample.values[:2048].T)
-    run = max(1, columns.shape[1] // (4 * count))
+    run = max(1, columns.shape[1] // (2 * count))
     return bool(((columns[:, run:] == columns[:, :-run]).any(axis=1) & (columns[:, 0] < columns[:, -1])).any())
 
 
