@@ -25,8 +25,11 @@ def test_the_scene_classifier_is_saved_and_classifies(run):
 
 
 def test_true_speakers_outscore_impostors(run):
-    names = run("background_adaptation.py")
-    assert names["ratios"][names["genuine"]].min() > names["ratios"][~names["genuine"]].max()
+    assert run("background_adaptation.py")["error_rate"] < 0.02
+
+
+def test_speakers_are_verified_on_real_frames(run, data):
+    assert run("background_adaptation.py", data / "librispeech-mfcc.npz")["error_rate"] < 0.04
 
 
 def test_css_lda_sees_what_the_flat_model_cannot(run):

@@ -8,7 +8,7 @@ import pytest
 
 import bagmix
 
-EXTRAS = ("torch", "transformers", "dask", "distributed", "matplotlib", "jinja2", "h5py")
+EXTRAS = ("torch", "transformers", "dask", "distributed", "matplotlib", "jinja2", "h5py", "cv2")
 
 
 def modules_loaded_by(code):
@@ -36,6 +36,7 @@ def test_nothing_heavy_is_loaded_unasked(code, unwanted):
         ("plot", lambda _: bagmix.plot_confusion([0, 1], [0, 1])),
         ("dask", lambda _: bagmix.config_context(client="a scheduler").__enter__()),
         ("deep", lambda _: bagmix.DeepPatches("no/model").transform([np.zeros((9, 9))])[0].load()),
+        ("opencv", lambda _: bagmix.KeypointFeatures().transform([np.zeros((9, 9))])[0].load()),
         ("hdf5", lambda file: bagmix.DescriptorFiles().transform([file])[0].load()),
     ],
 )

@@ -10,6 +10,7 @@ import_module("bagmix.runtime.openmp")
 
 _MODULES = {
     "Bag": "data.bags",
+    "bags_from_table": "data.tables",
     "BagOfWords": "encoding.bag_of_words",
     "FisherVector": "encoding.fisher",
     "PredictiveHistogram": "encoding.predictive",
@@ -20,6 +21,7 @@ _MODULES = {
     "ColorDCT": "features.dct",
     "DeepPatches": "features.deep",
     "DescriptorFiles": "features.descriptor_files",
+    "KeypointFeatures": "features.keypoints",
     "DescriptorPCA": "features.pca",
     "DenseSIFT": "features.sift",
     "AdaptedGMMClassifier": "generative.adapted",

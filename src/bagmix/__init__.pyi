@@ -1,4 +1,5 @@
 from bagmix.data.bags import Bag as Bag
+from bagmix.data.tables import bags_from_table as bags_from_table
 from bagmix.encoding.bag_of_words import BagOfWords as BagOfWords
 from bagmix.encoding.fisher import FisherVector as FisherVector
 from bagmix.encoding.predictive import PredictiveHistogram as PredictiveHistogram
@@ -9,6 +10,7 @@ from bagmix.encoding.vlad import VLAD as VLAD
 from bagmix.features.dct import ColorDCT as ColorDCT
 from bagmix.features.deep import DeepPatches as DeepPatches
 from bagmix.features.descriptor_files import DescriptorFiles as DescriptorFiles
+from bagmix.features.keypoints import KeypointFeatures as KeypointFeatures
 from bagmix.features.pca import DescriptorPCA as DescriptorPCA
 from bagmix.features.sift import DenseSIFT as DenseSIFT
 from bagmix.generative.adapted import AdaptedGMMClassifier as AdaptedGMMClassifier

@@ -34,7 +34,7 @@ def test_groups_and_copies_stay_on_one_side(tmp_path):
 
 def test_a_class_that_cannot_be_tested_is_named():
     with pytest.warns(UserWarning, match="'rare'"):
-        random_splits(Examples([0, 1, 2], list("xyz"), np.array(["a", "a", "rare"])), 1, 0.5, seed=0)
+        random_splits(Examples(list("pqr"), list("xyz"), np.array(["a", "a", "rare"])), 1, 0.5, seed=0)
 
 
 def test_one_group_cannot_be_split():

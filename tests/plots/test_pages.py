@@ -11,6 +11,7 @@ from scipy.stats import entropy, spearmanr
 from sklearn.pipeline import make_pipeline
 
 import bagmix
+from bagmix.plots.patches import word_mosaics
 from bagmix.topics.divergence import divergences
 
 __all__ = ["cli"]
@@ -19,6 +20,7 @@ ODD = "<script>$x$ 猫"
 PAGES = {
     "report": ["evaluate", "pictures", "--method", "flat", "--components", 1, "--splits", 2, "--report"],
     "topics": ["topics", "css", "pictures", "-o"],
+    "shared topics": ["topics", "lda", "pictures", "-o"],
     "evidence": ["predict", "agmm", "pictures/b/0.png", f"pictures/{ODD}/0.png", "--evidence"],
 }
 
@@ -27,6 +29,7 @@ PAGES = {
 def models(cli):
     Path("pictures/a").rename(f"pictures/{ODD}")
     cli("train", "pictures", "-o", "css", "--method", "css-lda", "--topics", 4, "--components", 8)
+    cli("train", "pictures", "-o", "lda", "--method", "lda", "--topics", 2, "--components", 8)
     cli("train", "pictures", "-o", "agmm", "--components", 4)
     return cli
 
@@ -79,6 +82,36 @@ def test_evidence_lies_where_the_class_is():
     bag = model[:-1].transform([mixed])[0]
     lead = np.diff(model[-1].row_log_likelihoods(bag).sum(axis=0))[0]
     assert lead == pytest.approx(model[-1].set_params(exact=True).decision_function([bag])[0], rel=0.05)
+
+
+def test_a_mixture_draws_and_scores_what_it_has_not_seen():
+    rng = np.random.default_rng(0)
+    usual = [np.asarray(stripes(1, rng)) for _ in range(9)]
+    model = make_pipeline(bagmix.DenseSIFT(step=4), bagmix.GaussianMixture(4, random_state=0)).fit(usual[:6])
+    flawed = np.hstack([usual[6], usual[7], usual[8].T])
+    scores = model[-1].score_bags(model[:-1].transform([flawed, *usual[6:]]))
+    assert scores.argmin() == 0
+    surprise = bagmix.plot_evidence(model, flawed, Figure().subplots()).images[1].get_array()
+    assert surprise[:, 140:].min() > surprise[:, :100].max()
+
+
+def test_predict_scores_pictures_under_a_saved_mixture(cli):
+    model = make_pipeline(bagmix.DenseSIFT(), bagmix.GaussianMixture(2)).fit(sorted(Path("pictures/a").iterdir()))
+    bagmix.save(model, "m")
+    usual, odd = cli("predict", "m", "pictures/a/0.png", "pictures/b/0.png", "--evidence", "page.html").rows
+    assert float(usual["score"]) > float(odd["score"]) and Path("page.html").read_text().count("<img") == 2
+    assert "bagmix predict" in cli.refusal("encode", "m", "pictures", "-o", "v.npy")
+
+
+def test_a_visual_word_is_shown_by_its_own_patches():
+    pictures = [np.asarray(stripes(kind, np.random.default_rng(kind))) for kind in (0, 1) * 4]
+    features = bagmix.DenseSIFT(cell_sizes=(4, 6), unsigned=True)
+    to_words = make_pipeline(features, bagmix.BagOfWords(bagmix.KMeans(2), random_state=0)).fit(pictures)
+    level, upright = to_words.transform(pictures[:2]).argmax(axis=1).tolist()
+    mosaics = word_mosaics(to_words, pictures, [0, 1])
+    for word, axis in (level, 0), (upright, 1):
+        patch = np.asarray(mosaics[word].convert("L"), float)[:24, :24]
+        assert patch.std(axis=axis).mean() > 3 * patch.std(axis=1 - axis).mean()
 
 
 def test_the_plots_of_results_hold_the_right_numbers():

@@ -8,7 +8,8 @@ _SIDE = 64
 
 def demo(threads: shared.Threads = None) -> None:
     """Train and evaluate on the handwritten digits that scikit-learn ships."""
-    import cv2
+    import numpy as np
+    from PIL import Image
     from sklearn.datasets import load_digits
 
     from bagmix.cli.examples import Examples
@@ -18,9 +19,8 @@ def demo(threads: shared.Threads = None) -> None:
     from bagmix.recipes.table import recipe
 
     digits = load_digits()
-    images = [
-        cv2.resize(image / 16, (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC).clip(0, 1) for image in digits.images
-    ]
+    small = (Image.fromarray(image.astype(np.float32) / 16) for image in digits.images)
+    images = [np.asarray(image.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)).clip(0, 1) for image in small]
     examples = Examples(images, [f"digit {number}" for number in range(len(images))], digits.target)
     say(f"Classifying {len(images):,} handwritten digits, enlarged to {_SIDE} pixels, with adapted Gaussian models")
     with running(threads):

@@ -3,17 +3,21 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from bagmix.cli import options as shared
 from bagmix.cli.console import say
 
 
 def encode(
+    context: Context,
     model: shared.Model,
     paths: shared.Inputs,
     output: Annotated[Path, Option("--output", "-o", help="The .npy file to write. NAME.paths.csv goes beside it.")],
     resume: shared.Resume = False,
+    text_column: shared.TextColumn = None,
+    bag_column: shared.BagColumn = None,
+    label_column: shared.LabelColumn = None,
     encoding: shared.Encoding = "utf-8",
     zero_based: shared.ZeroBased = None,
     threads: shared.Threads = None,
@@ -32,7 +36,8 @@ def encode(
     check_output(output, model, *paths)
     check_output(names_file(output))
     with running(threads, scheduler, skip_unreadable, [output, names_file(output)]) as skipped:
-        examples = inputs_for(pipeline, paths, reader_for(model, encoding, zero_based), skipped, leaving_out=output)
+        reader, kind = reader_for(pipeline, model, paths[0], context.params)
+        examples = inputs_for(pipeline, paths, reader, kind, skipped, leaving_out=output)
         with checkpoint_for(output, examples, paths, {"model": file_digest(model)}, resume) as checkpoint:
             length = write_vectors(
                 output, checkpoint.folder / "rows", encoder.transform, examples.items, examples.names

@@ -25,6 +25,9 @@ def evaluate(
     pooling: shared.Pooling = None,
     kernel: shared.Kernel = None,
     max_side: shared.MaxSide = None,
+    min_df: shared.MinDf = None,
+    max_df: shared.MaxDf = None,
+    stop_words: shared.StopWords = None,
     seed: shared.Seed = 0,
     splits: Annotated[int | None, Option(min=1, help="Random splits; 3 by default.")] = None,
     train_size: Annotated[
@@ -34,6 +37,9 @@ def evaluate(
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page of the confusions and mistakes.")
     ] = None,
+    text_column: shared.TextColumn = None,
+    bag_column: shared.BagColumn = None,
+    label_column: shared.LabelColumn = None,
     encoding: shared.Encoding = "utf-8",
     zero_based: shared.ZeroBased = None,
     threads: shared.Threads = None,
@@ -42,7 +48,8 @@ def evaluate(
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Train and test a method, and show its accuracy by class."""
-    from bagmix.cli.examples import Reader
+    from bagmix.cli.examples import Kind
+    from bagmix.cli.reading import Reader
     from bagmix.cli.running import check_output, running
     from bagmix.cli.summary import show, summarise
     from bagmix.cli.training import Plan
@@ -50,7 +57,7 @@ def evaluate(
     from bagmix.io.corpus import is_corpus_file
     from bagmix.plots.pages import check_page, write_report
 
-    plan = Plan.of(data, method, shared.recipe_options(context), cache, vocabulary, Reader(encoding, zero_based))
+    plan = Plan.of(data, method, shared.recipe_options(context), cache, vocabulary, Reader.of(context.params))
     if not plan.classifies:
         raise ValueError(f"the method {plan.method} only encodes, so it has no accuracy")
     is_given = test is not None or test_labels is not None
@@ -60,7 +67,8 @@ def evaluate(
         check_output(report, data, test, labels, test_labels, vocabulary)
         check_page(report)
     with running(threads, scheduler, skip_unreadable, [report]) as skipped:
-        plan.reader.read_together([path for path in (data, test) if path and is_corpus_file(path)], plan.n_words)
+        if plan.kind is Kind.COUNTS:
+            plan.reader.read_together([path for path in (data, test) if path and is_corpus_file(path)], plan.n_words)
         examples = plan.examples(data, labels, skipped)
         if is_given:
             examples, sides = given_split(

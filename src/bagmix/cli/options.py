@@ -8,35 +8,57 @@ from typer import Argument, Context, Option
 Data = Annotated[
     Path,
     Argument(
-        help="A folder with one folder a class, of pictures or descriptor files; or a corpus.", show_default=False
+        help="A folder with one folder a class, of pictures, texts or descriptor files; a table; or a corpus.",
+        show_default=False,
     ),
 ]
 Model = Annotated[Path, Argument(help="A file written by train.", show_default=False)]
-Inputs = Annotated[list[Path], Argument(help="Files, folders to search, or corpora.", show_default=False)]
+Inputs = Annotated[list[Path], Argument(help="Files, folders to search, tables or corpora.", show_default=False)]
 Labels = Annotated[
     Path | None,
     Option(
         help="For a folder, a CSV table of path, label and perhaps group. For a corpus, one label a line, or a table."
     ),
 ]
-Vocabulary = Annotated[Path | None, Option(help="A corpus's words, one a line. It sets the vocabulary's size.")]
+Vocabulary = Annotated[Path | None, Option(help="A corpus's words, one a line. They are saved with the model.")]
 Encoding = Annotated[
-    str, Option(metavar="NAME", help="Of the tables, corpora and vocabulary, such as cp1252 or utf-16.")
+    str, Option(metavar="NAME", help="Of the texts, tables, corpora and vocabulary, such as cp1252 or utf-16.")
 ]
 ZeroBased = Annotated[
     bool | None, Option("--zero-based/--one-based", help="Whether an svmlight file's word ids count from 0 or from 1.")
+]
+TextColumn = Annotated[
+    str | None, Option(metavar="COLUMN", help="A table's column of texts: its heading, or its number from 0.")
+]
+BagColumn = Annotated[str | None, Option(metavar="COLUMN", help="A long table's column that names each row's bag.")]
+LabelColumn = Annotated[str | None, Option(metavar="COLUMN", help="The column of labels, in a table of texts or bags.")]
+MinDf = Annotated[
+    float | None, Option(help="Drop words that are in fewer texts: a number, or a share. By default 2 to 5 texts.")
+]
+MaxDf = Annotated[
+    float | None, Option(help="Drop words that are in more texts: a share up to 1, or a number. By default 0.5.")
+]
+StopWords = Annotated[
+    str | None, Option(help="Words to drop from texts: english (the default), none, or a file with one a line.")
+]
+Dimensions = Annotated[
+    int | None, Option(help="Shorten an encoder's vectors to this length, at unit norm, by a partly whitened PCA.")
 ]
 Method = Annotated[
     str | None,
     Option(
         help="agmm-sp (the default), agmm, gmm, bow-svm, ph-svm-sp, fisher-svm, vlad-svm or best. "
         "On word counts: flat, clda, slda, medlda, ts-lda, ts-clda, ts-slda, lda-svm, "
-        "css-lda (the default for a corpus), bow-vec, lda-vec or css-lda-vec. "
+        "css-lda (the default for a corpus or text), bow-vec, lda-vec or css-lda-vec. "
         "With no labels, for encode: bow, fisher, vlad, supervector or lda."
     ),
 ]
 Features = Annotated[
-    str | None, Option(help="sift (the default), sift-plain, dct, or a Hugging Face vision model's name or folder.")
+    str | None,
+    Option(
+        help="sift (the default), sift-plain, sift-keypoints, orb, dct, a Hugging Face vision model's name or folder, "
+        "or text."
+    ),
 ]
 Components = Annotated[int | None, Option(help="Mixture components or visual words.")]
 Topics = Annotated[int | None, Option(help="Topics; for css-LDA, of each class.")]
@@ -66,13 +88,17 @@ _OF_THE_RECIPE = (
     "levels",
     "pooling",
     "kernel",
+    "dimensions",
     "max_side",
+    "min_df",
+    "max_df",
+    "stop_words",
     "seed",
 )
 
 
 def recipe_options(context: Context) -> dict[str, object]:
-    return {name: context.params[name] for name in _OF_THE_RECIPE}
+    return {name: context.params.get(name) for name in _OF_THE_RECIPE}
 
 
 def flag(option: str) -> str:

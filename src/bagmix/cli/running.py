@@ -7,14 +7,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from bagmix.cli.console import say
-from bagmix.cli.examples import Examples
+from bagmix.cli.examples import Examples, Kind
+from bagmix.cli.reading import Skipped
 from bagmix.features.cache import file_digest
 from bagmix.io.checkpoint import Checkpoint, digest_of
 from bagmix.runtime.config import config_context
 from bagmix.utils.atomic import check_writable, sole_writer
 from bagmix.utils.errors import UnreadableFile
-
-Skipped = list[UnreadableFile] | None
 
 
 @contextmanager
@@ -55,10 +54,11 @@ def check_output(output: Path, *inputs: Path | None) -> None:
 def checkpoint_for(
     output: Path, examples: Examples, corpora: list[Path], identity: dict[str, object], resume: bool
 ) -> Checkpoint:
-    contents = list(map(file_digest, corpora)) if examples.is_corpus else examples.digests()
+    is_corpus = examples.kind is Kind.COUNTS
+    contents = list(map(file_digest, corpora)) if is_corpus else examples.digests()
     labels = None if examples.labels is None else examples.labels.tolist()
     shape = getattr(examples.items, "shape", None)
-    columns = zlib.crc32(examples.items.indices) if examples.is_corpus else None  # they move with --one-based
+    columns = zlib.crc32(examples.items.indices) if is_corpus else None  # they move with --one-based
     checkpoint = Checkpoint(output, {**identity, "data": digest_of(contents, labels, shape, columns)}, resume)
     if resume:
         say(

@@ -3,46 +3,57 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from bagmix.cli import options as shared
 from bagmix.cli.console import say
 
 
 def topics(
+    context: Context,
     model: shared.Model,
     data: shared.Data,
     output: Annotated[Path, Option("--output", "-o", help="The HTML page to write.")],
     labels: shared.Labels = None,
+    text_column: shared.TextColumn = None,
+    bag_column: shared.BagColumn = None,
+    label_column: shared.LabelColumn = None,
     encoding: shared.Encoding = "utf-8",
     zero_based: shared.ZeroBased = None,
     threads: shared.Threads = None,
     cache: shared.Cache = None,
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
-    """Draw a css-LDA model's topics, with the examples nearest to each."""
-    from bagmix.cli.examples import find_examples, usable
-    from bagmix.cli.models import class_specific_model, load_pipeline, reader_for
+    """Write a page of a topic model's topics: their shares, words, coherence and typical examples."""
+    from bagmix.cli.checking import usable
+    from bagmix.cli.examples import Kind
+    from bagmix.cli.models import check_width, inputs_for, load_pipeline, reader_for
     from bagmix.cli.running import cache_folder, check_output, running
+    from bagmix.generative.class_specific import ClassSpecificLDA
+    from bagmix.io.folders import has_subfolders
     from bagmix.plots.pages import check_page, write_topics
+    from bagmix.plots.topic_sets import topic_step
 
     pipeline = load_pipeline(model, cache_folder(cache))
-    topic_model = class_specific_model(pipeline, model)
+    if (place := topic_step(pipeline)) is None:
+        raise ValueError(f"{model}: this model has no topics; train one with a method such as lda or css-lda")
+    topic_model = pipeline[place]._topic_model()
     check_output(output, model, data, labels)
     check_page(output)
     with running(threads, skip_unreadable=skip_unreadable, outputs=[output]) as skipped:
-        reader = reader_for(model, encoding, zero_based)
-        found = find_examples(
-            data, labels, reader, labelled=True, n_words=topic_model.n_features_in_, one_class_will_do=True
-        )
-        if found.is_corpus != (len(pipeline) == 1):
-            raise ValueError(
-                f"{data}: the model was trained on {'files' if found.is_corpus else 'a corpus'}, and needs the same"
-            )
-        examples = usable(found, pipeline[0], skipped)
-        assert examples.labels is not None
-        if unknown := sorted(set(examples.labels.tolist()) - set(map(str, topic_model.classes_))):
-            raise ValueError(f"{data}: the model has no class {unknown[0]!r}")
-        counts = examples.items if examples.is_corpus else pipeline[:-1].transform(examples.items)
-        write_topics(output, topic_model, counts, examples.labels, examples.items, examples.names)
+        reader, kind = reader_for(pipeline, model, data, context.params)
+        has_labels = labels is not None or label_column is not None
+        is_by_class = isinstance(topic_model, ClassSpecificLDA)
+        if kind is Kind.COUNTS:
+            examples = reader.corpora([data], pipeline[0].n_features_in_, labels)
+        elif has_labels or (is_by_class and has_subfolders(data)):
+            found = reader.examples(data, kind, labels, skipped, labelled=True, one_class_will_do=True)
+            examples = usable(check_width(found, pipeline), pipeline[0], skipped)
+        else:
+            examples = inputs_for(pipeline, [data], reader, kind, skipped, leaving_out=output)
+        if is_by_class and examples.labels is not None:
+            unknown = set(examples.labels.tolist()) - set(map(str, topic_model.classes_))
+            if unknown:
+                raise ValueError(f"{data}: the model has no class {min(unknown)!r}")
+        write_topics(output, pipeline, examples.items, examples.names, examples.labels)
     say(f"Wrote {output}")

@@ -3,14 +3,13 @@
 import math
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from bagmix.cli.evaluation import Outcome, joined_groups, random_split, train_and_test
-from bagmix.cli.examples import Examples
+from bagmix.cli.examples import Examples, Kind
 from bagmix.data.labels import warn_of_doubtful_labels
 from bagmix.features.base import Features
 from bagmix.runtime.progress import progress
@@ -28,7 +27,7 @@ def given_split(train: Examples, test: Examples) -> tuple[Examples, Sides]:
             f"{test.names[place]}: its class {str(test.labels[place])!r} is not among the training classes"
         )
     both = train.followed_by(test)
-    if not both.is_corpus:
+    if both.kind is not Kind.COUNTS:
         in_training = dict(zip(train.digests(), train.names, strict=True))
         repeated = [
             (in_training[digest], name)
@@ -68,8 +67,8 @@ def random_splits(examples: Examples, count: int, train_size: float, seed: int) 
 
 
 def _inseparable(examples: Examples) -> np.ndarray | None:
-    """The user's groups, joined wherever two files have the same contents."""
-    if examples.is_corpus or not isinstance(examples.items[0], Path):
+    """The user's groups, joined wherever two examples have the same contents."""
+    if examples.kind is Kind.COUNTS:
         return None if examples.groups is None else np.array(examples.groups)
     return joined_groups(examples.digests(), examples.groups or range(len(examples.names)))
 

@@ -17,6 +17,7 @@ from bagmix.data.blocks import Matrix
 from bagmix.data.counts import checked_counts, counts_of_pairs
 from bagmix.data.source import Source, Storage
 from bagmix.data.streams import slices_of, stream_of_counts, stream_of_rows
+from bagmix.data.tables import without_group_keys
 from bagmix.runtime.cluster import is_dask_array, row_blocks
 from bagmix.utils.arrays import as_floats, check_sparse, check_unmasked, without_torch
 from bagmix.utils.typing import Counts
@@ -81,7 +82,7 @@ def as_rows(
         estimator.n_features_in_ = X.shape[1]
         is_small_fit = reset and X.size <= _CONVERTED_ONCE  # and not again in every pass
         return Source.of(as_floats(X) if is_small_fit else X, check_weights(sample_weight, len(X)))
-    kind, storage = _identify_rereadable(X)
+    kind, storage = _identify_rereadable(X := without_group_keys(X))
     if kind is Kind.BAG:
         X = X.descriptors
         X = X if len(X) or reset else np.zeros((0, estimator.n_features_in_))
@@ -100,7 +101,9 @@ def as_rows(
 
 
 def as_counts(estimator: BaseEstimator, X: Any, *, reset: bool) -> Source:
-    if not reset and _is_plain_sparse(estimator, X):  # scikit-learn's checks take longer than one document does
+    if reset:
+        vars(estimator).pop("vocabulary_", None)  # it named the columns of the last fit
+    elif _is_plain_sparse(estimator, X):  # scikit-learn's checks take longer than one document does
         return Source.of(checked_counts(X))
     X = X if isinstance(X, Source) else _documents_as_matrix(estimator, X, reset)
     kind, storage = (Kind.OTHER, X.storage) if isinstance(X, Source) else _identify_rereadable(X)
@@ -129,7 +132,7 @@ def as_matrix(estimator: BaseEstimator, X: object, *, reset: bool) -> Matrix:
 
 def as_bags(X: Any, width: int | None = None, needs_positions: bool = False) -> list[CheckedBag]:
     """The bags are checked, for this width among other things, whenever they are loaded."""
-    kind, storage = identify(X)
+    kind, storage = identify(X := without_group_keys(X))
     if kind in (Kind.SEQUENCE, Kind.BAGS) and storage is not Storage.MEMORY and not isinstance(X, Sequence):
         X = [item.copy() if type(item) is np.ndarray else item for item in X]  # a stream may fill one buffer again
     if kind is Kind.SEQUENCE:

@@ -13,8 +13,8 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 # As `_plain` spells them. Those with a # are what a spreadsheet shows for a formula that failed.
-_MISSING = {"", "?", "-", "--", "na", "n/a", "n.a", "<na>", "nan", "nat", "none", "null", "\\n"}
-_MISSING |= {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+MISSING = {"", "?", "-", "--", "na", "n/a", "n.a", "<na>", "nan", "nat", "none", "null", "\\n"}
+MISSING |= {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 
 
 def check_labels(y: ArrayLike | None, count: int, of: str) -> np.ndarray:
@@ -25,12 +25,17 @@ def check_labels(y: ArrayLike | None, count: int, of: str) -> np.ndarray:
         raise ValueError(f"there are {count} {of} but {len(labels)} labels")
     if labels.dtype == object:
         for place, label in enumerate(labels):
-            if not isinstance(label, str) and _plain(str(label)) in _MISSING:
+            if is_missing(label):
                 raise ValueError(f"y[{place}] is {label}, a missing value; give it a label, or leave its example out")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")  # one example a class is fine here
         check_classification_targets(labels)
     return labels
+
+
+def is_missing(value: object) -> bool:
+    """Whether it is None, NaN or one of pandas' own such values. Text is never taken for one."""
+    return not isinstance(value, str | int) and str(value).lower() in MISSING
 
 
 def encode_labels(y: ArrayLike | None, count: int, of: str, fewest_classes: int = 2) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +59,7 @@ def warn_of_doubtful_labels(labels: Iterable[object]) -> None:
         # Two forms of one accented letter look the same unless they are escaped.
         look_alike = len({unicodedata.normalize("NFC", label) for label in typed}) < len(typed)
         named = " and ".join(map(ascii if look_alike else repr, typed))
-        if plain in _MISSING:
+        if plain in MISSING:
             doubt = f"{named} may mark a missing label, yet counts as a class; if so, leave those examples out"
         elif len(typed) > 1:
             doubt = f"the labels {named} differ only in how they were typed; if they are one class, spell them alike"

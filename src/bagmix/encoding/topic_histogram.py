@@ -17,6 +17,7 @@ from bagmix.topics.base import for_counts
 from bagmix.topics.inference import Inferred, posterior_of, sweeps_of, topics_of
 from bagmix.topics.lda import LDA
 from bagmix.topics.topics import GivenTopics
+from bagmix.topics.words import HasTopics
 from bagmix.utils import fields
 from bagmix.utils.fitting import check_part, fresh_copy, seeded, undone_on_failure, unwrapped
 from bagmix.utils.outputs import KeepsOutputType
@@ -25,7 +26,7 @@ from bagmix.utils.typing import Counts, CountsLike, Seed
 FITTED_TOPIC_MODEL = {"model": fields.estimator(LDA, ClassSpecificLDA, columns="features")}
 
 
-class TopicHistogram(ClassNamePrefixFeaturesOutMixin, KeepsOutputType, BaseEstimator):
+class TopicHistogram(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsOutputType, BaseEstimator):
     """Splits each word's count among the topics, by phi. The output is a float32 CSR matrix.
 
     Column (c * n_topics + k) * n_words + w holds word w under topic k of class c. To classify css-LDA-vec without
@@ -95,7 +96,7 @@ class TopicHistogram(ClassNamePrefixFeaturesOutMixin, KeepsOutputType, BaseEstim
             `LDA` has one set of topics, and `ClassSpecificLDA` one for each class.
         """
         check_is_fitted(self)
-        model = self.model.estimator if isinstance(self.model, FrozenEstimator) else self.model_
+        model = self._topic_model()
         counts = as_count_matrix(self if hasattr(self, "model_") else model, X, reset=False)
         parts = model.components_.size // counts.shape[1]
         require_memory(12 * parts * counts.nnz, f"the topic histograms of {counts.shape[0]:,} documents")
@@ -116,7 +117,10 @@ class TopicHistogram(ClassNamePrefixFeaturesOutMixin, KeepsOutputType, BaseEstim
 
     @property
     def _n_features_out(self) -> int:
-        return (self.model.estimator if isinstance(self.model, FrozenEstimator) else self.model_).components_.size
+        return self._topic_model().components_.size
+
+    def _topic_model(self) -> LDA | ClassSpecificLDA:
+        return self.model.estimator if isinstance(self.model, FrozenEstimator) else self.model_
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         unwrapped(self.model)._plan(n_features, n_classes)

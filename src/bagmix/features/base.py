@@ -102,6 +102,10 @@ class Features(MakesBags, BaseEstimator):
     def _patch_side(self) -> int:
         return 1
 
+    def _patch_sides(self, bag: Bag) -> np.ndarray:
+        """The side in pixels of each row's patch, for a bag that this transformer made."""
+        return np.full(len(bag), self._patch_side())
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from bagmix.data.bags import Bag, name_of
 from bagmix.data.blocks import Block
 from bagmix.data.inputs import Kind, as_bags, identify
+from bagmix.data.tables import without_group_keys
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
 from bagmix.utils.errors import UnreadableFile, import_extra, one_line
 from bagmix.utils.typing import BagsLike, FilePath
@@ -62,7 +63,7 @@ class DescriptorFiles(Features):
         -------
         bags : list of Bag
         """
-        is_one_array = identify(X)[0] in (Kind.BAG, Kind.MATRIX, Kind.STACK)
+        is_one_array = identify(X := without_group_keys(X))[0] in (Kind.BAG, Kind.MATRIX, Kind.STACK)
         return super().transform([bag.item for bag in as_bags(X)] if is_one_array else X)
 
     def _reads(self, name: str) -> bool:

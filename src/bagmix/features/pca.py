@@ -15,6 +15,7 @@ from bagmix.data.blocks import Block
 from bagmix.data.inputs import as_bags, as_rows, as_training_bags, identify, rereadable
 from bagmix.data.source import Source, Storage
 from bagmix.data.spread import ColumnSpread
+from bagmix.data.tables import without_group_keys
 from bagmix.runtime.machine import kernels, one_blas_thread, thread_count
 from bagmix.runtime.pairwise import add_pairwise, mirror_upper
 from bagmix.utils import fields
@@ -155,7 +156,7 @@ class DescriptorPCA(MakesBags, BaseEstimator):
         return [LazyBag(bag.name, projection, bag) for bag in as_bags(X, self.n_features_in_)]
 
     def _training_rows(self, X: BagsLike | RowsLike, rng: np.random.Generator) -> Source:
-        if self.max_rows is None or identify(X)[1] not in (Storage.MEMORY, Storage.ITERATOR):
+        if self.max_rows is None or identify(X := without_group_keys(X))[1] not in (Storage.MEMORY, Storage.ITERATOR):
             return as_rows(copy.copy(self), X, reset=True)
         bags, width = as_training_bags(X)
         return Source.of(sample_rows(bags, sample_size(self.max_rows, 100_000, width), rng))

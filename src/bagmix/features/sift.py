@@ -80,6 +80,12 @@ class DenseSIFT(Features):
     def _patch_side(self) -> int:
         return 3 * min(self.cell_sizes) + 1
 
+    def _patch_sides(self, bag: Bag) -> np.ndarray:
+        assert bag.image_size is not None
+        width, height = map(int, bag.image_size)
+        counts = [len(grid_positions(width, height, self.step, 3 * size)) for size in self.cell_sizes]
+        return np.resize(np.repeat(4 * np.array(self.cell_sizes), counts), len(bag))
+
     def _describe(self, source: object) -> Bag:
         image = read_image(source, colour=False, max_side=self.max_side)
         return with_mirror_image(self._describe_pixels, image) if self.mirror else self._describe_pixels(image)

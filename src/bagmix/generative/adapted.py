@@ -21,6 +21,7 @@ from bagmix.generative.base import log_prior
 from bagmix.generative.bayes import BagBayesClassifier, RowScorer
 from bagmix.generative.cell_statistics import CellStatistics
 from bagmix.generative.gathering import in_finest_cells, statistics_by_class, under_own_models
+from bagmix.generative.likelihood_ratios import mean_ratios
 from bagmix.mixture.codebooks import fitted_on_bags
 from bagmix.mixture.covariance import Gaussians, MapPrior
 from bagmix.mixture.diagonal import DiagonalGaussians
@@ -30,9 +31,10 @@ from bagmix.mixture.kernels import ClassTable, Scorer
 from bagmix.runtime.checkpoints import checkpoint_scope
 from bagmix.runtime.derived import derived
 from bagmix.runtime.memory import require_memory
+from bagmix.runtime.parallel import map_groups
 from bagmix.utils import fields
 from bagmix.utils.fitting import check_part, seeded, undone_on_failure, unwrapped
-from bagmix.utils.typing import BagsLike, Integers, Seed
+from bagmix.utils.typing import BagsLike, Floats, Integers, Seed
 from bagmix.utils.validation import check_amount, check_count
 
 
@@ -151,7 +153,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self.covariance_type = covariance_type
 
     def fit(self, X: BagsLike, y: ArrayLike) -> Self:
-        """Fits the background, and gathers each class's statistics under it.
+        """Fits the background, and gathers each class's statistics under it. Under a frozen one, one class will do.
 
         Parameters
         ----------
@@ -165,7 +167,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self
             The fitted estimator.
         """
-        return self._fit(X, y, fewest_classes=2)
+        return self._fit(X, y, fewest_classes=1 if isinstance(self.background, FrozenEstimator) else 2)
 
     def partial_fit(self, X: BagsLike, y: ArrayLike, classes: object = None) -> Self:
         """Adds bags, of known classes or new ones, as if they had all been adapted to at once.
@@ -258,6 +260,26 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         for code in np.unique(codes[held]):
             other._statistics[code] = self._statistics[code].without(taken.pop(0))
         return other
+
+    def log_likelihood_ratio(self, bags: BagsLike) -> Floats:
+        """How much likelier each bag is under each class than under the background. Verification thresholds this.
+
+        Unlike `decision_function`, it compares from bag to bag, and does not depend on the other classes.
+
+        Parameters
+        ----------
+        bags : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            Each has its own number of rows.
+
+        Returns
+        -------
+        ndarray of shape (n_bags, n_classes)
+            The mean over a bag's rows, in nats. An empty bag gets 0.
+        """
+        scorer = self._row_scorer()
+        work = partial(mean_ratios, scorer.more_careful() or scorer, self._models().background)
+        ratios = map_groups(work, as_bags(bags, self.n_features_in_, self._levels > 1), "Scoring", most=24)
+        return np.reshape(list(ratios), (-1, len(self.classes_)))
 
     def class_mixture(self, label: Hashable, cell: int = 0) -> GaussianMixture:
         """One class's adapted mixture. Cell 0 is the whole image; the finer levels follow, row by row.

@@ -19,13 +19,14 @@ from bagmix.topics.em import VariationalEM
 from bagmix.topics.flat import class_word_probabilities
 from bagmix.topics.seeding import plain_lda
 from bagmix.topics.topics import GivenTopics, Topics
+from bagmix.topics.words import HasTopics
 from bagmix.utils.fitting import undone_on_failure
 from bagmix.utils.typing import Counts, CountsLike, Floats, Integers
 
 TOPIC_SOURCES = ("joint", "unsupervised", "classes")
 
 
-class CountClassifier(ScoringClassifier):
+class CountClassifier(HasTopics, ScoringClassifier):
     verbose = False
 
     def fit(self, X: CountsLike, y: ArrayLike) -> Self:

@@ -1,4 +1,4 @@
-"""Read word counts from LDA-C, UCI bag-of-words, Matrix Market and svmlight files."""
+"""Read word counts from LDA-C, UCI bag-of-words, Matrix Market, svmlight and SciPy's .npz files."""
 
 import os
 import warnings
@@ -11,6 +11,7 @@ from pathlib import Path
 from scipy import sparse
 
 from bagmix.io.corpus_checks import MAX_WORDS, Lines
+from bagmix.io.corpus_npz import is_sparse_npz, read_npz
 from bagmix.io.corpus_pairs import read_pairs
 from bagmix.io.corpus_tables import read_matrix_market, read_uci
 from bagmix.io.folders import is_usable
@@ -19,7 +20,7 @@ from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.typing import FilePath
 from bagmix.utils.validation import check_choice, check_count
 
-FORMATS = ("ldac", "uci", "mm", "svmlight")
+FORMATS = ("ldac", "uci", "mm", "svmlight", "npz")
 _SUFFIXES = {".svm": "svmlight", ".svmlight": "svmlight", ".libsvm": "svmlight", ".ldac": "ldac", ".lda-c": "ldac"}
 
 
@@ -49,7 +50,7 @@ def read_corpus(
     ----------
     path : str or path-like
         The file, which is compressed if its name ends in .gz, .bz2 or .xz.
-    format : {"ldac", "uci", "mm", "svmlight"}, default=None
+    format : {"ldac", "uci", "mm", "svmlight", "npz"}, default=None
         By default the content tells. LDA-C and svmlight can look alike, and between them the suffixes .ldac, .svm,
         .svmlight and .libsvm decide.
     n_words : int, default=None
@@ -100,6 +101,8 @@ def read_corpus_file(
         check_count("n_words", n_words, highest=MAX_WORDS)
     if zero_based not in (None, True, False):
         raise ValueError(f"zero_based must be True, False or None, not {zero_based!r}")
+    if format == "npz" or (format is None and Path(path).suffix.lower() == ".npz"):
+        return CorpusFile(path, read_npz(path, n_words), None, 0, declares_words=True)
     try:
         with closing(numbered_lines(path, encoding)) as file:
             rest = ((number, text.lstrip()) for number, text in file)
@@ -144,7 +147,7 @@ def settle_first_ids(corpora: Sequence[CorpusFile], n_words: int | None, in_trai
 
 def is_corpus_file(path: FilePath) -> bool:
     """Whether this is a regular file that is neither a picture nor a descriptor file."""
-    return os.path.isfile(path) and not is_usable(Path(path))
+    return os.path.isfile(path) and (not is_usable(Path(path)) or is_sparse_npz(path))
 
 
 def _head(lines: Lines) -> list[tuple[int, str]]:

@@ -1,15 +1,17 @@
-"""Find pictures and descriptor files in folders as users keep them."""
+"""Find pictures, descriptor files and texts in folders as users keep them."""
 
 import errno
 import os
 import re
 import shlex
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.features.images import RAW_SUFFIXES
+from bagmix.io.texts import is_text_file
 from bagmix.utils.typing import FilePath
 
 # Formats that cannot be decoded are here too, so that reading names them and none is silently left out.
@@ -31,7 +33,41 @@ _SPLIT = re.compile(
 )
 
 
-def find_files(paths: Iterable[FilePath]) -> list[Path]:
+def is_usable(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    if suffix in IMAGE_SUFFIXES or suffix in DESCRIPTOR_SUFFIXES:
+        return path.is_file() or not path.exists()  # a broken link is kept, so that an error names it
+    try:
+        if path.stat().st_size == 0 or not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return _IMAGE_SIGNATURE.match(file.read(16)) is not None
+    except OSError as error:
+        # An unreadable entry with no suffix may be a picture or a class folder, so it is kept for an error to name.
+        return not suffix and error.errno != errno.ELOOP
+
+
+@dataclass(frozen=True)
+class Wanted:
+    accepts: Callable[[Path], bool]
+    name: str
+
+
+PICTURES = Wanted(is_usable, "pictures and descriptor files")
+TEXTS = Wanted(lambda path: path.suffix.lower() == ".txt" or (not is_usable(path) and is_text_file(path)), "text files")
+
+
+def holds_texts(folder: Path) -> bool:
+    """Pictures often have a caption or two each, so texts must far outnumber them."""
+    n_pictures, n_texts = (sum(len(files) for _, _, files in _walk(folder, folder, kind)) for kind in (PICTURES, TEXTS))
+    return n_texts > 10 * n_pictures
+
+
+def has_subfolders(folder: Path) -> bool:
+    return folder.is_dir() and bool(_contents(folder, TEXTS)[0])
+
+
+def find_files(paths: Iterable[FilePath], wanted: Wanted = PICTURES) -> list[Path]:
     """Files named outright, in the order given, with each folder replaced by the usable files below it."""
     found: list[Path] = []
     walked: set[Path] = set()
@@ -39,21 +75,28 @@ def find_files(paths: Iterable[FilePath]) -> list[Path]:
         if not path.is_dir():
             found.append(path)
             continue
-        for real, _, files in _filled_folders(path, path):
+        for real, _, files in _filled_folders(path, path, wanted):
             if real not in walked:
                 walked.add(real)
                 found += files
     return found
 
 
-def labelled_files(folder: FilePath, *, one_will_do: bool = False) -> tuple[list[Path], list[str]]:
+def labelled_files(
+    folder: FilePath, wanted: Wanted = PICTURES, *, one_will_do: bool = False
+) -> tuple[list[Path], list[str]]:
     """The files below a folder that holds one folder a class, and the class of each."""
     root = _existing(folder)
-    classes, loose = _contents(root)
+    classes, loose = _contents(root, wanted)
     classes = [path for path in classes if not root.resolve().is_relative_to(path.resolve())]
     _check_not_splits(root, classes)
+    if wanted is TEXTS and classes:  # collections come with a README and a licence
+        loose = [path for path in loose if not path.name.lower().startswith(("readme", "licen", "copying", "citation"))]
     if loose:
-        raise ValueError(f"{_existing(loose[0])}: lies in no class folder; {root} must hold one folder a class")
+        raise ValueError(
+            f"{_existing(loose[0])}: lies in no class folder; {root} must hold one folder a class, unless the method "
+            f"needs no labels, as with --method {'lda' if wanted is TEXTS else 'fisher'}"
+        )
     if len(classes) < 2 - one_will_do:
         raise ValueError(f"{root}: needs at least two class folders, and has {len(classes)}")
 
@@ -61,7 +104,7 @@ def labelled_files(folder: FilePath, *, one_will_do: bool = False) -> tuple[list
     labels: list[str] = []
     first_seen: dict[Path, Path] = {}
     for class_folder in classes:
-        for real, path, files in _filled_folders(class_folder, root):
+        for real, path, files in _filled_folders(class_folder, root, wanted):
             if first_seen.setdefault(real, path) != path:
                 raise ValueError(f"{first_seen[real]} and {path} are the same folder, under two classes")
             paths += files
@@ -80,7 +123,7 @@ def _check_not_splits(root: Path, folders: list[Path]) -> None:
         f"{root}: {splits[0].name} and {splits[1].name} look like the parts of a split, and not classes; "
         f"use bagmix train {train} -o MODEL, or bagmix evaluate {train} --test {test}"
     )
-    inner = [{path.name for path in _contents(split)[0]} for split in splits]
+    inner = [{path.name for path in _contents(split, PICTURES)[0]} for split in splits]
     if any(len(inner[0] & other) > 1 for other in inner[1:]):
         raise ValueError(doubt)
     warnings.warn(doubt, stacklevel=1)
@@ -92,14 +135,14 @@ def _existing(path: FilePath) -> Path:
     return Path(path)
 
 
-def _filled_folders(top: Path, root: Path) -> list[tuple[Path, Path, list[Path]]]:
-    filled = [(real, path, files) for real, path, files in _walk(top, root) if files]
+def _filled_folders(top: Path, root: Path, wanted: Wanted) -> list[tuple[Path, Path, list[Path]]]:
+    filled = [(real, path, files) for real, path, files in _walk(top, root, wanted) if files]
     if not filled:
-        raise ValueError(f"{top}: the folder is empty of pictures and descriptor files")
+        raise ValueError(f"{top}: the folder is empty of {wanted.name}")
     return filled
 
 
-def _walk(top: Path, root: Path) -> Iterator[tuple[Path, Path, list[Path]]]:
+def _walk(top: Path, root: Path, wanted: Wanted) -> Iterator[tuple[Path, Path, list[Path]]]:
     """The real path, the path as reached and the usable files of each folder from `top` down, once."""
     # Links to `root` and its parents are not followed: they would bring in other classes' files, or unrelated ones.
     seen = {root.resolve(), *root.resolve().parents} - {top.resolve()}
@@ -109,12 +152,12 @@ def _walk(top: Path, root: Path) -> Iterator[tuple[Path, Path, list[Path]]]:
         real = folder.resolve()
         if real not in seen:
             seen.add(real)
-            folders, files = _contents(folder)
+            folders, files = _contents(folder, wanted)
             yield real, folder, files
             pending += [path for path in reversed(folders) if path.resolve() not in real.parents]
 
 
-def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
+def _contents(folder: Path, wanted: Wanted) -> tuple[list[Path], list[Path]]:
     """A folder's own subfolders and usable files, sorted by name, without junk."""
     folders, files = [], []
     for name in sorted(os.listdir(folder)):
@@ -123,20 +166,6 @@ def _contents(folder: Path) -> tuple[list[Path], list[Path]]:
         path = folder / name
         if path.is_dir():
             folders.append(path)
-        elif is_usable(path):
+        elif wanted.accepts(path):
             files.append(path)
     return folders, files
-
-
-def is_usable(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    if suffix in IMAGE_SUFFIXES or suffix in DESCRIPTOR_SUFFIXES:
-        return path.is_file() or not path.exists()  # a broken link is kept, so that an error names it
-    try:
-        if path.stat().st_size == 0 or not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return _IMAGE_SIGNATURE.match(file.read(16)) is not None
-    except OSError as error:
-        # An unreadable entry with no suffix may be a picture or a class folder, so it is kept for an error to name.
-        return not suffix and error.errno != errno.ELOOP

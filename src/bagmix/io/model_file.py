@@ -21,7 +21,7 @@ MAX_JSON_BYTES = 128 << 20
 MAX_ARRAY_BYTES = 64 << 30
 MAX_ARRAYS = 100_000
 
-_MANIFEST = "model.json"
+MANIFEST = "model.json"
 _NOT_A_MODEL = "not a bagmix model file"
 
 
@@ -41,7 +41,7 @@ def save(model: object, path: FilePath) -> None:
     >>> bagmix.load("unfitted.bagmix").n_clusters
     8
     """
-    _write(model, path, sync=True)
+    write_model(model, path, sync=True)
 
 
 def load(path: FilePath) -> Any:
@@ -83,28 +83,14 @@ def load(path: FilePath) -> Any:
 
 def save_value(value: object, path: FilePath) -> None:
     """Like `save`, for a checkpoint, which need not wait for the disk."""
-    _write(value, path, sync=False)
-
-
-def save_with_first_id(model: object, path: str | os.PathLike[str], first_id: int | None) -> None:
-    """Like `save`, noting whether the svmlight file that trained the model counted its words from 0 or from 1."""
-    _write(model, path, sync=True, **({} if first_id is None else {"svmlight_first_id": first_id}))
-
-
-def saved_first_id(path: str | os.PathLike[str]) -> int | None:
-    """That note, from a file that `load` has accepted."""
-    with zipfile.ZipFile(path) as archive:
-        first_id = json.loads(archive.read(_MANIFEST)).get("svmlight_first_id")
-    if first_id not in (None, 0, 1):
-        raise UnreadableFile(path, "svmlight_first_id must be 0 or 1")
-    return first_id
+    write_model(value, path, sync=False)
 
 
 class _Refusal(ValueError):
     """A cause that needs no preamble."""
 
 
-def _write(value: object, path: FilePath, *, sync: bool, **notes: int) -> None:
+def write_model(value: object, path: FilePath, *, sync: bool, **notes: object) -> None:
     encoder = Encoder()
     try:
         manifest = {
@@ -120,7 +106,7 @@ def _write(value: object, path: FilePath, *, sync: bool, **notes: int) -> None:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
     # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
     with atomic_write(path, sync=sync) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_MANIFEST), text)
+        archive.writestr(zipfile.ZipInfo(MANIFEST), text)
         for number, array in enumerate(encoder.arrays):
             with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
@@ -131,20 +117,20 @@ def _read(file: BinaryIO) -> object:
         archive = zipfile.ZipFile(file)
     except zipfile.BadZipFile:
         file.seek(0)
-        began_as_model = _MANIFEST.encode() in file.read(64)
+        began_as_model = MANIFEST.encode() in file.read(64)
         raise _Refusal("the model file is truncated or damaged" if began_as_model else _NOT_A_MODEL) from None
     with archive:
         unread = {member.filename: member for member in archive.infolist()}
-        if _MANIFEST not in unread:
+        if MANIFEST not in unread:
             raise _Refusal(_NOT_A_MODEL)
-        json_bytes = unread.pop(_MANIFEST).file_size
+        json_bytes = unread.pop(MANIFEST).file_size
         array_bytes = sum(member.file_size for member in unread.values())
         _check_limits(json_bytes, len(unread), array_bytes)
         if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
             raise _Refusal("has compressed members, which a model file never has")
         if json_bytes + array_bytes > file.seek(0, os.SEEK_END):
             raise _Refusal(f"claims {json_bytes + array_bytes:,} bytes, more than the file holds")
-        with archive.open(_MANIFEST) as member:
+        with archive.open(MANIFEST) as member:
             version, tree = _contents(json.loads(member.read(json_bytes)))
 
         def read_array(number: int) -> np.ndarray:
@@ -164,7 +150,7 @@ def _contents(manifest: object) -> tuple[int, object]:
             raise _Refusal(f"has the newer format {version}, and this bagmix reads {FORMAT_VERSION}; upgrade it")
         case {"format_version": int(version), "model": tree} if version >= 1:
             return version, tree
-    raise ValueError(f"{_MANIFEST} lacks a format version or a model")
+    raise ValueError(f"{MANIFEST} lacks a format version or a model")
 
 
 def _read_array(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> np.ndarray:

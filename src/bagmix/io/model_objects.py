@@ -7,10 +7,12 @@ from importlib import import_module
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from bagmix.encoding.whitening import WhitenedPCA
 from bagmix.io import model_parameters, sklearn_steps
 from bagmix.utils import fields
 
 _NEVER_SAVED = ("cache", "memory")  # folders on the saving machine, whose files a later run would trust
+_OF_RECIPES = {"WhitenedPCA": WhitenedPCA}  # steps that are not public
 _OUTPUTS = [{}, *({"transform": kind} for kind in ("default", "pandas", "polars"))]
 
 
@@ -23,6 +25,8 @@ class Stored:
 
 
 def class_named(name: str) -> type | None:
+    if name in _OF_RECIPES:
+        return _OF_RECIPES[name]
     package = import_module("bagmix")
     found = getattr(package, name) if name in package.__all__ else sklearn_steps.class_named(name)
     return found if isinstance(found, type) else None

@@ -14,10 +14,10 @@ from bagmix.utils.typing import FilePath
 DECOMPRESSORS: dict[str, Callable[..., IO]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
-def numbered_lines(path: FilePath, encoding: str = "utf-8") -> Generator[tuple[int, str]]:
+def numbered_lines(path: FilePath, encoding: str = "utf-8", errors: str = "strict") -> Generator[tuple[int, str]]:
     """Each line's number and its text, without a byte order mark or space at its end."""
     try:
-        with DECOMPRESSORS.get(Path(path).suffix.lower(), open)(path, "rt", encoding=encoding) as file:
+        with DECOMPRESSORS.get(Path(path).suffix.lower(), open)(path, "rt", encoding=encoding, errors=errors) as file:
             for number, line in enumerate(file, 1):
                 if "\0" in line:
                     raise UnicodeError

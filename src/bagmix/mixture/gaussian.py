@@ -9,6 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn import mixture as sklearn_mixture
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.data.bag_lists import each_bag
+from bagmix.data.bags import Bag
+from bagmix.data.blocks import Block
+from bagmix.data.inputs import as_bags
 from bagmix.data.source import Source
 from bagmix.mixture.covariance import Gaussians, MapPrior
 from bagmix.mixture.density import LikelihoodEstimator
@@ -18,9 +22,10 @@ from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.seeding import Seeding
 from bagmix.mixture.starts import completed, seeded_gaussians
 from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.runtime.parallel import map_groups
 from bagmix.utils.fitting import warn_unconverged
 from bagmix.utils.sklearn_names import translating
-from bagmix.utils.typing import RowsLike, Seed
+from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
 from bagmix.utils.validation import check_count
 
 _CHEAP_PASS = 2**28  # rows times components times columns
@@ -242,6 +247,23 @@ class GaussianMixture(LikelihoodEstimator):
             self._fit_batch(rows)
         return self
 
+    def score_bags(self, bags: BagsLike) -> Floats:
+        """Each bag's mean log-likelihood a row. A bag unlike the training rows scores low.
+
+        Parameters
+        ----------
+        bags : sequence of Bag, or of array-like of shape (n_rows, n_features)
+            Each has its own number of rows.
+
+        Returns
+        -------
+        ndarray of shape (n_bags,)
+            In nats. An empty bag has no mean, and gets NaN.
+        """
+        scorer = self._scorer()
+        work, checked = each_bag(partial(_mean_log_likelihood, scorer)), as_bags(bags, scorer.n_features)
+        return np.fromiter(map_groups(work, checked, "Scoring", most=64), np.float64)
+
     def statistics(self, X: RowsLike, sample_weight: ArrayLike | None = None) -> MixtureStatistics:
         """The rows' sufficient statistics under this mixture.
 
@@ -338,3 +360,7 @@ class GaussianMixture(LikelihoodEstimator):
         if self._family is DiagonalGaussians:  # the search then finds the mixture itself, and not just a start
             return seeding.gaussians(self._floor(), attempt)
         return seeded_gaussians(seeding, self._family, self._floor(), attempt)
+
+
+def _mean_log_likelihood(scorer: Scorer[Gaussians], bag: Bag) -> float:
+    return scorer.total_log_likelihood(Block(bag.descriptors)) / len(bag) if len(bag) else math.nan

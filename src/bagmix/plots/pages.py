@@ -3,26 +3,28 @@
 import base64
 import io
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from PIL import Image
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
 from bagmix.data.counts import checked_counts
-from bagmix.data.slicing import Items, take
+from bagmix.data.slicing import Items
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
-from bagmix.features.images import read_image
 from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.plots.axes import offscreen_axes
 from bagmix.plots.evidence import EVIDENCE_SIZE, plot_evidence
+from bagmix.plots.patches import picture_of, word_mosaics
 from bagmix.plots.results import accuracy_size, confusion_size, plot_class_accuracy, plot_confusion
-from bagmix.plots.topic_map import TOPIC_MAP_SIZE, class_topics, plot_topic_map
+from bagmix.plots.topic_map import MOST_MAPPED, TOPIC_MAP_SIZE, draw_topic_map
+from bagmix.plots.topic_sets import TopicSet, topic_step, topic_titles
 from bagmix.runtime.progress import progress
 from bagmix.topics.divergence import divergences
-from bagmix.topics.flat import flat_model
+from bagmix.topics.words import HasTopics
 from bagmix.utils.atomic import atomic_write, check_writable
 from bagmix.utils.errors import import_extra
 
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
     from bagmix.cli.evaluation import Outcome
 
 _MISTAKES = 36
-_NEAREST = 2
+_EXCERPT = 200  # characters
 
 
 def check_page(path: Path) -> None:
@@ -68,37 +70,60 @@ def write_report(
     )
 
 
-def write_topics(
-    path: Path, model: ClassSpecificLDA, counts: Items, labels: np.ndarray, items: Items, names: list[str]
-) -> None:
-    sections = []
-    shown = [label for label in model.classes_.tolist() if str(label) in labels]
-    with progress("Drawing the classes", len(shown)) as advance:
-        for label in shown:
-            members = np.flatnonzero(labels == str(label))
-            own = checked_counts(take(counts, members))
-            topics, shares = class_topics(model, label, own)
-            nearest = members[np.argsort(divergences(own, topics), axis=0, kind="stable")[:_NEAREST].T]
-            examples = {place: _example(items, names, place, 110) for place in np.unique(nearest)}
-            sections.append(
-                {
-                    "label": label,
-                    "map": _drawing(plot_topic_map(model, label, own, offscreen_axes(TOPIC_MAP_SIZE))),
-                    "divergence": max(
-                        0, divergences(topics.mean(axis=0)[None], flat_model(own, model.smoothing)[None])[0, 0]
-                    ),
-                    "topics": [
-                        {
-                            "number": number + 1,
-                            "share": shares[number],
-                            "examples": [examples[place] for place in nearest[number]],
-                        }
-                        for number in np.argsort(-shares, kind="stable")
-                    ],
-                }
-            )
+def write_topics(path: Path, pipeline: Pipeline, items: Items, names: list[str], labels: np.ndarray | None) -> None:
+    """css-LDA has a section for each class, whose examples are those of its label, or else of its prediction."""
+    place = topic_step(pipeline)
+    assert place is not None
+    step, model = pipeline[place], pipeline[place]._topic_model()
+    counts = checked_counts(pipeline[:place].transform(items) if place else items)
+    if isinstance(model, ClassSpecificLDA):
+        given = (pipeline[place:].predict(counts) if labels is None else labels).astype(str)
+        parts = {str(label): np.flatnonzero(given == str(label)) for label in model.classes_}
+    else:
+        parts = {"": np.arange(len(names))}
+    sections, titles = [], topic_titles(model)
+    with progress("Drawing the topics", len(parts)) as advance:
+        for number, (label, members) in enumerate(parts.items()):
+            if len(members):
+                found = TopicSet.of(model, counts[members], number)
+                own = [f"Topic {k + 1}" for k in range(len(found.topics))] if label else titles
+                sections.append(
+                    _section(found, label, own, lambda row, of=members: _example(items, names, of[row], 110))
+                )
             advance(1)
-    _write(path, "topics.html", sections=sections)
+    used = sorted({word for section in sections for topic in section["topics"] for word in topic["words"]})
+    known = _words_of(pipeline, place, step)
+    mosaics = word_mosaics(pipeline[:place], items, used) if place else {}
+    words = {word: str(word if known is None else known[word]) for word in used}
+    pictures = {word: _jpeg(mosaic, 90) for word, mosaic in mosaics.items()}
+    _write(path, "topics.html", sections=sections, words=words, patches=pictures, most_mapped=MOST_MAPPED)
+
+
+def _section(found: TopicSet, label: str, titles: list[str], example: Callable[..., object]) -> dict[str, Any]:
+    examples = {row: example(row) for row in np.unique(found.typical)}
+    topics = [
+        {
+            "title": titles[k],
+            "share": found.shares[k],
+            "coherence": found.coherence[k],
+            "words": found.tops[k].tolist(),
+            "examples": [examples[row] for row in found.typical[k]],
+        }
+        for k in np.argsort(-found.shares, kind="stable")
+    ]
+    return {
+        "label": label,
+        "map": _drawing(draw_topic_map(found, label, offscreen_axes(TOPIC_MAP_SIZE))),
+        "divergence": max(0, divergences(found.topics.mean(axis=0)[None], found.flat[None])[0, 0]),
+        "topics": topics,
+    }
+
+
+def _words_of(pipeline: Pipeline, place: int, step: HasTopics) -> Sequence[object] | None:
+    """A pipeline that was fitted in Python keeps its words in the vectoriser."""
+    if place and isinstance(pipeline[place - 1], CountVectorizer):
+        return pipeline[place - 1].get_feature_names_out()
+    return step._known_words()
 
 
 def write_evidence(path: Path, model: Pipeline, items: Sequence[object], names: list[str]) -> None:
@@ -113,15 +138,17 @@ def write_evidence(path: Path, model: Pipeline, items: Sequence[object], names: 
 
 
 def _example(items: Items, names: list[str], place: int, side: int) -> dict[str, object]:
-    """Documents and descriptor files have a name, but no picture."""
-    picture = None
-    if isinstance(items, list) and Path(names[place]).suffix.lower() not in DESCRIPTOR_SUFFIXES:
-        pixels = read_image(items[place], colour=True, max_side=side)
-        Image.fromarray(np.rint(255 * pixels.clip(0, 1)).astype(np.uint8)).save(
-            buffer := io.BytesIO(), "jpeg", quality=80
-        )
-        picture = _embedded(buffer, "jpeg")
-    return {"name": names[place], "picture": picture}
+    """Its name, and a picture's thumbnail or a text's beginning."""
+    item = items[place] if isinstance(items, list) else None
+    is_picture = isinstance(item, Path) and item.suffix.lower() not in DESCRIPTOR_SUFFIXES
+    text = " ".join(item[: 8 * _EXCERPT].split()) if isinstance(item, str) else ""
+    excerpt = text[:_EXCERPT] + "…" * (len(text) > _EXCERPT)
+    return {"name": names[place], "picture": _jpeg(picture_of(item, side), 80) if is_picture else None, "text": excerpt}
+
+
+def _jpeg(picture: Image.Image, quality: int) -> str:
+    picture.save(buffer := io.BytesIO(), "jpeg", quality=quality)
+    return _embedded(buffer, "jpeg")
 
 
 def _drawing(ax: "Axes", kind: str = "svg") -> str:

@@ -3,38 +3,29 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy import sparse
 from sklearn.manifold import smacof
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.inputs import as_count_matrix
 from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.plots.axes import axes_or_new, literal
+from bagmix.plots.topic_sets import TopicSet
 from bagmix.runtime.machine import one_blas_thread
 from bagmix.topics.divergence import divergences
-from bagmix.topics.flat import flat_model
-from bagmix.topics.inference import posterior_under, proportions
 from bagmix.utils.typing import CountsLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 TOPIC_MAP_SIZE = (5.2, 4.8)
-
-
-def class_topics(model: ClassSpecificLDA, label: object, counts: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """The class's topics, and the share of these documents' words that each takes."""
-    if label not in model.classes_.tolist():
-        raise ValueError(f"{label!r} is not one of the model's classes")
-    code = model.classes_.tolist().index(label)
-    return model.components_[code], proportions(posterior_under(model, counts, code).topic_counts.sum(axis=0))
+MOST_MAPPED = 100
 
 
 def plot_topic_map(model: ClassSpecificLDA, label: object, counts: CountsLike, ax: "Axes | None" = None) -> "Axes":
     """Draw one class's topics, numbered from 1, and its flat model.
 
     The layout is non-metric multidimensional scaling of the symmetrised KL divergences. A topic's area is its share
-    of the words.
+    of the words. Only the hundred largest are drawn.
 
     Parameters
     ----------
@@ -61,16 +52,22 @@ def plot_topic_map(model: ClassSpecificLDA, label: object, counts: CountsLike, a
     """
     check_is_fitted(model)
     counts = as_count_matrix(model, counts, reset=False)
-    topics, shares = class_topics(model, label, counts)
-    places = _laid_out(np.vstack([topics, flat_model(counts, model.smoothing)]))
-    ax = axes_or_new(ax, TOPIC_MAP_SIZE)
-    x, y = places.T
-    ax.scatter(x[:-1], y[:-1], s=40 + 220 * len(topics) * shares, color="#9ecae1", edgecolor="#3182bd", label="topic")
-    for number, place in enumerate(places[:-1], 1):
-        ax.annotate(str(number), place, ha="center", va="center", size=8)
+    if label not in model.classes_.tolist():
+        raise ValueError(f"{label!r} is not one of the model's classes")
+    return draw_topic_map(TopicSet.of(model, counts, model.classes_.tolist().index(label)), label, ax)
+
+
+def draw_topic_map(found: TopicSet, title: object, ax: "Axes | None") -> "Axes":
+    shown = np.sort(np.argsort(-found.shares, kind="stable")[:MOST_MAPPED])
+    places = _laid_out(np.vstack([found.topics[shown], found.flat]))
+    ax, (x, y) = axes_or_new(ax, TOPIC_MAP_SIZE), places.T
+    areas = 40 + 220 * min(len(shown), 30) * found.shares[shown]
+    ax.scatter(x[:-1], y[:-1], s=areas, color="#9ecae1", edgecolor="#3182bd", label="topic")
+    for number, place in zip(shown, places, strict=False):
+        ax.annotate(str(number + 1), place, ha="center", va="center", size=8)
     ax.scatter(x[-1], y[-1], s=200, marker="*", color="#d94801", label="flat model")
     ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), ncols=2, frameon=False, markerscale=0.7)
-    ax.set(xticks=[], yticks=[], title=literal(label))
+    ax.set(xticks=[], yticks=[], title=literal(title))
     ax.set_aspect("equal", "datalim")
     ax.margins(0.1)
     return ax

@@ -4,6 +4,7 @@ Each estimator checks its own needs, but a late one is reached only after the lo
 """
 
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
 from bagmix.data.slicing import Items, size_of
@@ -17,6 +18,8 @@ def require_room(pipeline: Pipeline, items: Items, n_classes: int) -> int:
     """For an unfitted recipe and its training inputs. Returns the width of its output."""
     width = items.shape[1] if sparse.issparse(items) else 0
     for number, (_, step) in enumerate(pipeline.steps, 1):
+        if isinstance(step, CountVectorizer):
+            return 0  # its width is not known until it is fitted, which is soon
         if isinstance(step, Features):
             width = step.transform(items[:1])[0].descriptors.shape[1]
         elif isinstance(step, ViewUnion):

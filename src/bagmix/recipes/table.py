@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from sklearn.pipeline import Pipeline
 
@@ -18,7 +18,7 @@ from bagmix.svm.vectors import KERNELS
 from bagmix.utils.validation import check_amount, check_choice, check_count
 
 DEFAULT_METHOD = "agmm-sp"
-_SHARED_OPTIONS = ("features", "components", "max_side", "cache", "seed", "data")
+_SHARED_OPTIONS = ("features", "components", "max_side", "min_df", "max_df", "stop_words", "cache", "seed", "data")
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,10 @@ METHODS = {
     "lda-vec": _on_counts(topics.lda_vec, ("topics", "alpha", "kernel")),
     "css-lda-vec": _on_counts(topics.css_lda_vec, ("topics", "alpha", "kernel")),
     "lda": _on_counts(topics.lda, ("topics", "alpha"), classifies=False),
-    "bow": Method(mixtures.bow, ("levels", "pooling"), classifies=False),
-    "fisher": Method(mixtures.fisher, ("levels",), classifies=False),
-    "vlad": Method(mixtures.vlad, classifies=False),
-    "supervector": Method(mixtures.supervector, classifies=False),
+    "bow": Method(mixtures.bow, ("levels", "pooling", "dimensions"), classifies=False),
+    "fisher": Method(mixtures.fisher, ("levels", "dimensions"), classifies=False),
+    "vlad": Method(mixtures.vlad, ("dimensions",), classifies=False),
+    "supervector": Method(mixtures.supervector, ("dimensions",), classifies=False),
 }
 
 
@@ -70,8 +70,12 @@ def checked_method(name: str, options: Mapping[str, object], spell: Callable[[st
             continue
         if option not in (*_SHARED_OPTIONS, *method.options):
             raise ValueError(f"the method {name} does not use {spell(option)}")
-        if option in ("components", "topics", "max_side"):
+        if option in ("components", "topics", "max_side", "dimensions"):
             check_count(spell(option), value)
+        elif option in ("min_df", "max_df"):
+            check_amount(spell(option), value, positive=True)
+            if cast(float, value) > 1 and cast(float, value) % 1:
+                raise ValueError(f"{spell(option)} must be a share of the texts, or a whole number, not {value}")
         elif option == "alpha":
             check_amount(spell(option), value, positive=True)
         elif option == "topic_source":
@@ -96,8 +100,8 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
         Any of these:
 
         features : str or path-like, default="sift"
-            "sift", "sift-plain", "dct", a Hugging Face model's name or folder, "descriptors" for descriptor files
-            or bags, or "counts" for a matrix of word counts.
+            "sift", "sift-plain", "sift-keypoints", "orb", "dct", or a Hugging Face model's name or folder for pictures;
+            "descriptors" for descriptor files or bags; "counts" for a matrix of word counts; or "text" for strings.
         components : int, default=None
             Mixture components or visual words.
         topics : int, default=None
@@ -112,8 +116,15 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
             How a histogram combines its rows' assignments.
         kernel : {"linear", "hellinger", "intersection"}, default=None
             The SVM's kernel.
+        dimensions : int, default=None
+            Shortens an encoder's vectors to this length, by a partly whitened PCA, and scales them to unit length.
         max_side : int, default=512
             Larger pictures are shrunk to this.
+        min_df, max_df : float, default=None
+            A word is kept if this many texts have it, at least and at most: a number, or a share. By default, 2 to 5
+            texts, and half of them. 1 is one text for `min_df`, and all for `max_df`.
+        stop_words : {"english", "none"} or sequence of str, default="english"
+            Words to leave out of texts.
         cache : path-like, default=None
             A folder in which to keep each picture's descriptors for later runs.
         seed : int or None, default=0
@@ -139,6 +150,5 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
     steps = checked_method(method, options).steps
     if options.get("features") is None and options.get("data") is not None:
         refuse_descriptors(options["data"])
-    return Pipeline(
-        steps(Settings(**{name: value for name, value in options.items() if value is not None or name == "seed"}))
-    )
+    settings = Settings(**{name: value for name, value in options.items() if value is not None or name == "seed"})
+    return Pipeline(steps(settings) + settings.shortening())

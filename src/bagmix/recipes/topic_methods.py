@@ -39,6 +39,8 @@ def _on_counts(
     steps = [(name, step) for name, step in (("encoder", encoder), ("classifier", classifier)) if step is not None]
     if settings.features == "counts":
         return steps
+    if settings.features == "text":
+        return [("words", settings.extractor()), *steps]
     codebook = KMeans(settings.n_components(1024, 256)) if settings.features == "dct" else settings.mixture(1024, 256)
     return [*settings.to_bags(), ("words", BagOfWords(codebook, random_state=settings.seed)), *steps]
 
@@ -58,7 +60,7 @@ def _svm(settings: Settings) -> _SVMOptions:
 
 
 def _lda(settings: Settings, usual: int) -> LDA:
-    alpha = settings.alpha or (0.1 if settings.features == "counts" else 1.0)
+    alpha = settings.alpha or (0.1 if settings.has_words else 1.0)
     return LDA(settings.topics or usual, alpha=alpha, sweep_tol=1e-5, random_state=settings.seed)
 
 

@@ -18,6 +18,7 @@ from bagmix.svm.histogram import VectorSVM
 from bagmix.svm.vectors import BLOCK_COLUMNS, Vectors
 from bagmix.topics.base import for_counts
 from bagmix.topics.lda import LDA
+from bagmix.topics.words import HasTopics
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure, unwrapped
 from bagmix.utils.typing import Counts, CountsLike, Floats, Integers, Seed
@@ -64,7 +65,7 @@ class TopicVectors(Vectors):
                     yield block.reshape(len(block), -1)
 
 
-class TopicHistogramSVM(VectorSVM):
+class TopicHistogramSVM(HasTopics, VectorSVM):
     """`TopicHistogram` and `HistogramSVM` in one step, for css-LDA-vec, whose vectors do not fit in memory.
 
     The Gram matrix is summed a block of columns at a time. The Hellinger kernel keeps only the SVM's weights, and the
@@ -161,6 +162,9 @@ class TopicHistogramSVM(VectorSVM):
 
     def _scores(self, X: CountsLike) -> Floats:
         return self._score_vectors(self._vectors(as_count_matrix(self, X, reset=False)))
+
+    def _topic_model(self) -> LDA | ClassSpecificLDA:
+        return self.model_
 
     def _vectors(self, counts: Counts) -> TopicVectors:
         return TopicVectors.of(self.model_, counts, root=self.kernel == "hellinger")

@@ -1,6 +1,6 @@
 """Latent Dirichlet allocation."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
@@ -31,6 +31,7 @@ from bagmix.topics.inference import (
 from bagmix.topics.online import EarlyDocuments, RunningCounts
 from bagmix.topics.seeding import Earlier, Start, sample_size, seed_topics
 from bagmix.topics.topics import CountedTopics, Topics
+from bagmix.topics.words import HasTopics, coherence, most_probable
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
 from bagmix.utils.sklearn_names import translating
@@ -49,7 +50,7 @@ from bagmix.utils.validation import check_choice, check_count
     n_jobs="bagmix.config_context(threads=...)",
     **dict.fromkeys(["learning_decay", "learning_offset", "batch_size", "evaluate_every", "total_samples"]),
 )
-class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Latent Dirichlet allocation, fitted by variational EM. Counts are dense or sparse, a row a document.
 
     Parameters
@@ -368,30 +369,26 @@ class LDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         bound, length = self._per_document(_bounds_and_lengths, X).sum(axis=0)
         return float(np.exp(-bound / (length or 1)))
 
-    def top_words(self, n_words: int = 10, vocabulary: Sequence[Hashable] | None = None) -> list[list[Hashable]]:
-        """Each topic's most probable words, as numbers or as entries of `vocabulary`.
+    def coherence(self, X: CountsLike, n_words: int = 10) -> Floats:
+        """How often each topic's top words occur together: their mean normalised pointwise mutual information (NPMI).
 
         Parameters
         ----------
+        X : array-like or sparse matrix of shape (n_documents, n_words)
+            The documents to count in, usually the training ones.
         n_words : int, default=10
-            The words to give for each topic.
-        vocabulary : sequence of length n_features_in_, default=None
-            The word of each column. By default, the columns' names if `fit` saw any, or else their numbers.
+            The top words of each topic. The mean is over their pairs.
 
         Returns
         -------
-        list of n_topics lists
-            The most probable word comes first.
+        ndarray of shape (n_topics,)
+            From -1, if no pair shares a document, through 0 for chance, to 1 if the words never occur apart.
         """
         check_is_fitted(self)
-        check_count("n_words", n_words)
-        if vocabulary is None:
-            vocabulary = getattr(self, "feature_names_in_", range(self.n_features_in_))
-        if len(vocabulary) != self.n_features_in_:
-            raise ValueError(f"the vocabulary has {len(vocabulary)} words, but the model has {self.n_features_in_}")
-        return [
-            [vocabulary[word] for word in np.argsort(-topic, kind="stable")[:n_words]] for topic in self.components_
-        ]
+        check_count("n_words", n_words, 2)
+        if self.n_features_in_ < 2:
+            raise ValueError("coherence compares words, but the model has only one")
+        return coherence(most_probable(np.asarray(self.components_), n_words), as_counts(self, X, reset=False))
 
     def _corpus(self, X: CountsLike, reset: bool) -> Corpus:
         counts = as_counts(self, X, reset=reset)
