@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -30,7 +31,7 @@ RUNS = (
 STORE = ROOT / "build" / "accuracy" / "given.json"
 
 
-def evaluate(data_set: str, method: str, features: str) -> dict[str, float]:
+def evaluate(data_set: Path | str, method: str, features: str) -> dict[str, float]:
     """From files to labels, in a process of its own."""
     sides = [DATA / data_set / "train", "--test", DATA / data_set / "test"]
     command = [sys.executable, "-m", "bagmix", "evaluate", *sides, "--method", method, "--features", features, "--json"]
