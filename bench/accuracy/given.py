@@ -24,6 +24,8 @@ SCENE_METHODS = (
 )
 RUNS = (
     *(("scene15", method, "sift") for method in SCENE_METHODS),
+    ("objects", "best", "sift"),
+    ("objects", "fisher-svm", "sift"),
     ("corel50", "best", "sift"),
     ("corel50", "fisher-svm", "sift"),
     ("corel50", "fisher-svm", "dct"),

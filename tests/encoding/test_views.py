@@ -114,5 +114,5 @@ def test_best_tells_colours_apart_and_survives_a_file(tmp_path):
     assert model.score(images[16:], labels[16:]) == 1
     bagmix.save(model, tmp_path / "best.bagmix")
     assert_array_equal(bagmix.load(tmp_path / "best.bagmix").predict_proba(images), model.predict_proba(images))
-    mirrored = [image[:, ::-1] for image in images]
-    assert_allclose(model.decision_function(mirrored), model.decision_function(images), atol=1e-3)
+    mirrored, color = [image[:, ::-1] for image in images], dict(model[0].views_)["color"]
+    assert_allclose(color.transform(mirrored), color.transform(images), atol=1e-3)

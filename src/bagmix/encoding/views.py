@@ -2,27 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import map_bags
 from bagmix.data.inputs import as_bags, as_pictures
+from bagmix.data.labels import encode_labels
+from bagmix.data.pyramid import cell_count
 from bagmix.data.slicing import chunks, take
 from bagmix.encoding.base import BagEncoder
+from bagmix.encoding.kernel_weights import FEWEST_IN_A_CLASS, tuned_weights
 from bagmix.features.base import Features
 from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 from bagmix.runtime.memory import require_memory
+from bagmix.runtime.pairwise import inner_products
 from bagmix.utils import fields
-from bagmix.utils.typing import Floats, Labels, PicturesLike
+from bagmix.utils.typing import Floats, Integers, Labels, PicturesLike
 from bagmix.utils.validation import check_amount
 
 _PROBED_PICTURES = 200
 _FEWEST_ROWS = 1000
 _ENCODED_TOGETHER = 256
+_TUNING_PICTURES = 600
 
 
 class ViewUnion(TransformerMixin, BaseEstimator):
@@ -36,13 +42,17 @@ class ViewUnion(TransformerMixin, BaseEstimator):
     ----------
     views : list of (name, Pipeline)
         Each starts with a feature transformer and ends with an encoder. Clones are fitted.
-    weights : dict, default=None
-        What to multiply each named view's vector by; 1 by default.
+    weights : dict or "auto", default=None
+        What to multiply each named view's vector by; 1 by default. With "auto", `fit` weighs each level of each view's
+        pyramid by cross-validation on up to 600 pictures, and leaves out a level of weight 0. That needs two classes of
+        four pictures or more. Otherwise the views' finest levels count equally.
 
     Attributes
     ----------
     views_ : list of (name, Pipeline)
         Those that were kept.
+    weights_ : list of ndarray, or None
+        With "auto", what each level of each kept view is multiplied by.
 
     Examples
     --------
@@ -53,9 +63,13 @@ class ViewUnion(TransformerMixin, BaseEstimator):
     (2, 4)
     """
 
-    _fields: ClassVar = {"views": fields.list_of(fields.Field(), "views")}
+    weights_: list[Floats] | None = None
+    _fields: ClassVar = {
+        "views": fields.list_of(fields.Field(), "views"),
+        "weights": fields.list_of(fields.Field(), "views").optional(),
+    }
 
-    def __init__(self, views: Sequence[tuple[str, Pipeline]], weights: Mapping[str, float] | None = None) -> None:
+    def __init__(self, views: Sequence[tuple[str, Pipeline]], weights: Mapping[str, float] | str | None = None) -> None:
         self.views = views
         self.weights = weights
 
@@ -80,6 +94,7 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         self.views_ = [
             (name, checkpointed(f"view-{name}", partial(clone(view).fit, sources, y))) for name, view in kept
         ]
+        self.weights_ = checkpointed("weights", partial(self._tuned, sources, y)) if self.weights == "auto" else None
         return self
 
     def fit_transform(self, X: PicturesLike, y: object = None) -> Floats:
@@ -116,14 +131,16 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         self._check_parameters()
         sources = as_pictures(X)
-        ends = np.cumsum([view[-1]._n_features_out for _, view in self.views_])
+        scales = self._column_scales()
+        ends = np.cumsum([np.count_nonzero(kept) for kept, _ in scales])
         require_memory(4 * len(sources) * int(ends[-1]), f"{len(sources):,} vectors of length {ends[-1]:,}")
         result = np.empty((len(sources), ends[-1]), np.float32)
-        for (name, view), columns in zip(self.views_, np.hsplit(result, ends[:-1]), strict=True):
-            weight, first = np.float32((self.weights or {}).get(name, 1)), 0
-            for bags in chunks(view[:-1].transform(sources), _ENCODED_TOGETHER):
+        for (name, view), (kept, scale), columns in zip(self.views_, scales, np.hsplit(result, ends[:-1]), strict=True):
+            first = 0
+            for bags in chunks(view[:-1].transform(sources), _ENCODED_TOGETHER) if kept.any() else ():
                 with checkpoint_scope(f"view-{name}-from-{first}"):
-                    np.multiply(view[-1].transform(bags), weight, out=columns[first : first + len(bags)])
+                    vectors = view[-1].transform(bags)
+                np.multiply(vectors if kept.all() else vectors[:, kept], scale, out=columns[first : first + len(bags)])
                 first += len(bags)
         return result
 
@@ -141,7 +158,39 @@ class ViewUnion(TransformerMixin, BaseEstimator):
             Strings.
         """
         check_is_fitted(self)
-        return np.concatenate([f"{name}__" + view[-1].get_feature_names_out() for name, view in self.views_])
+        names = (f"{name}__" + view[-1].get_feature_names_out() for name, view in self.views_)
+        return np.concatenate([own[kept] for own, (kept, _) in zip(names, self._column_scales(), strict=True)])
+
+    def _column_scales(self) -> list[tuple[NDArray[np.bool_], Floats]]:
+        """For each view, which of its columns are kept, and what those are multiplied by."""
+        scales = []
+        for number, (name, view) in enumerate(self.views_):
+            if (tuned := self.weights_) is None:
+                weight = self.weights.get(name, 1) if isinstance(self.weights, Mapping) else 1
+                scales.append((np.ones(view[-1]._n_features_out, bool), np.array(weight, np.float32)))
+            else:
+                of_columns = np.asarray(tuned[number], np.float32)[_levels_of_columns(view[-1])]
+                scales.append((of_columns > 0, of_columns[of_columns > 0]))
+        return scales
+
+    def _tuned(self, sources: list[object], y: object) -> list[Floats]:
+        """The search starts from the finest level of each view, all of one size."""
+        codes = (
+            np.zeros(len(sources), int) if y is None else encode_labels(cast(ArrayLike, y), len(sources), "pictures")[1]
+        )
+        chosen = _tuning_examples(codes)
+        grams, sizes = [], []
+        for name, view in self.views_:
+            with checkpoint_scope(f"view-{name}"):
+                vectors, levels = view.transform(take(sources, chosen)), _levels_of_columns(view[-1])
+            for level in range(view[-1].levels):
+                gram = inner_products(part := vectors[:, levels == level], part)
+                sizes.append(float(gram.diagonal().max()) or 1.0)
+                grams.append(gram / sizes[-1])
+        n_levels = [view[-1].levels for _, view in self.views_]
+        start = [float(level == count - 1) for count in n_levels for level in range(count)]
+        weights = tuned_weights(grams, np.unique(codes[chosen], return_inverse=True)[1], start)
+        return np.split(np.sqrt(weights / sizes), np.cumsum(n_levels)[:-1])
 
     def get_params(self, deep: bool = True) -> dict[str, object]:
         """With `deep`, also each view under its name, and its parameters under `name__parameter`.
@@ -185,15 +234,48 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         names = [name for name, _ in self.views]
         if len({*names, "views", "weights"}) < len(names) + 2 or any("__" in name for name in names):
             raise ValueError(f"views need different names, without '__' and other than views and weights, not {names}")
-        if not isinstance(self.weights, Mapping | None):
-            raise ValueError(f"weights must be a dictionary from names to numbers, not {self.weights!r}")
-        for name, weight in (self.weights or {}).items():
+        if not isinstance(self.weights, Mapping | None) and not (
+            isinstance(self.weights, str) and self.weights == "auto"
+        ):
+            raise ValueError(f"weights must be 'auto' or a dictionary from names to numbers, not {self.weights!r}")
+        for name, weight in self.weights.items() if isinstance(self.weights, Mapping) else ():
             if name not in names:
                 raise ValueError(f"there is a weight for {name!r}, but the views are {names}")
             check_amount(f"the weight of {name}", weight)
 
     def _check_fields(self) -> None:
         fields.require(all(map(_is_named_view, self.views_)), "the field views must be a list of (name, Pipeline)")
+        if self.weights_ is not None:
+            with fields.naming("the field weights"):
+                for (_, view), weights in zip(self.views_, self.weights_, strict=True):
+                    fields.floats("levels", lowest=0).load(weights, {"levels": view[-1].levels})
+                fields.require(np.concatenate(self.weights_).any(), "must not all be 0")
+
+
+def _levels_of_columns(encoder: BagEncoder) -> Integers:
+    cell_length = encoder._n_features_out // cell_count(encoder.levels)
+    return np.repeat(np.arange(encoder.levels), cell_length * 4 ** np.arange(encoder.levels))
+
+
+def _tuning_examples(codes: Integers) -> Integers:
+    """Evenly from the classes; or, if they are very many, from as many of them as can have several examples each."""
+    rng = np.random.default_rng(0)
+    classes, is_small = rng.permutation(codes.max() + 1), np.bincount(codes) < FEWEST_IN_A_CLASS
+    classes = classes[np.argsort(is_small[classes], kind="stable")][: _TUNING_PICTURES // 8]
+    each = _TUNING_PICTURES // len(classes)
+    return np.sort(np.concatenate([rng.permutation(np.flatnonzero(codes == code))[:each] for code in classes]))
+
+
+def chosen_weights(step: BaseEstimator) -> dict[str, float]:
+    """What cross-validation chose, as each part's share of a picture's squared length."""
+    if not isinstance(step, ViewUnion) or step.weights_ is None:
+        return {}
+    parts = {
+        f"{name} in {2**level} x {2**level} cells" if level else name: weight**2 / len(weights)
+        for (name, _), weights in zip(step.views_, step.weights_, strict=True)
+        for level, weight in enumerate(weights)
+    }
+    return {name: size / sum(parts.values()) for name, size in parts.items() if size}
 
 
 def file_readers(step: BaseEstimator) -> list[Features]:

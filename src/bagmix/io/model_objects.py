@@ -7,12 +7,13 @@ from importlib import import_module
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from bagmix.encoding.small_bags import SmallBagKernels
 from bagmix.encoding.whitening import WhitenedPCA
 from bagmix.io import model_parameters, sklearn_steps
 from bagmix.utils import fields
 
 _NEVER_SAVED = ("cache", "memory")  # folders on the saving machine, whose files a later run would trust
-_OF_RECIPES = {"WhitenedPCA": WhitenedPCA}  # steps that are not public
+_OF_RECIPES = {"SmallBagKernels": SmallBagKernels, "WhitenedPCA": WhitenedPCA}  # steps that are not public
 _OUTPUTS = [{}, *({"transform": kind} for kind in ("default", "pandas", "polars"))]
 
 

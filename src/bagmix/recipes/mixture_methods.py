@@ -72,7 +72,8 @@ def fisher(settings: Settings, most: int = 256, most_when_wide: int = 16) -> Ste
 
 
 def fisher_svm(settings: Settings) -> Steps:
-    return fisher(settings, most_components(settings), _most_for_embeddings(settings, 16)) + _signed_svm(settings)
+    most = most_components(settings)
+    return fisher(settings, most, min(most, _most_for_embeddings(settings, 16))) + _signed_svm(settings)
 
 
 def vlad(settings: Settings, most: int = 256, most_when_wide: int = 32) -> Steps:
@@ -83,7 +84,8 @@ def vlad(settings: Settings, most: int = 256, most_when_wide: int = 32) -> Steps
 
 
 def vlad_svm(settings: Settings) -> Steps:
-    return vlad(settings, most_components(settings), _most_for_embeddings(settings, 32)) + _signed_svm(settings)
+    most = most_components(settings, entries_a_column=1)
+    return vlad(settings, most, min(most, _most_for_embeddings(settings, 32))) + _signed_svm(settings)
 
 
 def supervector(settings: Settings) -> Steps:
@@ -93,14 +95,19 @@ def supervector(settings: Settings) -> Steps:
     ]
 
 
-def most_components(settings: Settings) -> int:
-    """At most two components for each training bag.
+def most_components(settings: Settings, entries_a_column: int = 2) -> int:
+    """At most two components for each training bag, and one entry of the vector for every two training rows.
 
     Fisher vectors and VLAD hold each bag's residuals from the components' means, and these sum to zero over the
     training set. When only a few bags use a component, their residuals are therefore negatively correlated. Bags of
     one class then look unlike each other, which misleads the SVM's cross-validation.
+
+    A component adds two entries for each column to a Fisher vector, and one to VLAD. Four entries for each column are
+    always allowed.
     """
-    return 256 if settings.data is None else max(1, min(256, 2 * len(settings.data)))
+    if settings.data is None:
+        return 256
+    return max(1, min(256, 2 * len(settings.data), max(4, settings.n_supported) // entries_a_column))
 
 
 def _most_for_embeddings(settings: Settings, usual: int) -> int:

@@ -2,6 +2,8 @@
 
 import math
 import os
+import statistics
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +12,7 @@ from sklearn.base import BaseEstimator
 from bagmix.data.bag_lists import CheckedBag
 from bagmix.data.inputs import as_bags
 from bagmix.data.slicing import size_of
+from bagmix.encoding.small_bags import supported_components
 from bagmix.encoding.whitening import WhitenedPCA, check_dimensions
 from bagmix.features.dct import ColorDCT
 from bagmix.features.deep import DeepPatches
@@ -28,6 +31,7 @@ FEATURES = (*_OF_PICTURES, "descriptors", "counts", "text")
 _WIDE = 192  # columns from which descriptors count as embeddings, which need few components
 ROWS_A_COMPONENT = 40
 _PROBED_BAGS = 16
+_PROBED_ARRAYS = 256
 
 
 @dataclass
@@ -66,7 +70,8 @@ class Settings:
             raise ValueError(f"min_df, max_df and stop_words are for text, and the features are {self.features}")
         self.wide = self.is_network or self.features == "descriptors"
         self.has_positions = self.features != "descriptors"
-        self.n_rows = math.inf
+        self.n_rows = self.bag_size = math.inf
+        self.n_supported = sys.maxsize  # Gaussians that would have a training row for each parameter
         if self.has_words and self.components is not None:
             raise ValueError("a corpus has its words already, so components does not apply")
         if self.data is not None and not self.has_words and len(self.data):
@@ -74,12 +79,22 @@ class Settings:
 
     def _probe(self, data: Sequence[object]) -> None:
         """Describes a few inputs, to learn the descriptors' width, their number, and whether they have positions."""
-        probed = list(data)[:: math.ceil(len(data) / (1 if self.is_network else _PROBED_BAGS))]
+        items = list(data)
+        count = (
+            1
+            if self.is_network
+            else _PROBED_ARRAYS
+            if self.features == "descriptors" and hasattr(items[0], "shape")
+            else _PROBED_BAGS
+        )
+        probed = items[:: math.ceil(len(items) / count)]
         bags = [bag for bag in map(CheckedBag.load, as_bags(self.extractor().transform(probed))) if len(bag)]
         if bags:
             self.wide = self.features not in _OF_PICTURES and bags[0].descriptors.shape[1] >= _WIDE
             self.has_positions = all(bag.xy is not None for bag in bags)
             self.n_rows = sum(map(len, bags)) * len(data) / len(probed)
+            self.bag_size = statistics.median(map(len, bags))
+            self.n_supported = supported_components(len(data), self.bag_size, bags[0].descriptors.shape[1])
 
     @property
     def working_size(self) -> int:

@@ -1,0 +1,38 @@
+"""Patch tokens beside the class token on objects, for docs/methods.md: python -m bench.accuracy.network"""
+
+import numpy as np
+import torch
+from PIL import Image
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from transformers import AutoImageProcessor, AutoModel
+
+from bagmix.io.folders import labelled_files
+from bench.accuracy.given import evaluate
+from bench.datasets import DATA
+from bench.pages import DOCS, rewrite
+
+NETWORK = "facebook/dinov2-small"
+
+
+def class_token_accuracy() -> float:
+    processor, network = AutoImageProcessor.from_pretrained(NETWORK), AutoModel.from_pretrained(NETWORK)
+
+    @torch.inference_mode()
+    def tokens(side: str) -> tuple[np.ndarray, list[str]]:
+        files, labels = labelled_files(DATA / "objects" / side)
+        inputs = (processor(Image.open(file).convert("RGB"), return_tensors="pt") for file in files)
+        return np.vstack([network(**each).pooler_output.numpy() for each in inputs]), labels
+
+    classifier, (test, truth) = LogisticRegression(max_iter=1000).fit(*tokens("train")), tokens("test")
+    return 100 * balanced_accuracy_score(truth, classifier.predict(test))
+
+
+def main() -> None:
+    ours, peer = evaluate("objects", "best", NETWORK)["accuracy"], class_token_accuracy()
+    line = f"On objects, `{NETWORK}` gives {ours:.1f}, and logistic regression on its class token gives {peer:.1f}."
+    rewrite(DOCS / "methods.md", "network", line)
+
+
+if __name__ == "__main__":
+    main()
