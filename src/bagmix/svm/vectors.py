@@ -125,10 +125,18 @@ def intersections(left: Vectors, right: Vectors) -> Floats:
 def weighted_sums(weights: Floats, vectors: Vectors) -> Floats:
     """`weights @ vectors`."""
     if (entries := vectors.entries()) is None:
-        return np.hstack([inner_products(weights, block.T) for block in vectors.blocks()])
+        return np.hstack([inner_products(weights, _transposed(block)) for block in vectors.blocks()])
     used, sums = np.unique(entries.indices), np.zeros((len(weights), entries.shape[1]), np.float32)
     sums[:, used] = weights @ in_columns(entries, used)
     return sums
+
+
+def _transposed(block: Floats) -> Floats:
+    """A few rows at a time. Rows lie a power of two apart, so a whole column's values would fight for one cache set."""
+    result = np.empty(block.shape[::-1], np.float32)
+    for first in range(0, len(block), 8):
+        result[:, first : first + 8] = block[first : first + 8].T
+    return result
 
 
 def linear_scores(vectors: Vectors, knots: Floats | None, weights: Floats) -> Floats:
