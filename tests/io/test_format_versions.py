@@ -14,6 +14,8 @@ from numpy.testing import assert_allclose
 
 import bagmix
 from bagmix.io.model_file import FORMAT_VERSION
+from bagmix.mixture.families import FAMILIES
+from bagmix.recipes.table import METHODS
 
 FILES = Path(__file__).with_name("format_versions")
 each_version = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -73,6 +75,21 @@ def test_the_parts_open_whole_and_can_be_added_to(version, saved_again, tmp_path
         if case["output_after_more"] is not None:
             model = copy.deepcopy(model).partial_fit(X[:6], stored["labels"][:6] + 1)
             assert_allclose(output(model, X), case["output_after_more"], rtol=1e-3, atol=1e-3, err_msg=name)
+
+
+def test_the_families_and_the_other_recipes_give_what_they_gave_when_saved():
+    """The file holds each kind of covariance, `best`, and the recipes for text and for search, with their outputs."""
+    stored = bagmix.load(FILES / "2-families.bagmix")
+    for name, (model, inputs, expected) in stored["cases"].items():
+        assert agree(output(model, stored["inputs"][inputs]), expected), name
+
+
+def test_format_2_has_a_file_of_every_method_family_and_class():
+    names = [*bagmix.load(FILES / "2.bagmix")["methods"], *bagmix.load(FILES / "2-families.bagmix")["cases"]]
+    families = [f"{cls} {kind}" for cls in ("GaussianMixture", "BayesianGaussianMixture") for kind in FAMILIES]
+    assert not {*METHODS, *families} - set(names)
+    stored = {name for file in FILES.glob("2*") for name in re.findall(r'"class":"(\w+)"', manifest_of(file))}
+    assert not {name for name in bagmix.__all__ if isinstance(getattr(bagmix, name), type)} - stored
 
 
 def manifest_of(path):
