@@ -12,8 +12,9 @@ NOT_EDITABLE := MESONPY_EDITABLE_SKIP=$(CURDIR)/build/dev
 SECOND_BUILD = $(PIP) $(FROM_SOURCE) --no-deps --upgrade --target build/$@/installed -Cbuild-dir=build/$@/meson .
 ON_SECOND_BUILD = PYTHONPATH=$(CURDIR)/build/$@/installed $(NOT_EDITABLE)
 
-.PHONY: demo test lint docs dist bench accuracy
+.PHONY: demo test lint docs guides dist bench accuracy
 .PHONY: test-wheel test-compat sanitize test-clang test-no-openmp test-no-avx test-other-architecture
+.PHONY: dist-windows test-windows
 
 demo: $(VENV)/built
 	$(VENV)/bin/bagmix demo
@@ -31,6 +32,9 @@ lint: $(VENV)/has-lint
 docs: $(VENV)/has-docs
 	$(VENV)/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs site
 
+guides: $(VENV)/has-test $(VENV)/has-deep
+	$(VENV)/bin/python tools/guides.py
+
 # The sdist of the last commit, and a wheel built from it that carries its OpenMP. Linux only.
 # The build folder lies as deep as build/dev, so that ccache sees the same commands.
 dist: $(VENV)/has-dist
@@ -38,6 +42,10 @@ dist: $(VENV)/has-dist
 	$(VENV)/bin/python -m build --outdir build/unrepaired -Cbuild-dir=build/wheel $(WARNINGS) -Csetup-args=-Dopenmp=enabled
 	$(VENV)/bin/auditwheel repair --strip --wheel-dir dist build/unrepaired/*.whl
 	mv build/unrepaired/*.tar.gz dist
+
+# It needs micromamba, and Debian's g++-mingw-w64-x86-64-posix.
+dist-windows: $(VENV)/has-windows
+	tools/build_windows_wheel.sh
 
 bench: $(VENV)/has-bench
 	$(VENV)/bin/python -m bench.compare
@@ -47,6 +55,10 @@ accuracy: $(VENV)/has-bench
 
 test-wheel: dist
 	$(VENV)/bin/python tools/check_install.py wheel
+
+# It needs Debian's wine and wine64 too.
+test-windows: dist-windows
+	tools/test_windows.sh
 
 test-compat: $(VENV)/has-test
 	$(VENV)/bin/python tools/sklearn_suite.py

@@ -6,6 +6,10 @@ project(
   default_options: ['buildtype=release', 'cpp_std=c++17', 'warning_level=2'],
 )
 
+if meson.get_compiler('cpp').get_argument_syntax() == 'msvc'
+  error('The kernels use the vector extensions of GCC and Clang. On Windows, install the wheel: see docs/installing.md')
+endif
+
 py = import('python').find_installation(pure: false)
 
 subdir('cext')

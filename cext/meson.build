@@ -9,6 +9,16 @@ instruction_sets = {
 # Vectors never cross a library boundary, so notes on their calling convention do not apply.
 kernel_args = ['-ffp-contract=fast', '-fno-math-errno', '-fno-exceptions', '-Wno-psabi']
 
+link_args = []
+if host_machine.system() == 'windows'
+  # Windows keeps the stack aligned to 16 bytes only, yet GCC spills wider vectors with instructions that need more.
+  if meson.get_compiler('cpp').get_id() == 'gcc'
+    kernel_args += '-Wa,-muse-unaligned-vector-move'
+  endif
+  # The little that is used of these is linked in, so that a wheel need carry only OpenMP's libraries.
+  link_args = ['-static-libgcc', '-static-libstdc++']
+endif
+
 builds = []
 foreach name, flags : instruction_sets
   builds += static_library(
@@ -20,7 +30,16 @@ foreach name, flags : instruction_sets
   )
 endforeach
 
-openmp = dependency('openmp', language: 'cpp', required: get_option('openmp'))
+libomp = get_option('libomp')
+if libomp == ''
+  openmp = dependency('openmp', language: 'cpp', required: get_option('openmp'))
+else
+  # On macOS, Meson would take Homebrew's. pyproject.toml says why a wheel must not carry that one.
+  openmp = declare_dependency(
+    compile_args: ['-Xpreprocessor', '-fopenmp', '-I' + libomp / 'include'],
+    link_args: ['-L' + libomp / 'lib', '-lomp', '-Wl,-rpath,' + libomp / 'lib'],
+  )
+endif
 driver_args = ['-fno-math-errno', '-fno-trapping-math']
 if not openmp.found()
   # Cython still stores each loop's thread count, which only the OpenMP pragmas read.
@@ -35,6 +54,7 @@ py.extension_module(
   override_options: ['cython_language=cpp'],
   dependencies: openmp,
   link_with: builds,
+  link_args: link_args,
   limited_api: '3.11',
   install: true,
   subdir: 'bagmix/runtime',
@@ -46,6 +66,7 @@ py.extension_module(
   cython_args: ['--module-name', 'bagmix.runtime._openmp'],
   override_options: ['cython_language=cpp'],
   dependencies: openmp,
+  link_args: link_args,
   limited_api: '3.11',
   install: true,
   subdir: 'bagmix/runtime',

@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -37,6 +38,12 @@ def simd(request):
     kernels.use_instruction_set(request.param)
     yield request.param
     kernels.use_instruction_set(before)
+
+
+def pytest_runtest_setup(item):
+    for marker, runs_here in ("posix", sys.platform != "win32"), ("windows", sys.platform == "win32"):
+        if not runs_here and item.get_closest_marker(marker):
+            pytest.skip(f"only for {marker} systems")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -48,11 +49,13 @@ def test_names_come_back_as_text(cli):
     os.rename("pictures/a", "pictures/=SUM(A1)")
     cli(*TRAIN)
     names = ["IMG_1.JPG", "café/猫.png", 'a, "b" c.png', "<script>.png", "@x.png"]
+    if sys.platform == "win32":  # which forbids quotation marks and angle brackets
+        names[2:4] = ["a, 'b' c.png"]
     Path("café").mkdir()
     for name in names:
         shutil.copy("pictures/=SUM(A1)/0.png", name)
     rows = cli("predict", "model", *names).rows
-    assert [row["path"] for row in rows] == [*names[:-1], "'@x.png"]
+    assert [Path(row["path"]).as_posix() for row in rows] == [*names[:-1], "'@x.png"]
     assert {row["label"] for row in rows} == {"'=SUM(A1)"}
 
 
@@ -63,8 +66,9 @@ def test_junk_and_loops_change_nothing(trained):
         Path("pictures", name).write_text("junk")
     Path("pictures/a/sub").mkdir()
     os.rename("pictures/a/5.png", "pictures/a/sub/5.png")
-    os.symlink("..", "pictures/a/sub/loop")
-    os.symlink("sub", "pictures/a/twin")
+    if sys.platform != "win32":
+        os.symlink("..", "pictures/a/sub/loop")
+        os.symlink("sub", "pictures/a/twin")
     trained(*TRAIN)
     assert Path("model").read_bytes() == clean
 
@@ -104,7 +108,7 @@ def test_an_untidy_corpus_gives_the_same_model(cli):
     words = ("train", "corpus.dat", "--labels", "labels.txt", "--method", "flat", "-o")
     cli(*words, "clean")
     lines = ["\t".join(["9", "0:0", *line.split()[:0:-1]]) for line in Path("corpus.dat").read_text().splitlines()]
-    Path("corpus.dat").write_text("\ufeff" + "\r\n".join(lines) + "\r\n\r\n")
+    Path("corpus.dat").write_text("\ufeff" + "\r\n".join(lines) + "\r\n\r\n", "utf-8", newline="")
     cli(*words, "untidy")
     assert Path("clean").read_bytes() == Path("untidy").read_bytes()
     Path("corpus.dat").write_text("1 0:1\n1 0:x\n")

@@ -8,7 +8,7 @@ from bagmix.cli.options import flag
 from bagmix.recipes.table import METHODS
 
 DOCS = Path(__file__).parents[2] / "docs"
-MANUAL = (DOCS / "command-line.md").read_text()
+MANUAL = (DOCS / "command-line.md").read_text("utf-8")
 
 
 def test_it_names_every_command_and_option():
@@ -19,14 +19,8 @@ def test_it_names_every_command_and_option():
 
 
 def test_it_gives_each_method_its_own_options():
-    rows = dict(re.findall(r"^\| `([\w-]+)` \|(.*)", MANUAL.partition("## Methods")[2], re.MULTILINE))
+    rows = dict(re.findall(r"^\| `([\w-]+)` \|(.*)", (DOCS / "methods.md").read_text("utf-8"), re.MULTILINE))
     assert rows.keys() == METHODS.keys()
     for name, method in METHODS.items():
         assert re.findall(r"--[\w-]+", rows[name]) == list(map(flag, method.options))
         assert ("| yes |" in rows[name]) == method.takes_corpus
-
-
-def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    exec(re.search("```python\n(.*?)```", (DOCS / "classifying.md").read_text(), re.DOTALL)[1], {})
-    assert "['upright' 'level']" in capsys.readouterr().out

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -58,7 +59,7 @@ def test_evaluate_warns_of_training_files_among_the_tests(cli):
     Path("test/a").mkdir(parents=True)
     shutil.copy("bags/a/1.npz", "test/a/copy.npz")
     warning = cli("evaluate", *small("agmm", "bags"), "--test", "test").err
-    assert "test/a/copy.npz is the same as bags/a/1.npz" in warning
+    assert "test/a/copy.npz is the same as bags/a/1.npz" in warning.replace(os.sep, "/")
 
 
 def test_labels_from_a_table(cli):

@@ -1,7 +1,6 @@
 import io
 import json
 import os
-import signal
 import struct
 import subprocess
 import sys
@@ -19,7 +18,9 @@ CAPPED = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 <<
 def bagmix(*words, first="", stdout=subprocess.PIPE):
     command = [sys.executable, "-c", f"{first}\nfrom bagmix.cli import main\nmain()", *words]
     environment = {**os.environ, "OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
-    return subprocess.run(command, stdout=stdout, stderr=subprocess.PIPE, text=True, env=environment, timeout=120)
+    return subprocess.run(
+        command, stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8", env=environment, timeout=120
+    )
 
 
 def test_help_imports_nothing_heavy():
@@ -39,7 +40,7 @@ def test_a_closed_pipe_ends_quietly(cli):
 def test_a_kill_while_saving_leaves_the_older_model(cli):
     Path("model").write_text("older")
     result = bagmix(*TRAIN, first="import os; os.fsync = lambda _: os.kill(os.getpid(), 9)")
-    assert result.returncode == -signal.SIGKILL and Path("model").read_text() == "older"
+    assert abs(result.returncode) == 9 and Path("model").read_text() == "older"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
@@ -71,8 +72,22 @@ def test_a_model_that_claims_a_huge_array_is_refused_under_a_memory_cap(tmp_path
     assert result.returncode == 1 and "8,000,000,000 bytes" in result.stderr and result.stderr.count("\n") == 1
 
 
+@pytest.mark.posix
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
 def test_a_full_standard_output_is_named():
     with open("/dev/full", "w") as full:
         result = bagmix("info", stdout=full)
     assert (result.returncode, result.stderr) == (1, "bagmix: standard output: No space left on device\n")
+
+
+def test_any_name_reaches_a_pipe_as_utf_8(cli):
+    os.rename("bags/a", "bags/猫")
+    cli("train", "bags", "--method", "gmm", "-o", "model")
+    assert ",猫," in bagmix("predict", "model", "bags/猫/0.npz").stdout
+    assert "犬.npz" in bagmix("predict", "model", "犬.npz").stderr
+
+
+@pytest.mark.windows
+def test_wildcards_are_expanded(cli):
+    cli("train", "bags", "--method", "gmm", "-o", "model")
+    assert len(cli("predict", "model", "bags\\a\\*.npz").rows) == 6

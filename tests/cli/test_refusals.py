@@ -31,7 +31,7 @@ def no_training(monkeypatch):
         ("train pictures -o m --vocabulary labels.txt", "--vocabulary is for a corpus"),
         ("train bags -o m --max-side 100", "max.side"),
         ("train bags -o m --features dct", "holds descriptors already"),
-        ("train pictures -o nowhere/m", "nowhere/m: .* does not exist"),
+        ("train pictures -o nowhere/m", "nowhere.m: .* does not exist"),
         ("train pictures -o bags", "bags: Is a folder"),
         ("train corpus.dat -o corpus.dat", "would replace an input"),
         ("train lost -o m --vocabulary labels.txt", "lost: No such file"),

@@ -1,5 +1,4 @@
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -20,12 +19,14 @@ WAITS_WHILE_SAVING = "import os; os.fsync = lambda _: input('saving\\n'); from b
 
 def test_a_second_run_is_refused_until_the_first_dies(cli):
     cli(*TRAIN, "model")
-    os.symlink("out", "link")
+    link = "OUT" if sys.platform == "win32" else "link"  # another name for the same file
+    if sys.platform != "win32":
+        os.symlink("out", link)
     command = [sys.executable, "-c", WAITS_WHILE_SAVING, *map(str, ENCODE), "out"]
     before = set(os.listdir())
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
-        assert first.stdout.readline() == b"saving\n"
-        for words in ((*ENCODE, "out", "--resume"), (*TRAIN, "out"), (*ENCODE, "link"), (*ENCODE, "out.npy")):
+        assert first.stdout.readline().strip() == b"saving"
+        for words in ((*ENCODE, "out", "--resume"), (*TRAIN, "out"), (*ENCODE, link), (*ENCODE, "out.npy")):
             assert "another run is writing" in cli.refusal(*words)
         assert Path("out.checkpoint").exists()
         first.kill()
@@ -73,6 +74,8 @@ def test_encode_goes_on_once_a_lost_input_is_back(cli, monkeypatch):
 @contextmanager
 def room_for(size):
     """Writes past this size fail as on a full disk, with an error that names no file."""
+    import resource
+
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
     try:
@@ -81,6 +84,7 @@ def room_for(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
+@pytest.mark.posix
 def test_encode_names_an_output_that_has_no_room(cli):
     cli(*TRAIN, "model")
     cli(*ENCODE, "unbroken.npy")
@@ -91,6 +95,7 @@ def test_encode_names_an_output_that_has_no_room(cli):
     np.testing.assert_array_equal(np.load("out.npy"), np.load("unbroken.npy"))
 
 
+@pytest.mark.posix
 def test_train_with_no_room_names_the_file_and_keeps_the_older_model(cli):
     cli(*TRAIN, "model")
     older = Path("model").read_bytes()
@@ -100,7 +105,20 @@ def test_train_with_no_room_names_the_file_and_keeps_the_older_model(cli):
     assert Path("model").read_bytes() == older
 
 
+@pytest.mark.posix
 def test_a_temporary_folder_with_no_room_is_named():
     with pytest.raises(OSError) as fault, room_for(1000):
         Spill().load(0, Bag(np.ones((10_000, 8))))
     assert fault.value.filename == tempfile.gettempdir()
+
+
+@pytest.mark.windows
+def test_an_output_that_another_program_has_open_is_refused_before_the_work(cli):
+    cli(*TRAIN, "model")
+    cli(*ENCODE, "out.npy")
+    before = set(os.listdir())
+    for name in "out.npy", "out.paths.csv":
+        with open(name, "rb"):
+            assert f"{name}: another program has this file open" in cli.refusal(*ENCODE, "out.npy")
+    assert set(os.listdir()) == before
+    cli(*ENCODE, "out.npy")

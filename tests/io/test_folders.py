@@ -44,6 +44,7 @@ def test_missing_and_empty_are_named(tmp_path):
         find_files([tmp_path / "gone"])
 
 
+@pytest.mark.posix
 def test_links(tmp_path):
     root = tmp_path / "train"
     a, deep, *_ = make(tmp_path, "train/a/1.jpg", "train/a/sub/2.jpg", "far/b/3.jpg", "test/4.jpg")
@@ -70,6 +71,7 @@ def test_bad_layouts(tmp_path, names, message):
         labelled_files(tmp_path)
 
 
+@pytest.mark.posix
 def test_bad_class_links(tmp_path):
     make(tmp_path, "a/1.jpg", "b/1.jpg")
     (tmp_path / "b/more").symlink_to("../a")
@@ -83,7 +85,7 @@ def test_bad_class_links(tmp_path):
 @pytest.mark.parametrize("parts", [("train", "test"), ("Training", "Validation"), ("seg_train", "seg_test", "val")])
 def test_the_parts_of_a_split_are_not_classes(tmp_path, parts):
     make(tmp_path, *(f"{part}/{label}/1.jpg" for part in parts for label in ("coast", "forest")))
-    with pytest.raises(ValueError, match=f"bagmix evaluate .*/{parts[0]} --test .*/{parts[1]}$"):
+    with pytest.raises(ValueError, match=f"bagmix evaluate .*\\W{parts[0]} --test .*\\W{parts[1]}$"):
         labelled_files(tmp_path)
 
 

@@ -16,7 +16,7 @@ def read(tmp_path):
         table = tmp_path / "labels.csv"
         table.write_bytes(text if isinstance(text, bytes) else text.replace("ROOT", str(root)).encode())
         files, labels, groups = read_label_table(table, root)
-        return [str(file.relative_to(root)) for file in files], labels, groups
+        return [file.relative_to(root).as_posix() for file in files], labels, groups
 
     return read
 

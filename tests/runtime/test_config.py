@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import bagmix
+from bagmix.runtime.memory import memory_limit
 
 ROWS, COUNTS, LABELS = (
     np.random.default_rng(0).normal(size=(200, 3)),
@@ -35,5 +36,11 @@ def test_contexts_nest_and_end(capsys):
 
 @pytest.mark.parametrize("setting", [{"threads": 0}, {"threads": 1.5}, {"progress": "yes"}, {"client": 3}])
 def test_a_wrong_setting_is_named(setting):
+    if "client" in setting:
+        pytest.importorskip("distributed")
     with pytest.raises(ValueError, match=next(iter(setting))), bagmix.config_context(**setting):
         pass
+
+
+def test_the_machines_memory_is_known():
+    assert 2**28 < memory_limit() < 2**46

@@ -7,6 +7,8 @@ from importlib.util import find_spec
 
 import pytest
 
+from bagmix.runtime.machine import cpu_quota
+
 FIT = """
 import numpy as np, bagmix
 X = np.random.default_rng(0).normal(size=(3000, 13)).astype(np.float32)
@@ -24,6 +26,7 @@ def run(script, threads="2"):
     return done.stdout.split()
 
 
+@pytest.mark.posix
 def test_a_forked_child_fits_after_its_parent():
     script = """
 import multiprocessing
@@ -37,6 +40,7 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 @pytest.mark.parametrize("others_first", [True, False])
 def test_other_threaded_libraries_in_either_order(others_first):
+    pytest.importorskip("cv2")
     others = """
 import cv2, numpy as np, sklearn.cluster
 sklearn.cluster.KMeans(2).fit(cv2.blur(np.eye(600), (3, 3)))
@@ -63,14 +67,14 @@ print(search.best_score_, joblib.cpu_count())
 
 def test_ctrl_c_ends_a_long_call_and_its_workers():
     script = """
-import os, signal, threading
+import signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 mixture = bagmix.GaussianMixture.from_parameters(np.full(3000, 1 / 3000), X, np.ones_like(X))
 classifier = bagmix.AdaptedGMMClassifier(8, exact=True).fit(np.split(X, 2), [0, 1])
 endless = np.broadcast_to(X[0], (10**11, 13))
 for call in (lambda: mixture.statistics(endless), lambda: classifier.predict([endless] * 8)):
     try:
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
         call()
     except KeyboardInterrupt:
         print("interrupted")
@@ -78,6 +82,7 @@ for call in (lambda: mixture.statistics(endless), lambda: classifier.predict([en
     assert run(FIT + script) == ["interrupted"] * 2
 
 
+@pytest.mark.posix
 def test_a_first_fit_in_a_child_that_was_forked_after_torch_used_its_threads():
     pytest.importorskip("torch")
     script = """
@@ -98,6 +103,12 @@ with threadpoolctl.threadpool_limits(1):
     print(bagmix.info()["threads"])
 """
     assert run(script) == ["1"]
+
+
+def test_a_program_can_set_the_threads_before_the_import():
+    assert run("import os; os.environ['OMP_NUM_THREADS'] = '5'; import bagmix; print(bagmix.info()['threads'])") == [
+        str(int(min(5, cpu_quota())))
+    ]
 
 
 def test_a_closed_cluster_leaves_the_threads_as_they_were():
@@ -122,6 +133,7 @@ print(*on_threads(lambda _: len(os.sched_getaffinity(0)), [0, 1]))
     assert run(script) == [str(len(os.sched_getaffinity(0)))] * 2
 
 
+@pytest.mark.posix
 def test_idle_threads_soon_stop_spinning(monkeypatch):
     monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
     monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")

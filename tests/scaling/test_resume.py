@@ -1,5 +1,4 @@
 import shutil
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -18,7 +17,7 @@ from bagmix.topics.corpus import Corpus
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 KILLED_AT_THE_THIRD_WRITE = """
-import os, signal
+import os
 from bagmix.cli import main
 from bagmix.io.checkpoint import Checkpoint
 
@@ -27,7 +26,7 @@ def write_and_die(self, key, value):
     write(self, key, value)
     keys.append(key)
     if len(keys) == 3:
-        os.kill(os.getpid(), signal.SIGKILL)
+        os.kill(os.getpid(), 9)
 Checkpoint.write = write_and_die
 main()
 """
@@ -78,7 +77,7 @@ def test_a_run_stopped_after_every_write_repeats_no_pass(method, command, pictur
 def test_a_killed_run_goes_on(command, pictures, tmp_path):
     train = ["train", pictures, "--components", "4", "-o"]
     killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_THIRD_WRITE, *train, tmp_path / "resumed"])
-    assert killed.returncode == -signal.SIGKILL
+    assert abs(killed.returncode) == 9
     assert list((tmp_path / "resumed.checkpoint").glob("fit-*")) and not (tmp_path / "resumed").exists()
     command(*train, tmp_path / "resumed", "--resume")
     command(*train, tmp_path / "unbroken")

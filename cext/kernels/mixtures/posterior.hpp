@@ -251,13 +251,13 @@ int screened_rows(const Mixture& m, const float* centred, int n, float* bounds, 
         rows[i] = encode_row(m, centred + i * m.padded_dims, codes + i * m.features, scratch);
     bound_rows(m, codes, rows, whole_tiles, bounds);
 
-    long rescored = 0;
+    int64_t rescored = 0;
     for (int i = 0; i < n; i++) {
         const float* row = centred + size_t(i) * m.padded_dims;
         const float* bound = bounds + size_t(i) * m.padded_components;
         const float highest = max_of(rows[i].highest);
         // One rescored component costs about four on the dense path.
-        if (m.by_dimension && rescored > (i + 6L) * m.components / 5) return i;
+        if (m.by_dimension && rescored > int64_t{i + 6} * m.components / 5) return i;
         if (!__builtin_isfinite(highest)) {  // the row is too large to be coded
             float top = -INFINITE;
             for (int k = 0; k < m.components; k++) {

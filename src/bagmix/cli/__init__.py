@@ -1,6 +1,5 @@
 """The command line. A command parses, calls the library and prints; it imports the library late, so help is instant."""
 
-import io
 import sys
 import warnings
 from functools import cache
@@ -8,7 +7,7 @@ from typing import cast
 
 import typer
 
-from bagmix.cli.console import say
+from bagmix.cli.console import say, set_encodings
 from bagmix.cli.demo import demo
 from bagmix.cli.encode import encode
 from bagmix.cli.evaluate import evaluate
@@ -32,12 +31,12 @@ _UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="surrogateescape")  # a name that is not valid text goes out as it came in
+    set_encodings()
     say_once = cache(say)  # every split and fold would repeat a warning
     warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
     try:
-        status = app(sys.argv[1:] or ["--help"], prog_name="bagmix", standalone_mode=False)
+        # Given None, Typer reads the arguments itself, and expands the wildcards that Windows' shells leave.
+        status = app(None if sys.argv[1:] else ["--help"], prog_name="bagmix", standalone_mode=False)
     except _UsageError as fault:
         command = fault.ctx.command_path if fault.ctx else "bagmix"
         say(f"bagmix: {' '.join(fault.format_message().split())} (see {command} --help)")

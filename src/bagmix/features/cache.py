@@ -49,8 +49,12 @@ def cached_bag(folder: Path, settings: str, describe: Callable[[object], Bag], s
     if file_digest(source) == contents:  # the file did not change while it was being read
         entry.parent.mkdir(parents=True, exist_ok=True)
         write_bag(body := io.BytesIO(), bag)
-        with atomic_write(entry, sync=False) as file:
-            file.writelines([body.getbuffer(), _checksum(body.getbuffer())])
+        try:
+            with atomic_write(entry, sync=False) as file:
+                file.writelines([body.getbuffer(), _checksum(body.getbuffer())])
+        except PermissionError:
+            if not entry.exists():  # on Windows, another run may have made the same entry and be reading it
+                raise
     return bag
 
 

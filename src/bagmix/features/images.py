@@ -45,7 +45,8 @@ class _PillowLimit:
         self._readers = 0
         self._users_limit: int | None = None
         lock = self._lock
-        os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
+        if hasattr(os, "register_at_fork"):  # Windows does not fork
+            os.register_at_fork(before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release)
         warnings.filterwarnings("ignore", f".* limit of {MAX_PIXELS} pixels", Image.DecompressionBombWarning)
 
     def __enter__(self) -> None:

@@ -3,7 +3,6 @@
 import errno
 import os
 import re
-import shlex
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pathlib import Path
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.features.images import RAW_SUFFIXES
 from bagmix.io.texts import is_text_file
+from bagmix.utils.errors import shell_word
 from bagmix.utils.typing import FilePath
 
 # Formats that cannot be decoded are here too, so that reading names them and none is silently left out.
@@ -118,7 +118,7 @@ def _check_not_splits(root: Path, folders: list[Path]) -> None:
     if len(splits) < 2:
         return
     splits.sort(key=lambda path: ("train" not in path.name.lower(), "test" not in path.name.lower()))
-    train, test = (shlex.quote(str(path)) for path in splits[:2])
+    train, test = map(shell_word, splits[:2])
     doubt = (
         f"{root}: {splits[0].name} and {splits[1].name} look like the parts of a split, and not classes; "
         f"use bagmix train {train} -o MODEL, or bagmix evaluate {train} --test {test}"

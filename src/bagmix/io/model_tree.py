@@ -62,7 +62,7 @@ class Encoder:
         if type(value) is dict:
             return {"dict": [[self.encode(part, depth) for part in pair] for pair in value.items()]}
         if isinstance(value, PurePath):
-            return {"path": str(value)}
+            return {"path": value.as_posix()}
         if isinstance(value, np.generic):
             array = np.asarray(value)
             return {"scalar": [plain_dtype(array.dtype.str).str, array.tobytes().hex()]}

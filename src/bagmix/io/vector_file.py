@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from scipy import sparse
 
 from bagmix.data.slicing import Items, chunks
 from bagmix.io.csv_text import csv_row
-from bagmix.utils.atomic import atomic_write, errors_naming
+from bagmix.utils.atomic import atomic_write, errors_naming, move_over
 
 _CHUNK_VALUES = 2**24
 
@@ -51,6 +50,5 @@ def write_vectors(
     with atomic_write(names_file(path)) as listing:
         listing.write("".join(map(csv_row, ["path", *names])).encode(errors="surrogateescape"))
         listing.flush()  # a full disk must show before the rows leave the checkpoint
-        with errors_naming(path, partial):
-            shutil.move(partial, os.path.realpath(path))
+        move_over(partial, path)
     return length

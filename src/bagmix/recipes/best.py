@@ -1,4 +1,4 @@
-"""The steps of `best`. docs/methods.md says how its settings were chosen."""
+"""The steps of `best`. docs/defaults.md explains them."""
 
 from sklearn.pipeline import Pipeline
 

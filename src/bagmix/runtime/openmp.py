@@ -5,12 +5,21 @@ once, and Dask's `LocalCluster` leaves `OMP_NUM_THREADS=1` behind it.
 """
 
 import os
+import sys
 
 # An idle thread spins for milliseconds by default. Where other programs use the cores, it then takes the time that the
 # thread it waits for needs. This is tens of microseconds, which spans the gap between most kernel calls.
 _SPINS = {} if {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys() else {"GOMP_SPINCOUNT": "1000"}
 _importing_process = os.getpid()
 _cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+
+if sys.platform == "win32":
+    import ctypes
+
+    # The wheel's OpenMP reads the environment of another C library than Python's, which misses changes to os.environ.
+    for _name, _value in os.environ.items():
+        if _name.startswith("OMP_"):
+            ctypes.cdll.msvcrt._wputenv(f"{_name}={_value}")
 
 os.environ.update(_SPINS)
 try:

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 from bagmix.runtime.cluster import on_workers, worker_threads
@@ -82,9 +82,16 @@ def on_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[R
         for job in jobs:
             pending.append(pool.submit(run, job))
             if len(pending) > 2 * count:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     finally:
         abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _result(future: Future[Result]) -> Result:
+    """Waits a little at a time, since on Windows Ctrl-C does not end a wait."""
+    while not future.done():
+        wait([future], timeout=0.2)
+    return future.result()

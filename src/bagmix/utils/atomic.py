@@ -3,13 +3,19 @@
 import errno
 import os
 import secrets
+import shutil
 import stat
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from bagmix.utils.errors import one_line
+
+_IN_USE = "another program has this file open; close it there, or choose another output"
+_SECONDS_TO_WAIT = 0.01, 0.03, 0.1, 0.3, 1.0
 
 
 @contextmanager
@@ -26,7 +32,30 @@ def atomic_write(path: str | os.PathLike[str], *, sync: bool = True) -> Iterator
         file.close()
         with suppress(OSError):  # There may be no older file, or no permissions on this file system.
             os.chmod(file.name, stat.S_IMODE(target.stat().st_mode))
-        os.replace(file.name, target)
+        _rename(Path(file.name), target)
+
+
+def move_over(source: Path, path: Path) -> None:
+    """Put a finished file in the place of `path`, or of what it links to. It is copied if that is on another disk."""
+    target = Path(os.path.realpath(path))
+    if source.stat().st_dev == target.parent.stat().st_dev:
+        with errors_naming(path, source):
+            _rename(source, target)
+    else:
+        with atomic_write(path) as file, source.open("rb") as finished:
+            shutil.copyfileobj(finished, file)
+        source.unlink()
+
+
+def _rename(source: Path, target: Path) -> None:
+    """Windows renames no file that is open, and its virus scanner opens each new one for a moment."""
+    if sys.platform != "win32":
+        return os.replace(source, target)
+    for seconds in _SECONDS_TO_WAIT:
+        with suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(seconds)
+    raise OSError(errno.EACCES, _IN_USE, str(source))
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -80,7 +109,7 @@ def _file_beside(path: str | os.PathLike[str]) -> Iterator[tuple[BinaryIO, Path]
 
 
 def _check_target(name: str, target: Path) -> None:
-    if name.endswith(os.sep) or target.is_dir():
+    if name.endswith((os.sep, "/")) or target.is_dir():
         raise OSError(errno.EISDIR, "Is a folder, not a file", name)
     if not target.parent.is_dir():
         raise OSError(errno.ENOENT, "The folder to write in does not exist", name)
@@ -89,3 +118,5 @@ def _check_target(name: str, target: Path) -> None:
             raise OSError(errno.EINVAL, "Not a regular file", name)
         if not os.access(name, os.W_OK):
             raise OSError(errno.EACCES, os.strerror(errno.EACCES), name)
+        if sys.platform == "win32":
+            _rename(target, target)  # changes nothing, but fails if the file could not be replaced

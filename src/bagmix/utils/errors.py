@@ -1,6 +1,7 @@
 """Exceptions that callers may want to tell apart."""
 
 import os
+import re
 import shlex
 import sys
 from importlib import import_module
@@ -25,10 +26,18 @@ def one_line(error: BaseException) -> str:
     return " ".join(text[:400].split())
 
 
+def shell_word(text: str | os.PathLike[str]) -> str:
+    """For a command that a message suggests. Windows' shells know only double quotes, and paths cannot hold those."""
+    text = os.fspath(text)
+    if sys.platform == "win32":
+        return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'
+    return shlex.quote(text)
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as fault:
         # This Python's own pip finds bagmix installed, and fetches only what the extra adds.
-        command = f'{shlex.quote(sys.executable)} -m pip install "bagmix[{extra}]"'
+        command = f'{shell_word(sys.executable)} -m pip install "bagmix[{extra}]"'
         raise ImportError(f"{fault.name} is not installed. To add it, run: {command}") from None
