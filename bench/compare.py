@@ -1,10 +1,12 @@
-"""Run bagmix beside other libraries, and write the table in docs/performance.md: python -m bench.compare"""
+"""Run bagmix beside other libraries, and write docs/performance.md's tables and chart: python -m bench.compare"""
 
 import argparse
 import json
 import os
+import shutil
 import warnings
 from dataclasses import asdict
+from pathlib import Path
 
 
 def main() -> None:
@@ -33,8 +35,6 @@ def run(names: list[str]) -> None:
     from bagmix.runtime.machine import thread_count
     from bench import datasets, pages, table
     from bench.comparisons.catalogue import COMPARISONS
-    from bench.comparisons.kernels import peak_rate
-    from bench.comparisons.measuring import Row
     from bench.peers import vlfeat
 
     warnings.simplefilter("ignore", ConvergenceWarning)
@@ -42,25 +42,40 @@ def run(names: list[str]) -> None:
         set_threads(thread_count())
 
     datasets.CACHE.mkdir(parents=True, exist_ok=True)
-    store, machine = datasets.CACHE / "compare.json", table.machine()
-    page = (datasets.CACHE if datasets.SMOKE else datasets.ROOT / "docs") / "performance.md"
-    # Rows that were measured only on another machine or thread count get a table of their own.
+    store = datasets.CACHE / "results.json"
     stored = json.loads(store.read_text()) if store.exists() else {}
-    results = stored.setdefault(machine, {"peak": 0, "rows": {}})
-    results["peak"] = peak = max(results["peak"], peak_rate())
+    results = stored.setdefault(pages.processor(), {})  # times from different machines are never mixed
     for name in names:
-        results["rows"][name] = []
+        rows = []
         for row in COMPARISONS[name]():
-            print(name, table.line(row, peak), flush=True)
-            results["rows"][name].append(asdict(row))
-            store.write_text(json.dumps(stored, indent=1))
-    tables, left = [], list(COMPARISONS)
-    for each in sorted(stored, key=lambda each: each != machine):
-        if rows := [Row(**fields) for name in left for fields in stored[each]["rows"].get(name, [])]:
-            tables.append(table.markdown(rows, each, stored[each]["peak"]))
-            print(f"{each}: {len(rows)} rows, {sum(row.verdict.startswith('missed') for row in rows)} missed")
-        left = [name for name in left if name not in stored[each]["rows"]]
-    pages.rewrite(page, "table", "\n\n".join(tables))
+            print(f"{name}: {table.line(row)}", flush=True)
+            rows.append(asdict(row))
+        results[name] = rows
+        store.write_text(json.dumps(stored, indent=1))
+    publish(results, datasets.CACHE if datasets.SMOKE else pages.DOCS)
+
+
+def publish(stored: dict[str, list[dict]], folder: Path) -> None:
+    """A table is rewritten once all of its comparisons have been run on this machine."""
+    from bench import pages, table
+    from bench.chart import speed_chart
+    from bench.comparisons.catalogue import TABLES
+    from bench.comparisons.measuring import Row
+
+    page, results = folder / "performance.md", {name: [Row(**row) for row in rows] for name, rows in stored.items()}
+    if not page.exists():
+        shutil.copy(pages.DOCS / page.name, page)
+    for part, names in TABLES.items():
+        if names.keys() <= results.keys():
+            layout = table.of_growth if part == "growth" else table.against_peers
+            rows = [row for name in names for row in results[name]]
+            pages.rewrite(page, part, f"Measured on {pages.processor()}.\n\n{layout(rows)}")
+    pages.rewrite(page, "libraries", f"The other libraries were {table.libraries()}.")
+    if chart := speed_chart(results, pages.processor()):
+        (folder / "figures").mkdir(exist_ok=True)
+        chart.savefig(folder / "figures" / "speed.png", dpi=100)
+    verdicts = [row.verdict for rows in results.values() for row in rows]
+    print(f"{len(verdicts)} rows, of which {sum(each.startswith('missed') for each in verdicts)} missed a target")
 
 
 if __name__ == "__main__":

@@ -1,64 +1,42 @@
-"""The table of results in docs/performance.md."""
+"""The tables of docs/performance.md. Targets are for developers, so they are printed and stay out of the manual."""
 
 from importlib.metadata import version
 
 from bench.comparisons.measuring import Row
-from bench.pages import processor
+from bench.pages import table
 
-_COLUMNS = (
-    "Work",
-    "Seconds",
-    "Peer",
-    "Peer's seconds",
-    "Times as fast",
-    "Target",
-    "Quality",
-    "Share of peak",
-    "Result",
-)
 _LIBRARIES = (
-    "numpy",
-    "scikit-learn",
-    "scikit-image",
-    "opencv-python-headless",
-    "faiss-cpu",
-    "gensim",
-    "tomotopy",
-    "topica",
-    "superkmeans",
+    *("numpy", "scikit-learn", "scikit-image", "opencv-python-headless", "faiss-cpu"),
+    *("gensim", "tomotopy", "topica", "superkmeans"),
 )
 
 
-def machine() -> str:
-    libraries = ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
-    return f"{processor()}; {libraries}"
+def libraries() -> str:
+    return ", ".join(f"{name} {version(name)}" for name in _LIBRARIES)
 
 
-def line(row: Row, peak: float) -> str:
-    cells = (
-        row.work,
-        f"{row.seconds:.3g}",
-        row.peer,
-        f"{row.peer_seconds:.3g}",
-        f"{row.ratio:.2f}" if row.ratio < 10 else f"{row.ratio:.1f}",
-        f"{row.target:.3g}" if row.target else "",
-        row.quality,
-        f"{row.operations / row.seconds / peak:.0%}" if row.operations else "",
-        row.verdict,
-    )
-    return f"| {' | '.join(cells)} |"
+def times(ratio: float) -> str:
+    return f"{ratio:.2f}" if ratio < 2 else f"{ratio:.1f}" if ratio < 10 else f"{ratio:.0f}"
 
 
-def markdown(rows: list[Row], machine: str, peak: float) -> str:
-    return "\n".join(
-        [
-            f"Measured on {machine}.",
-            "",
-            f"The peak is {peak / 1e9:.0f} GFLOP/s, the rate of a large float32 product in NumPy. A share of it counts",
-            "the operations of the unscreened computation, so a kernel that skips work can pass 100%.",
-            "",
-            f"| {' | '.join(_COLUMNS)} |",
-            "|---" * len(_COLUMNS) + "|",
-            *(line(row, peak) for row in rows),
-        ]
-    )
+def _seconds(seconds: float) -> str:
+    return f"{seconds:,.0f}" if seconds >= 100 else f"{seconds:.3g}" if seconds >= 1e-4 else f"{seconds:.6f}"
+
+
+def _cells(row: Row) -> list[str]:
+    return [row.work, _seconds(row.seconds), row.peer, _seconds(row.peer_seconds)]
+
+
+def line(row: Row) -> str:
+    target = f"target {row.target:.3g}, {row.verdict}" if row.target else row.verdict
+    return " | ".join([*_cells(row), times(row.ratio), row.quality, target])
+
+
+def against_peers(rows: list[Row]) -> str:
+    header = ["Work", "Seconds", "Compared with", "Its seconds", "Times as fast", "Quality, ours first"]
+    return table(header, ([*_cells(row), times(row.ratio), row.quality] for row in rows))
+
+
+def of_growth(rows: list[Row]) -> str:
+    header = ["Work", "Seconds", "Compared with", "Its seconds", "Times as long"]
+    return table(header, ([*_cells(row), times(1 / row.ratio)] for row in rows))

@@ -1,4 +1,4 @@
-"""Small bags, and confidence from two dozen pictures, for docs/methods.md: python -m bench.accuracy.few_examples"""
+"""Small bags, and confidence from two dozen pictures, for the manual: python -m bench.accuracy.few_examples"""
 
 import warnings
 
@@ -44,11 +44,9 @@ def main() -> None:
     warnings.simplefilter("ignore", UserWarning)
     scores = {method: [small_bag_accuracy(name, method) for name in SETS] for method in METHODS}
     rows = [[f"`{method}`", *(f"{each:.1f}" for each in (*own, np.mean(own)))] for method, own in scores.items()]
-    rewrite(DOCS / "methods.md", "small bags", table(["Method", *map(str.title, SETS), "Mean"], rows))
-    line = (
-        f"Over {N_DRAWS} draws of {N_PICTURES} training pictures, its calibration error is {calibration_error():.2f}."
-    )
-    rewrite(DOCS / "methods.md", "calibration", line)
+    rewrite(DOCS / "comparing-methods.md", "small bags", table(["Method", *map(str.title, SETS), "Mean"], rows))
+    line = f"Pooled over {N_DRAWS} draws of {N_PICTURES} training pictures, the error is {calibration_error():.2f}."
+    rewrite(DOCS / "confidence.md", "calibration", line)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Time `bagmix evaluate` on the given splits, and write the table and plot of docs/methods.md.
+"""Time `bagmix evaluate` on the given splits, and write the table and plot of docs/comparing-methods.md.
 
 Run nothing else meanwhile: python -m bench.accuracy.given [METHOD...]
 """
@@ -91,7 +91,7 @@ def main() -> None:
             print(key, results[key], flush=True)
             with atomic_write(STORE) as file:
                 file.write(json.dumps(stored, indent=1).encode())
-    rewrite(DOCS / "methods.md", "given splits", results_table(results))
+    rewrite(DOCS / "comparing-methods.md", "given splits", results_table(results))
     plot(results).savefig(DOCS / "figures" / "accuracy-against-time.png", dpi=100)
 
 

@@ -1,4 +1,4 @@
-"""Patch tokens beside the class token on objects, for docs/methods.md: python -m bench.accuracy.network"""
+"""Patch tokens beside the class token for docs/comparing-methods.md: python -m bench.accuracy.network"""
 
 import numpy as np
 import torch
@@ -10,17 +10,17 @@ from transformers import AutoImageProcessor, AutoModel
 from bagmix.io.folders import labelled_files
 from bench.accuracy.given import evaluate
 from bench.datasets import DATA
-from bench.pages import DOCS, rewrite
+from bench.pages import DOCS, rewrite, table
 
 NETWORK = "facebook/dinov2-small"
 
 
-def class_token_accuracy() -> float:
+def class_token_accuracy(data_set: str) -> float:
     processor, network = AutoImageProcessor.from_pretrained(NETWORK), AutoModel.from_pretrained(NETWORK)
 
     @torch.inference_mode()
     def tokens(side: str) -> tuple[np.ndarray, list[str]]:
-        files, labels = labelled_files(DATA / "objects" / side)
+        files, labels = labelled_files(DATA / data_set / side)
         inputs = (processor(Image.open(file).convert("RGB"), return_tensors="pt") for file in files)
         return np.vstack([network(**each).pooler_output.numpy() for each in inputs]), labels
 
@@ -29,9 +29,12 @@ def class_token_accuracy() -> float:
 
 
 def main() -> None:
-    ours, peer = evaluate("objects", "best", NETWORK)["accuracy"], class_token_accuracy()
-    line = f"On objects, `{NETWORK}` gives {ours:.1f}, and logistic regression on its class token gives {peer:.1f}."
-    rewrite(DOCS / "methods.md", "network", line)
+    rows = [
+        ["objects", "`best`", f"{evaluate('objects', 'best', NETWORK)['accuracy']:.1f}"],
+        ["objects", "Logistic regression on the class token", f"{class_token_accuracy('objects'):.1f}"],
+        ["scene15", "`best`", f"{evaluate('scene15', 'best', NETWORK)['accuracy']:.1f}"],
+    ]
+    rewrite(DOCS / "comparing-methods.md", "network", table(["Data", f"On `{NETWORK}`", "Accuracy"], rows))
 
 
 if __name__ == "__main__":

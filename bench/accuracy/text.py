@@ -1,4 +1,4 @@
-"""Classify 20 Newsgroups from its files, and write the table of docs/text.md: python -m bench.accuracy.text"""
+"""Classify 20 Newsgroups from its files, for docs/comparing-methods.md: python -m bench.accuracy.text"""
 
 import tarfile
 import time
@@ -32,7 +32,7 @@ def main() -> None:
     runs |= {f"`{method}`": evaluate(FOLDER, method, "text") for method in METHODS}
     rows = [[name, f"{run['accuracy']:.1f}", f"{run['seconds']:.0f}"] for name, run in runs.items()]
     measured = table(["Method", "Mean accuracy over the classes", "Seconds"], rows)
-    rewrite(DOCS / "text.md", "newsgroups", f"Measured on {processor()}.\n\n{measured}")
+    rewrite(DOCS / "comparing-methods.md", "newsgroups", f"Measured on {processor()}.\n\n{measured}")
 
 
 if __name__ == "__main__":

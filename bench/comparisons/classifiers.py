@@ -28,7 +28,12 @@ def svm_solvers():
         for kernel, size in ("hellinger", 3000), ("hellinger", 10_000), ("intersection", 10_000):
             model, n_rows = bagmix.HistogramSVM(kernel), sized(size, 60)
             fits = [partial(model.fit, rows[order[:n]], np.array(labels)[order[:n]]) for n in (n_rows, n_rows + 1)]
-            yield at_most(1.5, f"`HistogramSVM.fit`, {kernel}, {size:,} {name}", "one row more", *fits)
+            yield at_most(
+                1.5,
+                f"`HistogramSVM.fit`, {kernel}, {size:,} {name}",
+                "one row more, where the solver may change",
+                *fits,
+            )
 
 
 def many_classes(method: str):

@@ -46,9 +46,8 @@ def fisher(shape: str):
     )
     n_rows, width = bags[0].shape
     work = f"Fisher vectors of {len(bags)} bags, {n_rows:,} x {width:,}, {count} components"
-    operations = 4 * len(bags) * n_rows * width * count
     for name, peer in zip(("VLFeat", "scikit-image"), rivals, strict=True):
         cosine = quality.least_cosine(ours.result, peer.result)
-        yield Row(work, ours.seconds, name, peer.seconds, 10, f"least cosine {cosine:.4f}", cosine >= 0.999, operations)
+        yield Row(work, ours.seconds, name, peer.seconds, 10, f"least cosine {cosine:.4f}", cosine >= 0.999)
     if shape == "pathology":
         yield Row(work, ours.seconds, "NumPy's sum of each bag", plain_sum.seconds, 1 / 1.5)

@@ -1,4 +1,4 @@
-"""The kernels against the bare product, on each instruction set and on data that does not suit the screen."""
+"""The kernels against a matrix product, on each instruction set and on data that does not suit the screen."""
 
 from functools import partial
 
@@ -14,12 +14,6 @@ from bench.peers.mixtures import bare_product
 
 N_ROWS = 100_000
 _CHECKED_ROWS = 20_000
-
-
-def peak_rate() -> float:
-    """Operations a second in a large float32 product."""
-    side = datasets.sized(4096, 128)
-    return 2 * side**3 / interleaved(bare_product(side, side, side))[0].seconds
 
 
 def _agreement(model: bagmix.GaussianMixture, rows: np.ndarray) -> tuple[str, bool]:
@@ -40,8 +34,8 @@ def _against_the_product(note: str, target: float | None):
     )
     for model, run in zip(models, runs, strict=True):
         work = f"`statistics`, {len(rows):,} x {width}, {count:,} components{', exact' * model.exact}{note}"
-        aim, operations = None if model.exact else target, 4 * rows.size * count
-        yield Row(work, run.seconds, "bare product", product.seconds, aim, *_agreement(model, rows), operations)
+        aim = None if model.exact else target
+        yield Row(work, run.seconds, "NumPy's matrix product", product.seconds, aim, *_agreement(model, rows))
 
 
 def statistics():
@@ -53,7 +47,7 @@ def avx2():
     if "avx2" in kernels.instruction_sets():
         kernels.use_instruction_set("avx2")
         try:
-            yield from _against_the_product(", held to AVX2 (the product is not)", None)
+            yield from _against_the_product(", held to AVX2 (NumPy is not)", None)
         finally:
             kernels.use_instruction_set(before)
 
@@ -88,7 +82,7 @@ def pairwise():
     )
     for name, run in zip(("Inner products", "Intersections"), runs, strict=True):
         work = f"{name} of {count:,} x {width:,} rows"
-        yield Row(work, run.seconds, "bare product", product.seconds, operations=2 * count * left.size)
+        yield Row(work, run.seconds, "NumPy's matrix product", product.seconds)
 
 
 def em_step():

@@ -21,7 +21,6 @@ class Row:
     target: float | None = None  # the least ratio of the peer's time to ours
     quality: str = ""
     quality_holds: bool = True
-    operations: float | None = None  # of the dense computation, in floating point
 
     @property
     def ratio(self) -> float:
@@ -70,6 +69,4 @@ def repeated(*contenders: Callable[[], Any], calls: int) -> list[Timed]:
 def at_most(times: float, work: str, base: str, job: Callable[[], object], base_job: Callable[[], object]) -> Row:
     """For one of our own jobs, which may take at most this many times as long as another."""
     ours, theirs = interleaved(job, base_job, rounds=3)
-    return Row(
-        work, ours.seconds, base, theirs.seconds, 1 / times, f"{ours.seconds / theirs.seconds:.1f} times the time"
-    )
+    return Row(work, ours.seconds, base, theirs.seconds, 1 / times)

@@ -36,9 +36,8 @@ def threads():
             *(partial(_on_threads, pools, count, *work) for work in (job, [product]) for count in (1, 2)), rounds=9
         )
         speed_up = product_one.seconds / product_two.seconds
-        note = f"speed-up {one.seconds / two.seconds:.2f} against {speed_up:.2f}"
-        peer = "one thread, at the product's speed-up"
-        yield Row(f"{name}, two threads", two.seconds, peer, one.seconds / speed_up, 0.9, note)
+        note = f"NumPy's matrix product gains {speed_up:.2f} times"
+        yield Row(f"{name}, two threads", two.seconds, "one thread", one.seconds, 0.9 * speed_up, note)
 
 
 def growth():
@@ -46,12 +45,4 @@ def growth():
         tenth = (len(items) if isinstance(items, list) else items.shape[0]) // 10
         # Every tenth item, so that both inputs are equally hard.
         small, large = interleaved(partial(work, items[: 10 * tenth : 10]), partial(work, items[: 10 * tenth]))
-        note = f"{large.seconds / small.seconds:.1f} times the time"
-        yield Row(
-            f"{name}, {10 * tenth:,} inputs",
-            large.seconds,
-            "a tenth of them, ten times",
-            10 * small.seconds,
-            10 / 11,
-            note,
-        )
+        yield Row(f"{name}, {10 * tenth:,} inputs", large.seconds, "a tenth of them", small.seconds, 1 / 11)

@@ -79,7 +79,8 @@ def default_fit(corpus: str, n_topics: int):
         peer, theirs, is_long = PEERS[key], peer_outcome(key, corpus, n_topics), key == "long-tomotopy"
         holds = ours.perplexity <= theirs.perplexity * (1.01 if is_long else 1)
         holds &= not is_long or ours.npmi >= theirs.npmi - 0.01
-        scores = f"{ours.perplexity:.0f} against {theirs.perplexity:.0f}; {ours.npmi:.3f} against {theirs.npmi:.3f}"
+        scores = f"perplexity {ours.perplexity:.0f} against {theirs.perplexity:.0f}; "
+        scores += f"NPMI {ours.npmi:.3f} against {theirs.npmi:.3f}"
         work = f"`LDA.fit`, {corpus}, {n_topics:,} topics"
         target = None if corpus == "scenes" else 1 if is_long else peer.target  # the targets are for text
         yield Row(work, ours.seconds, peer.name, theirs.seconds, target, scores, holds)
@@ -104,8 +105,9 @@ def growth():
 
     model, documents = our_lda("ap", few).fit(wide), list(wide_held_out)
     alone, together = interleaved(lambda: [*map(model.transform, documents)], partial(model.transform, wide_held_out))
-    work, allowed = "`LDA.transform` of one document, 100 topics, 104,730 words", 3 * together.seconds / len(documents)
-    yield Row(work, alone.seconds / len(documents), "3 times its cost in a batch, and 0.2 ms", allowed + 2e-4, 1)
+    each, in_batch = alone.seconds / len(documents), together.seconds / len(documents)
+    work = "`LDA.transform` of one document, 100 topics, 104,730 words"
+    yield Row(work, each, "one document of a batch", in_batch, in_batch / (3 * in_batch + 2e-4))
 
     models = [(our_lda("ap", few).fit(counts), counts[:256]) for counts in (wide, training)]
     steps = [partial(model.partial_fit(batch).partial_fit, batch) for model, batch in models]
@@ -124,7 +126,8 @@ def one_pass(corpus: str):
 
     whole = judged(corpus, *once(lambda: our_lda(corpus, n_topics).fit(training).components_))
     ours = judged(corpus, *once(online))
-    scores, holds = f"{ours.perplexity:.0f} against {whole.perplexity:.0f}", ours.perplexity < 1.03 * whole.perplexity
+    scores = f"perplexity {ours.perplexity:.0f} against {whole.perplexity:.0f}"
+    holds = ours.perplexity < 1.03 * whole.perplexity
     yield Row(
         f"One pass of `LDA.partial_fit`, {corpus}, 100 topics",
         ours.seconds,

@@ -27,5 +27,4 @@ def css_lda():
     n_sweeps = 20
     model.set_params(max_sweeps=n_sweeps, sweep_tol=0)
     ours, peer = interleaved(lambda: model.predict(counts), in_numpy, rounds=3)
-    operations = 4 * counts.nnz * n_topics * len(topics) * n_sweeps
-    yield Row(f"{work}, {n_sweeps} sweeps each", ours.seconds, "NumPy products", peer.seconds, operations=operations)
+    yield Row(f"{work}, {n_sweeps} sweeps each", ours.seconds, "NumPy products", peer.seconds)

@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.mixture import GaussianMixture
 
 import bagmix
-from bench import pages, quality
+from bench import compare, pages, quality, table
 from bench.comparisons.measuring import Row
 from bench.peers.topics import numpy_bounds
 
@@ -55,3 +55,11 @@ def test_only_the_table_is_rewritten(tmp_path):
     page.write_text("no markers")
     with pytest.raises(ValueError, match="has no"):
         pages.rewrite(page, "table", "new")
+
+
+def test_the_page_has_no_targets_and_keeps_tables_that_were_not_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "libraries", lambda: "none")
+    row = vars(Row("my fit", 2, "a peer", 1, target=7, quality="the same"))
+    compare.publish({"small": [row], "one-row": [], "kmeans": [row]}, tmp_path)
+    page = (tmp_path / "performance.md").read_text("utf-8")
+    assert page.count("my fit") == 1 and "| my fit | 2 | a peer | 1 | 0.50 | the same |\n" in page
