@@ -90,4 +90,7 @@ def test_any_name_reaches_a_pipe_as_utf_8(cli):
 @pytest.mark.windows
 def test_wildcards_are_expanded(cli):
     cli("train", "bags", "--method", "gmm", "-o", "model")
-    assert len(cli("predict", "model", "bags\\a\\*.npz").rows) == 6
+    Path("bags/a/desktop.ini").touch()
+    assert len(cli("predict", "model", "bags\\a\\*").rows) == 6
+    os.rename("bags/b/0.npz", "bags/a/[0].npz")
+    assert [row["label"] for row in cli("predict", "model", "bags/a/[0].npz", "bags/a/[0].np?").rows] == ["b", "b"]

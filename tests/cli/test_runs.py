@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -122,3 +122,23 @@ def test_an_output_that_another_program_has_open_is_refused_before_the_work(cli)
             assert f"{name}: another program has this file open" in cli.refusal(*ENCODE, "out.npy")
     assert set(os.listdir()) == before
     cli(*ENCODE, "out.npy")
+
+
+@pytest.mark.windows
+def test_names_mean_what_they_do_on_windows(cli):
+    cli(*TRAIN, "model")
+    for name in "model?", "run 10:30":
+        assert "a name cannot have" in cli.refusal(*TRAIN, name)
+    assert "leave that backslash out" in cli.refusal("predict", "model", 'bags"')
+    for name in "bags/a/out.npy", "bags/a/OUT.npy":
+        assert "Wrote 12 vectors" in cli(*ENCODE, name).err
+
+
+@pytest.mark.windows
+def test_a_checkpoint_that_another_program_has_open_fails_no_run(tmp_path):
+    with ExitStack() as stack, Checkpoint(tmp_path / "out", {}, resume=False) as checkpoint:
+        checkpoint.write("fit.step", 1)
+        stack.enter_context(open(checkpoint.folder / "fit.step", "rb"))
+        checkpoint.write("fit", 2)
+        assert checkpoint.read("fit") == 2
+    assert not (checkpoint.folder / "run.json").exists()

@@ -35,8 +35,7 @@ def main() -> None:
     say_once = cache(say)  # every split and fold would repeat a warning
     warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
     try:
-        # Given None, Typer reads the arguments itself, and expands the wildcards that Windows' shells leave.
-        status = app(None if sys.argv[1:] else ["--help"], prog_name="bagmix", standalone_mode=False)
+        status = app(sys.argv[1:] or ["--help"], prog_name="bagmix", standalone_mode=False)
     except _UsageError as fault:
         command = fault.ctx.command_path if fault.ctx else "bagmix"
         say(f"bagmix: {' '.join(fault.format_message().split())} (see {command} --help)")
@@ -44,6 +43,8 @@ def main() -> None:
     except (ValueError, OSError, ImportError, MemoryError) as fault:
         file = fault.filename if isinstance(fault, OSError) else None
         cause = f"{file}: {one_line(fault)}" if file else str(fault) or "out of memory"
+        if sys.platform == "win32" and '"' in str(file):
+            cause += "; a backslash just before a closing quotation mark escapes it, so leave that backslash out"
         say(" ".join(["bagmix:", *cause.splitlines(), *getattr(fault, "__notes__", ())]))
         sys.exit(1)
     sys.exit(status or 0)

@@ -112,7 +112,11 @@ def inputs_for(
     if skipped is None and is_corpus_file(paths[0]) and _holds_counts(paths[0], reader.encoding):
         raise ValueError(f"{paths[0]}: this is a corpus, and the model takes pictures or descriptor files")
     if leaving_out is not None and leaving_out.exists():
-        files = [file for file in files if file.name != leaving_out.name or not os.path.samefile(file, leaving_out)]
+        files = [
+            file
+            for file in files
+            if Path(file.name) != Path(leaving_out.name) or not os.path.samefile(file, leaving_out)
+        ]
     return usable(Examples.of_files(files), model[0], skipped, named=paths)
 
 

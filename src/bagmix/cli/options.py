@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
+from bagmix.cli.wildcards import expanded
+
 Data = Annotated[
     Path,
     Argument(
@@ -13,7 +15,9 @@ Data = Annotated[
     ),
 ]
 Model = Annotated[Path, Argument(help="A file written by train.", show_default=False)]
-Inputs = Annotated[list[Path], Argument(help="Files, folders to search, tables or corpora.", show_default=False)]
+Inputs = Annotated[
+    list[Path], Argument(help="Files, folders to search, tables or corpora.", show_default=False, callback=expanded)
+]
 Labels = Annotated[
     Path | None,
     Option(

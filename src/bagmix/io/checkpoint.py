@@ -4,12 +4,13 @@ import hashlib
 import json
 import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
 from bagmix.io.model_file import load, save_value
-from bagmix.utils.atomic import atomic_write
+from bagmix.utils.atomic import atomic_write, remove_folder
 
 _MARKER = "run.json"
 
@@ -62,7 +63,7 @@ class Checkpoint:
         if fault is not None and any(path.name != _MARKER for path in self.folder.glob("*")):
             fault.add_note(f"(the work so far is kept in {self.folder}, for --resume)")
         else:
-            shutil.rmtree(self.folder, ignore_errors=fault is not None)
+            remove_folder(self.folder)
 
     def __contains__(self, key: str) -> bool:
         return (self.folder / key).exists()
@@ -73,4 +74,5 @@ class Checkpoint:
     def write(self, key: str, value: object) -> None:
         save_value(value, self.folder / key)
         for step in self.folder.glob(f"{key}.*"):
-            step.unlink()
+            with suppress(PermissionError):  # it may be open, on Windows; but it will never be read again
+                step.unlink()

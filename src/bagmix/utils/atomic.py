@@ -37,14 +37,16 @@ def atomic_write(path: str | os.PathLike[str], *, sync: bool = True) -> Iterator
 
 def move_over(source: Path, path: Path) -> None:
     """Put a finished file in the place of `path`, or of what it links to. It is copied if that is on another disk."""
-    target = Path(os.path.realpath(path))
-    if source.stat().st_dev == target.parent.stat().st_dev:
+    try:
         with errors_naming(path, source):
-            _rename(source, target)
-    else:
+            _rename(source, Path(os.path.realpath(path)))
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
         with atomic_write(path) as file, source.open("rb") as finished:
             shutil.copyfileobj(finished, file)
-        source.unlink()
+        with suppress(PermissionError):
+            source.unlink()
 
 
 def _rename(source: Path, target: Path) -> None:
@@ -56,6 +58,14 @@ def _rename(source: Path, target: Path) -> None:
             return os.replace(source, target)
         time.sleep(seconds)
     raise OSError(errno.EACCES, _IN_USE, str(source))
+
+
+def remove_folder(folder: Path) -> None:
+    """A file that stays open in another program, which Windows cannot delete, is left behind. That is no error."""
+    for seconds in (0, *_SECONDS_TO_WAIT):
+        if folder.exists():
+            time.sleep(seconds)
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def check_writable(path: str | os.PathLike[str]) -> None:
@@ -111,6 +121,8 @@ def _file_beside(path: str | os.PathLike[str]) -> Iterator[tuple[BinaryIO, Path]
 def _check_target(name: str, target: Path) -> None:
     if name.endswith((os.sep, "/")) or target.is_dir():
         raise OSError(errno.EISDIR, "Is a folder, not a file", name)
+    if sys.platform == "win32" and set('<>:"|?*') & set(Path(name).name):
+        raise OSError(errno.EINVAL, 'On Windows, a name cannot have any of < > : " | ? *', name)
     if not target.parent.is_dir():
         raise OSError(errno.ENOENT, "The folder to write in does not exist", name)
     with suppress(FileNotFoundError):

@@ -40,4 +40,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as fault:
         # This Python's own pip finds bagmix installed, and fetches only what the extra adds.
         command = f'{shell_word(sys.executable)} -m pip install "bagmix[{extra}]"'
+        command += " (in PowerShell, put & before it)" * command.startswith('"')
         raise ImportError(f"{fault.name} is not installed. To add it, run: {command}") from None
