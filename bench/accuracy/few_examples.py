@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import bagmix
-from bagmix.cli.evaluation import Outcome, train_and_test
+from bagmix.cli.evaluation import train_and_test
+from bagmix.data.outcome import Outcome
 from bagmix.data.slicing import take
 from bagmix.io.folders import labelled_files
 from bench.datasets import DATA

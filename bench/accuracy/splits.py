@@ -10,10 +10,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 import bagmix
-from bagmix.cli.evaluation import Outcome, random_split, train_and_test
+from bagmix.cli.evaluation import random_split, train_and_test
 from bagmix.data.bag_lists import map_bags
 from bagmix.data.bags import LazyBag
 from bagmix.data.inputs import as_bags
+from bagmix.data.outcome import Outcome
 from bagmix.io.folders import labelled_files
 from bench.datasets import DATA
 

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from bagmix.cli.evaluation import Outcome, random_split
+from bagmix.cli.evaluation import random_split
 from bagmix.cli.examples import Examples
 from bagmix.cli.trials import random_splits
+from bagmix.data.outcome import Outcome
 
 
 def test_classes_count_equally_in_the_mean():

@@ -5,7 +5,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
 import bagmix
-from bagmix.cli.evaluation import Outcome
+from bagmix.data.outcome import Outcome
 from bagmix.generative.calibration import fit_inverse_temperature
 
 

@@ -120,7 +120,7 @@ SINGULAR = {
     "a sum of columns": np.column_stack([_NOISE[:, :6], _NOISE[:, :6].sum(axis=1)]).astype(np.float32) * 1e5,
     "a constant column": _NOISE[:, :3] * [1, 0, 1],
     "a cluster on one point": np.vstack([_NOISE[:, :5], np.full((50, 5), 9)]),
-    "a wild row": np.vstack([_NOISE[:, :5], np.full(5, 1e12)]),
+    "an extreme row": np.vstack([_NOISE[:, :5], np.full(5, 1e12)]),
     "one point": np.ones((20, 3)),
     "zeros": np.zeros((20, 6)),
 }

@@ -1,4 +1,4 @@
-"""A few wild rows, and a far origin, must not spoil the result for the other rows."""
+"""A few extreme rows, and a far origin, must not spoil the result for the other rows."""
 
 import numpy as np
 import pytest
@@ -29,7 +29,7 @@ def test_rows_get_their_nearest_centre_wherever_the_others_lie(far, count, exact
 @pytest.mark.parametrize("kind", [KMeans, GaussianMixture])
 @pytest.mark.parametrize("cells", [np.s_[0], np.s_[0, 2], np.s_[:30, 1]])
 @pytest.mark.parametrize(("n_rows", "far"), [(1000, -9999), (10_000, 999_999), (60_000, 1e30)])
-def test_wild_cells_leave_five_clusters_clear(kind, cells, n_rows, far):
+def test_extreme_cells_leave_five_clusters_clear(kind, cells, n_rows, far):
     labels = np.arange(n_rows) % 5
     X = normal(n_rows, 4) + 12 * np.eye(5, 4)[labels]
     X[cells] = far
@@ -61,7 +61,7 @@ def test_a_missing_value_marker_leaves_a_classifier_right(method, components):
         assert model.score(new, labels) == 1
 
 
-def test_pca_is_that_of_the_tame_rows_about_any_origin():
+def test_pca_is_that_of_the_ordinary_rows_about_any_origin():
     rows = normal(3000, 6) * [5, 3, 1, 1, 1, 1]
     plain = DescriptorPCA(2).fit([rows])
     spoilt = DescriptorPCA(2).fit([1.7e9 + rows, np.full((1, 6), -9999.0)])
@@ -69,7 +69,7 @@ def test_pca_is_that_of_the_tame_rows_about_any_origin():
 
 
 @pytest.mark.parametrize("max_gram_rows", [10_000, 100])
-def test_a_linear_svm_minds_neither_the_origin_nor_a_wild_row(max_gram_rows):
+def test_a_linear_svm_minds_neither_the_origin_nor_an_extreme_row(max_gram_rows):
     labels = np.arange(400) % 2
     X = 1.7e9 + normal(400, 3) + 6 * labels[:, None]
     X[0] = 1.7e9 - 9999

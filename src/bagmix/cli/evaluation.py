@@ -1,7 +1,6 @@
 """Training and testing a pipeline on one or several splits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,6 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from sklearn.pipeline import Pipeline
 
+from bagmix.data.outcome import Outcome
 from bagmix.data.slicing import Items, chunks, take
 
 _CHUNK = 2048
@@ -26,28 +26,6 @@ def classify(model: Pipeline, items: Items) -> Iterator[tuple[object, float]]:
             )
         else:
             yield from ((label, np.nan) for label in model.predict(chunk).tolist())
-
-
-@dataclass
-class Outcome:
-    tested: np.ndarray  # the test examples' indices among all the examples
-    truth: np.ndarray
-    predicted: np.ndarray
-    confidence: np.ndarray
-
-    def class_accuracy(self) -> dict[object, float]:
-        return {
-            label: float(np.mean(self.predicted[self.truth == label] == label))
-            for label in np.unique(self.truth).tolist()
-        }
-
-    def mean_class_accuracy(self) -> float:
-        return float(np.mean(list(self.class_accuracy().values())))
-
-    def calibration_error(self, bins: int = 15) -> float:
-        """The mean gap between confidence and accuracy, over equal bins of confidence."""
-        places = np.minimum(np.nan_to_num(self.confidence) * bins, bins - 1).astype(int)
-        return float(np.abs(np.bincount(places, self.confidence - (self.predicted == self.truth))).sum() / len(places))
 
 
 def train_and_test(

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from bagmix.cli.console import write
-from bagmix.cli.evaluation import Outcome
+from bagmix.data.outcome import Outcome
 
 
 class Summary(TypedDict):

@@ -50,9 +50,7 @@ def train(
     from bagmix.cli.models import check_width, extendable_pipeline, reader_for
     from bagmix.cli.reading import Reader
     from bagmix.cli.running import cache_folder, check_output, checkpoint_for, running
-    from bagmix.cli.training import Plan, fit_in_steps, topic_lines, with_more_examples
-    from bagmix.encoding.small_bags import SmallBagKernels
-    from bagmix.encoding.views import chosen_weights, left_out_views
+    from bagmix.cli.training import Plan, choices_made, fit_in_steps, topic_lines, with_more_examples
     from bagmix.features.cache import file_digest
     from bagmix.runtime.checkpoints import checkpoints_in
 
@@ -74,13 +72,8 @@ def train(
         with checkpoint_for(output, examples, [data], identity, resume) as checkpoint, checkpoints_in(checkpoint):
             model = fit(pipeline, examples)
             examples.notes.save_with(model, output)
-        for view in left_out_views(model[0]):
-            say(f"The pictures give the view {view} too little to learn from, so the model does without it")
-        if shares := chosen_weights(model[0]):
-            parts = (f"{name} {share:.0%}" for name, share in shares.items())
-            say(f"Cross-validation weighed the views: {', '.join(parts)}")
-        if any(isinstance(step, SmallBagKernels) for step in model):
-            say("The bags are small, so they are compared by Fisher vectors, by their extremes, and row by row")
+        for line in choices_made(model):
+            say(line)
         classes = f", which has {len(model.classes_)} classes" if hasattr(model, "classes_") else ""
         say(f"{done} {len(examples.names):,} examples, and saved {output}{classes}")
     write("".join(topic_lines(model)))

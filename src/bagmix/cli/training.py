@@ -18,6 +18,8 @@ from bagmix.cli.options import flag
 from bagmix.cli.reading import Reader, Skipped
 from bagmix.cli.running import cache_folder
 from bagmix.data.slicing import Items
+from bagmix.encoding.small_bags import SmallBagKernels
+from bagmix.encoding.views import chosen_weights, left_out_views
 from bagmix.io.text_lines import numbered_lines, read_lines
 from bagmix.plots.topic_sets import topic_step, topic_titles
 from bagmix.recipes.sizes import require_room
@@ -130,6 +132,17 @@ def fit_in_steps(pipeline: Pipeline, examples: Examples, words: list[str] | None
                     items = step.transform(items)
         steps.append((name, step))
     return Pipeline(steps)
+
+
+def choices_made(model: Pipeline) -> Iterator[str]:
+    """What `best` found in the training data."""
+    for view in left_out_views(model[0]):
+        yield f"The pictures give the view {view} too little to learn from, so the model does without it"
+    if shares := chosen_weights(model[0]):
+        parts = (f"{name} {share:.0%}" for name, share in shares.items())
+        yield f"Cross-validation weighed the views: {', '.join(parts)}"
+    if any(isinstance(step, SmallBagKernels) for step in model):
+        yield "The bags are small, so they are compared by Fisher vectors, by their extremes, and row by row"
 
 
 def topic_lines(pipeline: Pipeline) -> Iterator[str]:

@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from bagmix.cli.evaluation import Outcome, joined_groups, random_split, train_and_test
+from bagmix.cli.evaluation import joined_groups, random_split, train_and_test
 from bagmix.cli.examples import Examples, Kind
 from bagmix.data.labels import warn_of_doubtful_labels
+from bagmix.data.outcome import Outcome
 from bagmix.features.base import Features
 from bagmix.runtime.progress import progress
 

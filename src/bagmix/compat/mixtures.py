@@ -186,7 +186,9 @@ class GaussianMixture(_AsInSklearn, LikelihoodEstimator):
                 raise ValueError(f"{name} must have the shape {shape}, not {np.shape(given)}")
         if self._is_warm():
             self._check_start(self.means_, rows)
-            return replace(self._scorer().model, ridge=self.reg_covar, tame_variances=np.asarray(self._tame_variances))
+            return replace(
+                self._scorer().model, ridge=self.reg_covar, robust_variances=np.asarray(self._robust_variances)
+            )
         if self.means_init is None:
             return None
         seeding = Seeding.of(rows, count, rng, self.exact)

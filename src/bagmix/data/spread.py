@@ -1,4 +1,4 @@
-"""Each column's centre and spread, measured so that a few wild cells, such as -9999 for "missing", cannot move them."""
+"""Each column's centre and spread, measured so that a few extreme values, such as -9999, cannot move them."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -12,19 +12,19 @@ from bagmix.utils.typing import Floats
 _TRIMMED = 0.03  # of a column's values, at each end
 _FENCE = 8  # times the width of what is left, which is 30 deviations of a normal column
 _MOST_ROWS = 1024
-_MOST_WILD = 0.05  # of the rows; more are clusters like any other
+_MOST_EXTREME = 0.05  # of the rows; more are clusters like any other
 _MOST_DROPPED, _MOST_MARKERS = 0.002, 3
-_OVERFLOWING = 1e15  # times the fences' width; float32 cannot square such rows, so they are wild however many
+_OVERFLOWING = 1e15  # times the fences' width; float32 cannot square such rows, so they are extreme however many
 
 
 @dataclass(frozen=True)
 class ColumnSpread:
-    """A cell is wild if it lies outside its column's fences, and tame otherwise."""
+    """A value is extreme if it lies outside its column's fences, and an inlier otherwise."""
 
     medians: Floats
     low_fences: Floats
     high_fences: Floats
-    variances: Floats  # of the tame cells
+    variances: Floats  # of the inliers
 
     @classmethod
     def of(cls, rows: Floats) -> Self:
@@ -37,27 +37,27 @@ class ColumnSpread:
         low, high = low - _FENCE * width, high + _FENCE * width
         offsets, counts = columns - medians[:, None], columns.shape[1]
         if (columns[:, 0] < low).any() or (columns[:, -1] > high).any():
-            tame = (columns >= low[:, None]) & (columns <= high[:, None])
-            offsets, counts = offsets * tame, tame.sum(axis=1)
+            inliers = (columns >= low[:, None]) & (columns <= high[:, None])
+            offsets, counts = offsets * inliers, inliers.sum(axis=1)
         return cls(medians, low, high, np.vecdot(offsets, offsets) / counts - (offsets.sum(axis=1) / counts) ** 2)
 
     def check_scale(self) -> None:
         if (size := np.sqrt(self.variances.max())) and not 1e-18 < size < 1e17:
             raise ValueError(f"the rows differ by about {size:.0e}, whose square float32 cannot hold; rescale them")
 
-    def wild_rows(self, rows: Floats) -> NDArray[np.bool_]:
-        """The rows that have a wild cell. A column that was constant has none, for want of a scale."""
+    def extreme_rows(self, rows: Floats) -> NDArray[np.bool_]:
+        """The rows that have an extreme value. A column that was constant has none, for want of a scale."""
         return outside(rows, self.low_fences, self.high_fences)
 
-    def widened_for(self, rows: Floats, fewest: int, share: float = _MOST_WILD) -> Self:
-        """With fences that leave few of these rows wild, and at least `fewest` tame.
+    def widened_for(self, rows: Floats, fewest: int, share: float = _MOST_EXTREME) -> Self:
+        """With fences that leave few of these rows extreme, and at least `fewest` inliers.
 
-        Many wild rows are clusters like any other, but a row that lies far beyond even those is still wild.
+        Many extreme rows are clusters like any other, but a row that lies far beyond even those is still extreme.
         """
-        wild, widths = rows[self.wild_rows(rows)], self.high_fences - self.low_fences
-        distances = np.sort((np.abs(wild - self.medians) / widths).max(axis=1, initial=0))
+        extreme, widths = rows[self.extreme_rows(rows)], self.high_fences - self.low_fences
+        distances = np.sort((np.abs(extreme - self.medians) / widths).max(axis=1, initial=0))
         most = max(1, int(share * len(rows)), int(np.count_nonzero(distances > _OVERFLOWING)))
-        if len(wild) <= (most := max(0, min(most, len(rows) - fewest))):
+        if len(extreme) <= (most := max(0, min(most, len(rows) - fewest))):
             return self
         reach = _FENCE * distances[-1 - most] * widths
         return replace(
@@ -67,25 +67,25 @@ class ColumnSpread:
         )
 
     def for_leaving_out(self, rows: Floats, fewest: int) -> Self:
-        """Like `widened_for`, where the wild rows are to be dropped. Rare bursts may be the signal, so they stay.
+        """Like `widened_for`, where the extreme rows are to be dropped. Rare bursts may be the signal, so they stay.
 
         Markers repeat a few values, and bursts do not.
         """
-        wild = rows[self.wild_rows(rows)]
-        n_values = len(np.unique(wild[(wild < self.low_fences) | (wild > self.high_fences)]))
-        return self.widened_for(rows, fewest, _MOST_WILD if n_values <= _MOST_MARKERS else _MOST_DROPPED)
+        extreme = rows[self.extreme_rows(rows)]
+        n_values = len(np.unique(extreme[(extreme < self.low_fences) | (extreme > self.high_fences)]))
+        return self.widened_for(rows, fewest, _MOST_EXTREME if n_values <= _MOST_MARKERS else _MOST_DROPPED)
 
-    def tame_places(self, rows: Floats, fewest: int) -> NDArray[np.intp] | slice:
-        """The places of the rows that are tame, once the fences are widened for them."""
-        if not self.wild_rows(rows).any():
+    def inlier_places(self, rows: Floats, fewest: int) -> NDArray[np.intp] | slice:
+        """The places of the rows that are inliers, once the fences are widened for them."""
+        if not self.extreme_rows(rows).any():
             return slice(None)
-        return np.flatnonzero(~self.widened_for(rows, fewest).wild_rows(rows))
+        return np.flatnonzero(~self.widened_for(rows, fewest).extreme_rows(rows))
 
 
-def without_wild_rows(rows: Floats, fewest: int) -> Floats:
-    if not len(rows) or not (spread := ColumnSpread.of(rows)).wild_rows(rows).any():
+def without_extreme_rows(rows: Floats, fewest: int) -> Floats:
+    if not len(rows) or not (spread := ColumnSpread.of(rows)).extreme_rows(rows).any():
         return rows
-    return rows[~spread.for_leaving_out(rows, fewest).wild_rows(rows)]
+    return rows[~spread.for_leaving_out(rows, fewest).extreme_rows(rows)]
 
 
 def outside(rows: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:

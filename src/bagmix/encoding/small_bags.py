@@ -25,7 +25,7 @@ from bagmix.utils.typing import BagsLike, Floats, Integers, Seed
 _MIXTURE_SIZES = 1, 2, 4
 _MOST_LANDMARKS = 512  # bags
 _MOST_ROWS = 64  # of a bag, for the kernel on pairs of rows
-_ROW_SHARPNESS = 3  # rows at the median distance have a kernel of exp(-3)
+_ROW_DECAY = 3  # rows at the median distance have a kernel of exp(-3)
 
 _LINEAR_RANGE = 3  # deviations
 _MOST_COMPONENTS = 256
@@ -127,7 +127,7 @@ class SmallBagKernels(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def _take_landmarks(self, bags: list[Floats], rng: np.random.Generator) -> None:
         self.rows_, self.lengths_ = _thinned(bags)
         self.extremes_, some_rows = _extremes(bags), rng.permutation(self.rows_)[:1024]
-        self.rates_ = np.array([1 / _median_distance(self.extremes_), _ROW_SHARPNESS / _median_distance(some_rows)])
+        self.rates_ = np.array([1 / _median_distance(self.extremes_), _ROW_DECAY / _median_distance(some_rows)])
         self.row_norms_ = self._norms(self.rows_, self.lengths_)
         grams = self._kernels(bags)
         self.kernel_scales_ = 1 / (3 * np.maximum(1 - grams.mean(axis=(1, 2)), 1e-3))

@@ -106,7 +106,7 @@ class DescriptorPCA(MakesBags, BaseEstimator):
         sample = rows.sample(1000, rng).values[:, :width]
         spread = ColumnSpread.of(sample).for_leaving_out(sample, self.n_components)
         spread.check_scale()
-        moments = rows.sum(partial(_tame_moments, spread))
+        moments = rows.sum(partial(_inlier_moments, spread))
         shift = moments.first / moments.count
         covariance = (moments.second - moments.count * np.outer(shift, shift)) / max(moments.count - 1, 1)
         with one_blas_thread():
@@ -178,13 +178,13 @@ class _Moments:
         return _Moments(self.count + other.count, self.first + other.first, self.second + other.second)
 
 
-def _tame_moments(spread: ColumnSpread, rows: Block) -> _Moments:
-    """About the medians, and without the wild rows, each of which would take a component for itself."""
+def _inlier_moments(spread: ColumnSpread, rows: Block) -> _Moments:
+    """About the medians, and without the extreme rows, each of which would take a component for itself."""
     width = len(spread.medians)
     count, first, second = 0, np.zeros(width), np.zeros((width, width))
     for batch in rows.finite_batches():
         values = batch.values[:, :width]
-        values = values[~wild] if (wild := spread.wild_rows(values)).any() else values
+        values = values[~extreme] if (extreme := spread.extreme_rows(values)).any() else values
         columns = np.subtract(values.T, spread.medians[:, None], out=np.empty(values.shape[::-1], np.float32))
         count, first = count + len(values), first + columns.sum(axis=1, dtype=np.float64)
         add_pairwise(second, columns, columns, upper=True)

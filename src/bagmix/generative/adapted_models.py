@@ -10,7 +10,7 @@ from bagmix.data.blocks import Block
 from bagmix.data.pyramid import cell_count, finest_under
 from bagmix.generative.bayes import RowScorer, RowScores
 from bagmix.generative.cell_statistics import CellStatistics
-from bagmix.generative.strays import Strays
+from bagmix.generative.outliers import Outliers
 from bagmix.mixture.covariance import Gaussians, MapPrior
 from bagmix.mixture.kernels import ClassTable, Scorer
 from bagmix.runtime.parallel import stop_if_abandoned
@@ -28,7 +28,7 @@ class AdaptedModels:
     def __init__(self, background: Scorer[Gaussians], statistics: list[CellStatistics], adaptation: Adaptation) -> None:
         self.background, self.statistics, self.adaptation = background, statistics, adaptation
         self.levels, self.n_classes = adaptation.levels, len(statistics)
-        self.strays = Strays([background])
+        self.outliers = Outliers([background])
 
     def __reduce__(self) -> tuple[object, ...]:
         return AdaptedModels, (self.background, self.statistics, self.adaptation)
@@ -45,8 +45,6 @@ class AdaptedModels:
 
     @cached_property
     def table(self) -> ClassTable:
-        """[cell * n_components + component, 2 n_features + 1, padded classes], as the shortlist kernel reads it."""
-
         def models_of(cell: int) -> Iterator[Gaussians]:
             return (self.model(code, cell) for code in range(self.n_classes))
 
@@ -56,7 +54,7 @@ class AdaptedModels:
 class _AdaptedScorer:
     def __init__(self, models: AdaptedModels) -> None:
         self.models, self.levels, self.n_classes = models, models.levels, models.n_classes
-        self.n_components, self.strays = models.background.n_components, models.strays
+        self.n_components, self.outliers = models.background.n_components, models.outliers
 
     def scorer(self, code: int, cell: int) -> Scorer[Gaussians]:
         if cell == 0:

@@ -16,7 +16,7 @@ from bagmix.data.inputs import as_bags
 from bagmix.data.pyramid import cell_count, cells_at
 from bagmix.data.slicing import take
 from bagmix.generative.base import CLASS_PRIOR, ProbabilisticClassifier
-from bagmix.generative.strays import Strays
+from bagmix.generative.outliers import Outliers
 from bagmix.mixture.covariance import Gaussians
 from bagmix.mixture.kernels import Scorer
 from bagmix.runtime.parallel import map_groups
@@ -38,7 +38,7 @@ class RowScorer(Protocol):
     levels: int
     n_classes: int
     n_components: int
-    strays: Strays
+    outliers: Outliers
 
     def scorer(self, code: int, cell: int) -> Scorer[Gaussians]:
         """One class's model for one cell."""
@@ -91,7 +91,7 @@ def bag_scores(scorer: RowScorer, log_prior: Floats, bags: Sequence[CheckedBag])
     """Each bag's log joint probability with each class, and its length. A close call is scored again, more fully."""
     totals, lengths = np.tile(log_prior, (len(bags), 1)), np.zeros(len(bags), int)
     optimistic = totals.copy()
-    for number, scores in row_scores(scorer, (scorer.strays.left_out_of(bag.load()) for bag in bags)):
+    for number, scores in row_scores(scorer, (scorer.outliers.left_out_of(bag.load()) for bag in bags)):
         totals[number] += scores.computed.sum(axis=0)
         optimistic[number] += scores.optimistic.sum(axis=0)
         lengths[number] += len(scores.computed)

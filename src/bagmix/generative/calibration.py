@@ -37,7 +37,7 @@ def held_out_inverse_temperature(
 def fit_inverse_temperature(scores: Floats, codes: Integers) -> float:
     """The s for which softmax(s * scores) best predicts the held-out classes. Any s above 0 keeps every label.
 
-    The Brier score is minimised, since the log loss would let a few wild mistakes flatten all the rest. The targets
+    The Brier score is minimised, since the log loss would let a few gross mistakes flatten all the rest. The targets
     are smoothed as in Platt scaling, so that a few examples with no mistakes do not make s infinite. On few examples
     the Brier score can still be least at full certainty, so the mean confidence may exceed their accuracy by one
     standard error at most.

@@ -7,7 +7,7 @@ import numpy as np
 
 from bagmix.data.blocks import Block
 from bagmix.generative.bayes import RowScorer, RowScores
-from bagmix.generative.strays import Strays
+from bagmix.generative.outliers import Outliers
 from bagmix.mixture.covariance import Gaussians
 from bagmix.mixture.kernels import Scorer
 from bagmix.utils.typing import Floats, Integers
@@ -21,7 +21,7 @@ class EachMixture:
 
     def __init__(self, scorers: list[Scorer[Gaussians]]) -> None:
         self.scorers, self.n_classes = scorers, len(scorers)
-        self.n_components, self.strays = max(each.n_components for each in scorers), Strays(scorers)
+        self.n_components, self.outliers = max(each.n_components for each in scorers), Outliers(scorers)
 
     def scorer(self, code: int, cell: int) -> Scorer[Gaussians]:
         return self.scorers[code]

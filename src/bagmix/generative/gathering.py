@@ -13,7 +13,7 @@ from bagmix.data.blocks import Block
 from bagmix.data.pyramid import cell_count, cells_at, rows_by_cell
 from bagmix.generative.adapted_models import AdaptedModels
 from bagmix.generative.cell_statistics import CellStatistics
-from bagmix.generative.strays import Strays
+from bagmix.generative.outliers import Outliers
 from bagmix.mixture.covariance import Gaussians
 from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.statistics import MixtureStatistics
@@ -47,7 +47,7 @@ def statistics_by_class(
 
 def in_finest_cells(background: Scorer[Gaussians], levels: int, job: Job) -> MixtureStatistics:
     total = background.model.zero_statistics(4 ** (levels - 1))
-    for bags in _in_runs(map(Strays([background]).left_out_of, map(CheckedBag.load, job[1]))):
+    for bags in _in_runs(map(Outliers([background]).left_out_of, map(CheckedBag.load, job[1]))):
         rows = bags[0].descriptors if len(bags) == 1 else np.concatenate([bag.descriptors for bag in bags])
         background.accumulate(Block(rows), total, np.concatenate([cells_at(bag, levels - 1) for bag in bags]))
     return total
@@ -69,6 +69,6 @@ def under_own_models(models: AdaptedModels, job: Job) -> MixtureStatistics:
     scorers = [Scorer(models.model(code, cell), models.background.exact) for cell in cells]
     total = models.background.model.zero_statistics(len(cells))
     for bag in bags:
-        for cell, rows in rows_by_cell(models.strays.left_out_of(bag.load()), models.levels):
+        for cell, rows in rows_by_cell(models.outliers.left_out_of(bag.load()), models.levels):
             scorers[cell].accumulate(Block(rows), total, np.full(len(rows), cell, np.int32))
     return total

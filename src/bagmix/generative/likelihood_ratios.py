@@ -20,7 +20,7 @@ def mean_ratios(classes: RowScorer, background: Scorer[Gaussians], bags: Sequenc
 
     def loaded() -> Iterator[Bag]:
         for number, checked in enumerate(bags):
-            if len(bag := classes.strays.left_out_of(checked.load())):
+            if len(bag := classes.outliers.left_out_of(checked.load())):
                 totals[number] -= background.total_log_likelihood(Block(bag.descriptors))
                 lengths[number] = len(bag)
             yield bag

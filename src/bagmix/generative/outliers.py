@@ -18,16 +18,16 @@ _REACH = 50  # in deviations of the column
 _OWN_REACH = 6  # in those of a component, which may be far wider, if it was fitted to rare bursts in a quiet column
 
 
-class Strays:
-    """A row is a stray if, under each mixture, it has a cell out of reach of its best component."""
+class Outliers:
+    """A row is an outlier if, under each mixture, it has a cell out of reach of its best component."""
 
     def __init__(self, scorers: Sequence[Scorer[Gaussians]]) -> None:
         self._scorers = scorers
         self._reach = _REACH * np.sqrt(or_usual(np.max([each.model.column_variances for each in scorers], axis=0)))
-        self._centre = scorers[0].model.typical(scorers[0].model.means)[7]
+        self._centre = scorers[0].model.quantiles(scorers[0].model.means).median
 
     def left_out_of(self, bag: Bag) -> Bag:
-        """A bag that is mostly strays stays whole, since nothing else says what it is."""
+        """A bag that is mostly outliers stays whole, since nothing else says what it is."""
         rows = bag.descriptors
         places = np.flatnonzero(outside(rows, self._centre - self._reach, self._centre + self._reach))
         for scorer in self._scorers:

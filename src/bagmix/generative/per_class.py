@@ -14,7 +14,7 @@ from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
 from bagmix.data.inputs import as_training_bags
 from bagmix.data.labels import encode_labels
 from bagmix.data.slicing import Items, take
-from bagmix.data.spread import without_wild_rows
+from bagmix.data.spread import without_extreme_rows
 from bagmix.generative.base import log_prior
 from bagmix.generative.bayes import BagBayesClassifier
 from bagmix.generative.calibration import tempered
@@ -167,10 +167,10 @@ class GMMClassifier(BagBayesClassifier):
         ).fit(rows)
 
     def _class_rows(self, bags: Sequence[CheckedBag], rng: np.random.Generator) -> Floats:
-        """A few wild rows are left out, or the one class that had them would claim every bag with another."""
+        """A few extreme rows are left out, or the one class that had them would claim every bag with another."""
         rows = sample_rows(bags, sample_size(self.max_rows, 300_000, bags[0].width or 1), rng)
-        tame = without_wild_rows(rows, self._size_for(rows))
-        return tame if self._size_for(rows) < 4 or len(rows) - len(tame) < _FEWEST_IN_A_CLUSTER else rows
+        inliers = without_extreme_rows(rows, self._size_for(rows))
+        return inliers if self._size_for(rows) < 4 or len(rows) - len(inliers) < _FEWEST_IN_A_CLUSTER else rows
 
     def _size_for(self, rows: Floats) -> int:
         if self.rows_per_component is None:

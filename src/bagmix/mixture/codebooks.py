@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size, whole_bag
 from bagmix.data.bags import Bag
 from bagmix.data.blocks import Matrix
-from bagmix.data.spread import without_wild_rows
+from bagmix.data.spread import without_extreme_rows
 from bagmix.runtime.checkpoints import checkpointed
 from bagmix.utils.fitting import fresh_copy
 
@@ -25,7 +25,7 @@ def fitted_on_bags(
 ) -> BaseEstimator:
     """A frozen model as it is, or else a clone fitted to a sample of the bags' rows.
 
-    Wild rows get a component of their own, unless there are so few components that the bags would lose by it.
+    Extreme rows get a component of their own, unless there are so few components that the bags would lose by it.
     """
     if isinstance(model, FrozenEstimator):
         check_is_fitted(model.estimator)
@@ -37,6 +37,6 @@ def fitted_on_bags(
     def fitted() -> BaseEstimator:
         rows = sample_rows(bags, size, rng, rows_of)
         can_spare_one = copy._n_components >= 4
-        return copy.fit(rows if can_spare_one else without_wild_rows(rows, copy._n_components))
+        return copy.fit(rows if can_spare_one else without_extreme_rows(rows, copy._n_components))
 
     return checkpointed(name, fitted, rng)

@@ -39,7 +39,7 @@ class MapPrior:
 class Gaussians(Mixture):
     covariances: Floats  # in the form that the family's mathematics uses; `shown` has the one that users see
     floor: Floats | float = 0.0  # each column's least variance, or that as a fraction of the column's own variance
-    tame_variances: Floats | None = None  # the columns' variances in the training rows, wild cells apart
+    robust_variances: Floats | None = None  # the columns' variances in the training rows, extreme values apart
     ridge: float = 0.0  # added to every variance in the M step
 
     description: ClassVar = "the mixture"
@@ -109,7 +109,7 @@ class Gaussians(Mixture):
         means: ArrayLike,
         covariances: ArrayLike,
         floor: float = 0.0,
-        tame_variances: ArrayLike = (),
+        robust_variances: ArrayLike = (),
     ) -> Self:
         weights, means = checked_weights_and_means(weights, means)
         covariances = np.array(covariances, np.float64, order="C")
@@ -118,27 +118,27 @@ class Gaussians(Mixture):
                 f"the variances have shape {covariances.shape}, but means of shape {means.shape} with "
                 f"covariance_type={cls.covariance_type!r} need {shape}"
             )
-        tame = np.array(tame_variances) if np.shape(tame_variances) == means.shape[1:] else None
-        model = cls(weights, means, cls.from_shown(covariances, *means.shape), floor, tame)
+        robust = np.array(robust_variances) if np.shape(robust_variances) == means.shape[1:] else None
+        model = cls(weights, means, cls.from_shown(covariances, *means.shape), floor, robust)
         model.check_covariances()
         return model
 
     @classmethod
     def around(
-        cls, scorer: Scorer[Mixture], sample: Block, floor: float, tame_variances: Floats, ridge: float = 0.0
+        cls, scorer: Scorer[Mixture], sample: Block, floor: float, robust_variances: Floats, ridge: float = 0.0
     ) -> Self:
         """Each cluster's own covariance, plus one row's worth of the pooled one, so that none starts as a spike."""
-        blank = cls.at(scorer.model, floor, tame_variances)
+        blank = cls.at(scorer.model, floor, robust_variances)
         statistics = scorer.statistics(sample, about=blank)
         total = statistics.counts.sum()
         pooled = np.broadcast_to(statistics.centred_squares.sum(axis=0) / total, statistics.centred_squares.shape)
         return replace(blank, covariances=pooled, ridge=ridge).maximised(statistics, total / len(sample))
 
     @classmethod
-    def at(cls, other: Mixture, floor: Floats | float = 0.0, tame_variances: Floats | None = None) -> Self:
+    def at(cls, other: Mixture, floor: Floats | float = 0.0, robust_variances: Floats | None = None) -> Self:
         """With the weights and means of another mixture, and unit covariances. Statistics can be gathered about it."""
         covariances = cls.from_variances(np.ones(other.means.shape), other.weights)
-        return cls(other.weights, other.means, covariances, floor, tame_variances)
+        return cls(other.weights, other.means, covariances, floor, robust_variances)
 
     @property
     def shown(self) -> Floats:
@@ -180,7 +180,7 @@ class Gaussians(Mixture):
             weights=counts / counts.sum(),
             means=self.means + shifts,
             covariances=covariances,
-            tame_variances=self.column_variances,
+            robust_variances=self.column_variances,
         )
         floors, variances = new._floors_after(np.einsum("k,kd,kd->d", new.weights, shifts, shifts)), new.variances
         light, donors = split_into_light(new.weights, new.means, variances, variances / floors - 1, least_weights)
@@ -232,7 +232,7 @@ class Gaussians(Mixture):
         return shifts, covariances, prior_fractions
 
     def _floors_after(self, moved: Floats | float) -> Floats:
-        """A column's variance is the mixture's own, or the tame one where wild cells have inflated that.
+        """A column's variance is the mixture's own, or the robust one where extreme values have inflated that.
 
         A variance is rounding error if it is tiny beside the column's value, or beside how far the means `moved`.
         """
@@ -240,17 +240,17 @@ class Gaussians(Mixture):
             return self.floor
         centre = np.einsum("k,kd->d", self.weights, self.means)
         total = np.einsum("k,kd->d", self.weights, (self.means - centre) ** 2 + self.variances)
-        tame = self.column_variances
+        robust = self.column_variances
         total = np.where(
-            (total > 8 * tame) & (tame > 0), tame, total * (total > np.maximum(1e-26 * centre**2, 1e-6 * moved))
+            (total > 8 * robust) & (robust > 0), robust, total * (total > np.maximum(1e-26 * centre**2, 1e-6 * moved))
         )
         return floors_for(total, self.floor, centre)
 
     @cached_property
     def column_variances(self) -> Floats:
-        """Wild cells apart. A mixture that was given, and not fitted, has no training rows, so some are drawn."""
-        if self.tame_variances is not None:
-            return self.tame_variances
+        """Extreme values apart. A mixture that was given, and not fitted, has no training rows, so some are drawn."""
+        if self.robust_variances is not None:
+            return self.robust_variances
         picks = np.searchsorted(np.cumsum(self.weights), np.linspace(0, self.weights.sum(), 258)[1:-1])
         return ColumnSpread.of(
             np.random.default_rng(0).normal(self.means[picks], np.sqrt(self.variances[picks]))

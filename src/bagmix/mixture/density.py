@@ -28,7 +28,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
     warm_start: bool
     weights_, means_, _covariances = Watched(), Watched(), Watched()
     _fitted_type: str | None = None  # the parameter `covariance_type` may be set anew after a fit
-    _tame_variances: ArrayLike = ()
+    _robust_variances: ArrayLike = ()
     _fields: ClassVar = {
         "weights": fields.probabilities("components"),
         "means": fields.array("components", "features"),
@@ -38,7 +38,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
             fields.array("components", "features", "features"),
         ).at("_covariances"),
         "form": fields.choice(*FAMILIES).at("_fitted_type").optional(),
-        "tame_variances": fields.array("features", lowest=0).at("_tame_variances").optional(),
+        "robust_variances": fields.array("features", lowest=0).at("_robust_variances").optional(),
         "lower_bound": fields.number().optional(),
     }
     _size_parameter = "n_components"
@@ -204,7 +204,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
     def _scorer(self) -> Scorer[Gaussians]:
         require_fitted(self)
         self._floor()
-        names = "_fitted_type", "weights_", "means_", "_covariances", "variance_floor", "_tame_variances"
+        names = "_fitted_type", "weights_", "means_", "_covariances", "variance_floor", "_robust_variances"
         return scorer_of(self, names, lambda _, *parts: self._fitted_family.checked(*parts), self.exact)
 
     def _score_offset(self) -> float:
@@ -214,8 +214,8 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
     def _set_mixture(self, model: Gaussians) -> None:
         self.weights_, self.means_, self._covariances = model.weights, model.means, model.shown
         self._fitted_type = model.covariance_type
-        if model.tame_variances is not None:
-            self._tame_variances = model.tame_variances
+        if model.robust_variances is not None:
+            self._robust_variances = model.robust_variances
 
     def _check_fields(self) -> None:
         self._fitted_type = self._fitted_type or "diag"

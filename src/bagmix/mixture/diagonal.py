@@ -73,7 +73,7 @@ class DiagonalGaussians(Gaussians, Uncorrelated):
         return replace(self, weights=weights, means=means, covariances=self.from_variances(variances, weights))
 
     def for_groups(self, weights: Floats, means: Floats, variances: Floats) -> Self:
-        return self._with(weights, means, variances + self.typical(self.variances)[7])
+        return self._with(weights, means, variances + self.quantiles(self.variances).median)
 
     def following(self, stand_in: Mixture) -> Self:
         assert isinstance(stand_in, Gaussians)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,13 @@ from bagmix.utils.typing import Floats, Integers
 
 _EMPTY = 1e-12  # the weight under which a component counts as having no rows
 _PICKS = (np.arange(15) + 0.5) / 15
+
+
+class Quantiles(NamedTuple):
+    low: Floats  # the 10% point
+    median: Floats
+    high: Floats  # the 90% point
+    range: Floats
 
 
 @dataclass(eq=False)
@@ -103,19 +110,17 @@ class Mixture(ABC):
         shape = (n_groups * len(self.means), self.means.shape[1])
         return MixtureStatistics(self, np.zeros(shape[0]), np.zeros(shape), np.zeros((shape[0], *self.moments_shape)))
 
-    def typical(self, values: Floats) -> Floats:
-        """The `values` of fifteen components, sorted in each column.
-
-        The components are picked by weight, so row 7 is a median, and one of little weight is seldom even row 0 or 14.
-        """
-        return np.sort(values[np.searchsorted(np.cumsum(self.weights), _PICKS)], axis=0)
+    def quantiles(self, values: Floats) -> Quantiles:
+        """By column, of a row of `values` for each component. They come from fifteen components picked by weight."""
+        ordered = np.sort(values[np.searchsorted(np.cumsum(self.weights), _PICKS)], axis=0)
+        return Quantiles(ordered[1], ordered[7], ordered[13], ordered[-1] - ordered[0])
 
     def centre_and_scatter(self, deviations: Floats | float = 0.0) -> tuple[Floats, Floats]:
         """Each column's mean, and the variance of the means about it, once far components have been drawn in.
 
         `deviations` are those of a typical component.
         """
-        low, median, high = self.typical(self.means)[[1, 7, 13]]
+        low, median, high, _ = self.quantiles(self.means)
         reach = 8 * (high - low + deviations)
         offsets = np.clip(self.means - median, -reach, reach)
         shift = np.einsum("k,kd->d", self.weights, offsets)

@@ -1,4 +1,4 @@
-"""Components for rows that lie far from them all: wild rows, and clusters too rare for the seeding sample.
+"""Components for rows that lie far from them all: extreme rows, and clusters too rare for the seeding sample.
 
 EM cannot mend these. A far row drags the nearest component away from its own rows, and no spare one is ever freed.
 """

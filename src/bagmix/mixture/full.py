@@ -167,7 +167,7 @@ class TiedGaussians(FullGaussians):
         return np.diag(np.einsum("k,kd->d", weights, variances))
 
     def packed_narrow(self, anchors: Floats) -> PackedFullMixture:
-        origin = self.typical(self.means)[7]
+        origin = self.quantiles(self.means).median
         reach = np.einsum("kd,jd->kj", np.abs(self.means - origin), np.abs(self.whiteners[0])).max()
         shared_from = origin if reach <= _MOST_SHARED_REACH else None
         return PackedFullMixture(self.weights, self.means, self.whiteners, anchors, shared_from)

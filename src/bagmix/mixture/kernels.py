@@ -46,7 +46,7 @@ _MOST_SHORTLISTED = 2**21
 
 
 def pack_centres(model: "Mixture", exact: bool) -> PackedMixture:
-    origin, screen = model.typical(model.means)[7], None
+    origin, screen = model.quantiles(model.means).median, None
     if _screen_pays(model.means, exact):
         ones = np.ones(len(origin))
         origin, screen = model.centre_and_scatter()[0], (ones, ones, ones / 2)
@@ -54,11 +54,11 @@ def pack_centres(model: "Mixture", exact: bool) -> PackedMixture:
 
 
 def pack_diagonal(model: "DiagonalGaussians", exact: bool) -> PackedMixture:
-    origin, screen = model.typical(model.means)[7], None
+    origin, screen = model.quantiles(model.means).median, None
     if _screen_pays(model.means, exact):
         # Rounding to integers loses least if a row's features and a typical component's weights are of like size.
         within = np.einsum(
-            "k,kd->d", model.weights, np.minimum(model.variances, 64 * model.typical(model.variances)[13])
+            "k,kd->d", model.weights, np.minimum(model.variances, 64 * model.quantiles(model.variances).high)
         )
         origin, between = model.centre_and_scatter(np.sqrt(within))
         square_mean = 0.5 * (1 + between / within)

@@ -1,7 +1,7 @@
 """Moving centres from where they do little to where they would do much.
 
-Seeding sees a sample, without its wild rows. If the rows have a heavy tail, as prices and durations do, that leaves the
-tail far too few centres, and Lloyd's algorithm cannot bring more: each centre moves only among its neighbours.
+Seeding sees a sample, without its extreme rows. If the rows have a heavy tail, as prices and durations do, that leaves
+the tail far too few centres, and Lloyd's algorithm cannot bring more: each centre moves only among its neighbours.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""A start for EM, from a sample of capped size with its wild rows set aside.
+"""A start for EM, from a sample of capped size with its extreme rows set aside.
 
 A small mixture is searched for, on as many of the rows as is cheap. A larger one starts from k-means++, and a large
 one by splitting the cells of a coarse clustering. Online k-means and online EM follow on the whole sample.
@@ -43,7 +43,7 @@ def step_size(count: int) -> int:
 
 @dataclass
 class Seeding:
-    """The seeding of `count` components from some tame rows, which are in random order."""
+    """The seeding of `count` components from some ordinary rows, which are in random order."""
 
     sample: Block
     spread: ColumnSpread
@@ -58,8 +58,8 @@ class Seeding:
         sample = rows.sample(max(count, size), rng)
         spread = ColumnSpread.of(sample.values)
         spread.check_scale()
-        tame = spread.tame_places(sample.values, count)
-        sample = Block(sample.values[tame], None if sample.weights is None else sample.weights[tame])
+        inliers = spread.inlier_places(sample.values, count)
+        sample = Block(sample.values[inliers], None if sample.weights is None else sample.weights[inliers])
         return cls(sample, spread, count, rows.n_weighted(), rng, exact)
 
     @property

@@ -52,12 +52,12 @@ class Cells:
 
     @classmethod
     def around(cls, model: Mixture) -> Self:
-        count, variances, typical = math.isqrt(2 * len(model.means)), model.diagonals(), model.typical(model.means)
-        origin = typical[7]
+        count, variances, typical = math.isqrt(2 * len(model.means)), model.diagonals(), model.quantiles(model.means)
+        origin = typical.median
         units = (
-            np.full(len(origin), np.ptp(typical, axis=0).max() or 1)
+            np.full(len(origin), typical.range.max() or 1)
             if variances is None
-            else np.sqrt(model.typical(variances)[7])
+            else np.sqrt(model.quantiles(variances).median)
         )
         centres = (model.means[np.linspace(0, len(model.means) - 1, count).astype(int)] - origin) / units
         TiledSample(model.means, np.ones(len(model.means)), origin, 1 / units).lloyd(

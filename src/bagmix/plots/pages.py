@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
 from bagmix.data.counts import checked_counts
+from bagmix.data.outcome import Outcome
 from bagmix.data.slicing import Items
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.generative.class_specific import ClassSpecificLDA
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from bagmix.cli.evaluation import Outcome
-
 _MISTAKES = 36
 _EXCERPT = 200  # characters
 
@@ -46,7 +45,7 @@ def check_page(path: Path) -> None:
 
 
 def write_report(
-    path: Path, summary: Mapping[str, object], outcomes: Sequence["Outcome"], items: Items, names: list[str]
+    path: Path, summary: Mapping[str, object], outcomes: Sequence[Outcome], items: Items, names: list[str]
 ) -> None:
     tested, truth, predicted, confidence = (
         np.concatenate([getattr(outcome, field) for outcome in outcomes])

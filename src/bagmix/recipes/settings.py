@@ -80,13 +80,8 @@ class Settings:
     def _probe(self, data: Sequence[object]) -> None:
         """Describes a few inputs, to learn the descriptors' width, their number, and whether they have positions."""
         items = list(data)
-        count = (
-            1
-            if self.is_network
-            else _PROBED_ARRAYS
-            if self.features == "descriptors" and hasattr(items[0], "shape")
-            else _PROBED_BAGS
-        )
+        are_arrays = self.features == "descriptors" and hasattr(items[0], "shape")  # which cost nothing to look at
+        count = _PROBED_ARRAYS if are_arrays else 1 if self.is_network else _PROBED_BAGS
         probed = items[:: math.ceil(len(items) / count)]
         bags = [bag for bag in map(CheckedBag.load, as_bags(self.extractor().transform(probed))) if len(bag)]
         if bags:

@@ -294,13 +294,12 @@ class HistogramSVM(VectorSVM):
 def _spread(gram: Floats) -> float:
     """The rows' mean squared distance from their mean. What they share goes into the intercept, so it sets no scale."""
     sizes = gram.diagonal()
-    tame = np.flatnonzero(sizes <= 1000 * np.quantile(sizes, 0.95, method="lower"))
-    if len(tame) < len(sizes) and sizes[tame].any():  # a few wild rows must not set it either
-        gram = gram[np.ix_(tame, tame)]
+    inliers = np.flatnonzero(sizes <= 1000 * np.quantile(sizes, 0.95, method="lower"))
+    if len(inliers) < len(sizes) and sizes[inliers].any():  # a few extreme rows must not set it either
+        gram = gram[np.ix_(inliers, inliers)]
     size = float(gram.diagonal().mean(dtype=np.float64))
-    return (
-        max(size - float(gram.mean(dtype=np.float64)), 1e-4 * size) or 1.0
-    )  # float32 products resolve little that is finer
+    # Float32 products cannot resolve a spread much under 0.0001 of the rows' size.
+    return max(size - float(gram.mean(dtype=np.float64)), 1e-4 * size) or 1.0
 
 
 def _even_subset(codes: Integers, size: int, rng: np.random.Generator) -> Integers:

@@ -51,7 +51,7 @@ class MatrixVectors:
 
     @classmethod
     def normalised(cls, matrix: Matrix, kernel: str, normalize: bool, training: bool = False) -> "MatrixVectors":
-        """Scaled so that each row's kernel with itself is 1. Without `normalize`, only wild training rows shrink."""
+        """Scaled so that each row's kernel with itself is 1. Without `normalize`, only extreme training rows shrink."""
         sizes, lowest = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[0])
         power = 2 if kernel == "linear" else 1
         if sparse.issparse(matrix):

@@ -23,7 +23,7 @@ from bagmix.utils.fitting import draw_seed
 from bagmix.utils.typing import Counts, Floats, Integers
 
 _MOMENTUM = 0.9
-_HEATS = (1, 0.25, 0.06, 0.5)  # of each try. The first suits real corpora, but can blur faint topics
+_TEMPERATURES = (1, 0.25, 0.06, 0.5)  # of each try. The first suits real corpora, but can blur faint topics
 _CHEAP_TERMS = 2**22  # non-zero counts times topics, over all the tries
 _DOCUMENTS_TO_TRUST = 20  # for each topic. With fewer, topics die or merge, and later passes do not part them
 
@@ -94,9 +94,9 @@ class _Annealing:
         n_tries = max(1, is_plenty * _CHEAP_TERMS // (self.counts.nnz * self.n_topics))
         goes_on = earlier is not None and earlier.n_documents >= _DOCUMENTS_TO_TRUST * self.n_topics
         if earlier is not None and goes_on:
-            found = self._annealed(earlier.counts[:, self.words], _HEATS[0])
+            found = self._annealed(earlier.counts[:, self.words], _TEMPERATURES[0])
         else:
-            tries = (self._annealed(self._random_documents(), heat) for heat in _HEATS[:n_tries])
+            tries = (self._annealed(self._random_documents(), temperature) for temperature in _TEMPERATURES[:n_tries])
             found = max(tries, key=CollapsedCounts.log_likelihood) if n_tries > 1 else next(tries)
         values, topic_counts = found.word_counts(), found.topic_counts()
         np.maximum(topic_counts, 0, out=topic_counts)
@@ -124,12 +124,12 @@ class _Annealing:
         drawn.data *= self.rng.uniform(0.5, 1.5, drawn.nnz)
         return sparse.diags_array(self.n_tokens / self.n_topics / lengths[chosen]) @ drawn[:, self.words]
 
-    def _annealed(self, start: Counts, heat: float) -> CollapsedCounts:
+    def _annealed(self, start: Counts, temperature: float) -> CollapsedCounts:
         state, n_words = collapsed_counts(self.documents, start.tocoo()), self.counts.shape[1]
         unit = min(1, self.n_tokens / self.counts.nnz)
         last = np.clip([self.alpha.mean(), self.smoothing], 1e-3 * unit, 1e9)
         # At first the priors weigh as much as a document, and half as much as a topic.
-        shares = heat * self.strength * np.array([1 / self.documents.size, 0.5 / n_words])
+        shares = temperature * self.strength * np.array([1 / self.documents.size, 0.5 / n_words])
         first = np.maximum(shares * self.n_tokens / self.n_topics, last)
         with progress("Seeding the topics", self.n_passes) as advance:
             for number in range(self.n_passes):
