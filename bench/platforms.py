@@ -4,6 +4,7 @@ import argparse
 import json
 import timeit
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +34,10 @@ def main() -> None:
     options = parser.parse_args()
     others = json.loads(options.beside.read_text()) if options.beside else {}
     print(bagmix.info())
-    seconds = {name: min(timeit.repeat(job, number=1, repeat=5)) for name, job in jobs().items()}
+    seconds = {}
+    for (name, job), threads in product(jobs().items(), (1, 2)):
+        with bagmix.config_context(threads=threads):
+            seconds[f"{name}, threads={threads}"] = min(timeit.repeat(job, number=1, repeat=4))
     for name, own in seconds.items():
         print(f"{name}: {own:.3f} s" + (f", {own / others[name]:.2f} times the other build's" if others else ""))
     if options.save:

@@ -9,7 +9,7 @@ work=$PWD/build/windows
 # Python needs the C library that it comes with, and not Wine's.
 export WINEPREFIX=$work/wine WINEDLLOVERRIDES=ucrtbase=n,b WINEDEBUG=-all LC_ALL=C.UTF-8
 # Under Wine, Python starts only if its standard streams are pipes. It gets none of this machine's settings for Python.
-windows() { true | env -u PYTHONPATH -u PIP_CONFIG_FILE wine "$@" 2>&1 | cat; }
+windows() { true | env -u PYTHONPATH -u PYTHONDONTWRITEBYTECODE -u PIP_CONFIG_FILE wine "$@" 2>&1 | cat; }
 
 # Packages written in Rust ask for random bytes by a function that Windows 10 has and Wine 8 lacks. An older one serves.
 windows wineboot

@@ -34,7 +34,7 @@ def no_training(monkeypatch):
         ("train pictures -o nowhere/m", "nowhere.m: .* does not exist"),
         ("train pictures -o bags", "bags: Is a folder"),
         ("train corpus.dat -o corpus.dat", "would replace an input"),
-        ("train lost -o m --vocabulary labels.txt", "lost: No such file"),
+        ("train lost -o m --vocabulary labels.txt", "lost: .*(No such file|not found|cannot find)"),
         ("train pictures -o m --labels lost.csv", "lost.csv: No such file"),
         ("train pictures/a -o m", "no class folder"),
         ("train pictures/a/0.png -o m", "0.png: .* give a folder"),
@@ -42,10 +42,10 @@ def no_training(monkeypatch):
         ("train corpus.dat -o m --method agmm", "corpus.dat: .* method of counts"),
         ("train corpus.dat -o m --components 3", "--components does not apply"),
         ("evaluate pictures --method fisher", "only encodes"),
-        ("evaluate pictures --test lost", "lost: No such file"),
+        ("evaluate pictures --test lost", "lost: .*(No such file|not found|cannot find)"),
         ("evaluate pictures --test pictures --splits 2", "do not go with --test"),
         ("evaluate pictures --train-size 2.5", "--train-size"),
-        ("predict lost pictures", "lost: No such file"),
+        ("predict lost pictures", "lost: .*(No such file|not found|cannot find)"),
         ("predict labels.txt pictures", "labels.txt: not a bagmix model"),
     ],
 )
@@ -79,7 +79,7 @@ def test_the_wrong_kind_of_input_for_a_model(cli):
     assert "not pictures" in cli.refusal("predict", "vectors", "pictures")
     assert "makes no vectors" in cli.refusal("encode", "vectors", "bags", "-o", "out.npy")
     for model in ("words", "vectors"):
-        assert "lost: No such file" in cli.refusal("predict", model, "lost")
+        assert "lost: .*(No such file|not found|cannot find)" in cli.refusal("predict", model, "lost")
 
 
 def test_a_word_beyond_the_vocabulary_names_a_remedy_that_works(cli):

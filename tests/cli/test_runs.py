@@ -129,7 +129,7 @@ def test_names_mean_what_they_do_on_windows(cli):
     cli(*TRAIN, "model")
     for name in "model?", "run 10:30":
         assert "a name cannot have" in cli.refusal(*TRAIN, name)
-    assert "leave that backslash out" in cli.refusal("predict", "model", 'bags"')
+    assert "leave that backslash out" in cli.refusal("encode", "model", 'bags"', "-o", "out")
     for name in "bags/a/out.npy", "bags/a/OUT.npy":
         assert "Wrote 12 vectors" in cli(*ENCODE, name).err
 

@@ -82,5 +82,5 @@ def test_a_corpus_keeps_its_groups_whole(cli):
 def test_a_split_data_set_gets_a_command_that_works(cli):
     for part in ("train", "test"):
         shutil.copytree("bags", f"data/{part}")
-    assert "bagmix train data/train" in cli.refusal("train", "data", "-o", "model")
+    assert "bagmix train data/train" in cli.refusal("train", "data", "-o", "model").replace("\\", "/")
     cli(*cli.refusal("evaluate", "data").rpartition("bagmix ")[2].split(), "--components", 2, "--method", "agmm")
