@@ -71,7 +71,7 @@ def test_small_bags_are_classified_and_saved(tmp_path):
     assert np.isfinite(found).all()
 
 
-@pytest.mark.parametrize(("shape", "expected"), [((1, 150), 2), ((24, 150), 4), ((12, 30), 10)])
+@pytest.mark.parametrize(("shape", "expected"), [((2, 150), 2), ((24, 150), 4), ((12, 30), 10)])
 @pytest.mark.parametrize(("method", "factor"), [("fisher-svm", 1), ("vlad-svm", 2)])
 def test_there_are_two_training_rows_for_each_entry_of_the_vector(method, factor, shape, expected):
     encoder = bagmix.recipe(method, features="descriptors", data=[np.zeros(shape)] * 100)["encoder"]
