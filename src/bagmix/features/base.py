@@ -85,6 +85,10 @@ class Features(MakesBags, BaseEstimator):
     def _describe(self, source: object) -> Bag:
         raise NotImplementedError
 
+    def _read(self, source: object, *, colour: bool, max_side: int | None) -> np.ndarray:
+        """The picture on this model's scale, as `read_image` gives it."""
+        return read_image(source, colour=colour, max_side=max_side)
+
     def _reads(self, name: str) -> bool:
         """Whether a file found in a folder is of this transformer's kind."""
         return Path(name).suffix.lower() not in DESCRIPTOR_SUFFIXES
@@ -93,7 +97,7 @@ class Features(MakesBags, BaseEstimator):
         """Raises UnreadableFile if the file would give an error or no descriptors, at less cost than describing it."""
         if not self._reads(str(source)):
             raise UnreadableFile(source, "this model takes pictures, and not descriptor files")
-        height, width = read_image(source, colour=False, max_side=getattr(self, "max_side", 1024)).shape
+        height, width = self._read(source, colour=False, max_side=getattr(self, "max_side", 1024)).shape
         if min(height, width) < self._patch_side():
             raise UnreadableFile(
                 source, f"at {width} x {height} pixels it is smaller than one patch, of {self._patch_side()}"
