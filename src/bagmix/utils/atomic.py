@@ -19,27 +19,27 @@ _SECONDS_TO_WAIT = 0.01, 0.03, 0.1, 0.3, 1.0
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str], *, sync: bool = True) -> Iterator[BinaryIO]:
+def atomic_write(path: str | os.PathLike[str], *, sync: bool = True, private: bool = False) -> Iterator[BinaryIO]:
     """Yield a binary file that replaces `path`, or what it links to, if the block ends without an error.
 
-    Without `sync` the file outlasts a killed process, but perhaps not a power cut.
+    Without `sync` the file outlasts a killed process, but perhaps not a power cut. It has the permissions of the file
+    that it replaces. A new one that is `private` can be read by its owner alone.
     """
-    with _file_beside(path) as (file, target):
+    with _file_beside(path, private) as (file, target):
         yield file
         file.flush()
         if sync:
             os.fsync(file.fileno())
         file.close()
-        with suppress(OSError):  # There may be no older file, or no permissions on this file system.
-            os.chmod(file.name, stat.S_IMODE(target.stat().st_mode))
         _rename(Path(file.name), target)
 
 
 def move_over(source: Path, path: Path) -> None:
-    """Put a finished file in the place of `path`, or of what it links to. It is copied if that is on another disk."""
+    """As writing `source`'s bytes with `atomic_write`, but they are copied only if `path` is on another disk."""
     try:
-        with errors_naming(path, source):
-            _rename(source, Path(os.path.realpath(path)))
+        with _file_beside(path) as (empty, target), errors_naming(path, source):
+            _copy_permissions(Path(empty.name), source)
+            _rename(source, target)
     except OSError as error:
         if error.errno != errno.EXDEV:
             raise
@@ -47,6 +47,25 @@ def move_over(source: Path, path: Path) -> None:
             shutil.copyfileobj(finished, file)
         with suppress(PermissionError):
             source.unlink()
+
+
+def make_private_folder(folder: str | os.PathLike[str]) -> None:
+    """A folder that is there already keeps its permissions."""
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+
+
+def open_private(name: str, flags: int) -> int:
+    """An opener for `open`, whose new files can be read by their owner alone."""
+    return os.open(name, flags, 0o600)
+
+
+def _copy_permissions(model: Path, copy: Path) -> None:
+    with suppress(OSError):  # There may be no older file, or no permissions on this file system.
+        status = model.stat()
+        if sys.platform != "win32":
+            with suppress(PermissionError):  # one may give a file only to a group of one's own
+                os.chown(copy, -1, status.st_gid)
+        os.chmod(copy, stat.S_IMODE(status.st_mode))
 
 
 def _rename(source: Path, target: Path) -> None:
@@ -105,13 +124,16 @@ def errors_naming(path: str | os.PathLike[str], stand_in: Path | None = None) ->
 
 
 @contextmanager
-def _file_beside(path: str | os.PathLike[str]) -> Iterator[tuple[BinaryIO, Path]]:
+def _file_beside(path: str | os.PathLike[str], private: bool = False) -> Iterator[tuple[BinaryIO, Path]]:
     name = os.fspath(path)
     target = Path(os.path.realpath(name))
     _check_target(name, target)
     temporary = target.with_name(f".bagmix-{secrets.token_hex(8)}.tmp")
+    # It must not be open to others even for a moment, if the file that it will replace is not.
+    opener = open_private if private or target.exists() else None
     try:
-        with errors_naming(name, temporary), open(temporary, "xb") as file:
+        with errors_naming(name, temporary), open(temporary, "xb", opener=opener) as file:
+            _copy_permissions(target, temporary)
             yield file, target
     finally:
         with suppress(OSError):
