@@ -133,3 +133,14 @@ def test_arrays_and_bags_go_by():
     assert [len(bag) for bag in DescriptorFiles().transform(np.stack([ROWS, ROWS]))] == [6, 6]
     with pytest.raises(ValueError, match=r"\[bag\]"):
         DescriptorFiles().transform(ROWS)
+
+
+def test_tridents_attributes_give_the_slides_frame(tmp_path):
+    h5py = pytest.importorskip("h5py")
+    with h5py.File(tmp_path / "slide.h5", "w") as file:
+        file.update(features=ROWS, coords=XY)
+        file["coords"].attrs.update(level0_width=90_000, level0_height=60_000, patch_size_level0=256)
+    assert read(tmp_path / "slide.h5").image_size == (90_000, 60_000)
+    with h5py.File(tmp_path / "slide.h5", "a") as file:
+        file["image_size"] = [50_000, 70_000]
+    assert read(tmp_path / "slide.h5").image_size == (50_000, 70_000)

@@ -1,14 +1,14 @@
 """The user's own descriptors, one file a bag."""
 
+import math
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tokenize import TokenError
-from typing import cast
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from bagmix.data.bags import Bag, name_of
 from bagmix.data.blocks import Block
@@ -16,11 +16,17 @@ from bagmix.data.inputs import Kind, as_bags, identify
 from bagmix.data.tables import without_group_keys
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
 from bagmix.utils.errors import UnreadableFile, import_extra, one_line
+from bagmix.utils.numpy_files import ArchivedArray, archived_arrays, read_header
 from bagmix.utils.typing import BagsLike, FilePath
+from bagmix.utils.unpacking import check_unpacked_size
+
+StoredArray: TypeAlias = Any  # an HDF5 data set or an ArchivedArray, which has a shape and a type before it is read
 
 _DESCRIPTOR_NAMES = ("features", "descriptors", "feats", "embeddings")
 _POSITION_NAMES = ("coords", "xy", "coordinates", "positions")
 _SIZE_NAMES = ("image_size",)
+_SLIDE_SIDES = ("level0_width", "level0_height")  # TRIDENT's attributes of the positions
+_CHUNK_BYTES = 4000  # what HDF5 takes to keep track of a chunk that it reads, even one that was never written
 # What NumPy, zipfile and h5py raise for a damaged file.
 _FAULTS = (
     OSError,
@@ -43,6 +49,7 @@ class DescriptorFiles(Features):
 
     A .npy file holds the descriptors, one a row. The others hold `features` (or `descriptors`, or a single 2-D array
     under any name), and may hold `coords` (or `xy`) and `image_size`. HDF5 needs the extra `hdf5`.
+    TRIDENT's attributes `level0_width` and `level0_height` serve as the image's size.
 
     Examples
     --------
@@ -84,6 +91,8 @@ class DescriptorFiles(Features):
             return source.load() if isinstance(source, Bag) else Bag(source)
         try:
             return _read(Path(name))
+        except UnreadableFile:
+            raise
         except _FAULTS as fault:
             raise UnreadableFile(name, one_line(fault)) from None
 
@@ -93,38 +102,75 @@ def _read(path: Path) -> Bag:
     if suffix not in DESCRIPTOR_SUFFIXES:
         raise ValueError("this model takes descriptor files (.npy, .npz, .h5 or .hdf5), and not pictures")
     if suffix == ".npy":
+        with path.open("rb") as file:
+            read_header(file, path.stat().st_size)
         return Bag(_without_unit_axes(np.lib.format.open_memmap(path, mode="r")))
     if suffix == ".npz":
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            return _from_named(arrays)
-    with import_extra("h5py", "hdf5").File(path, "r") as arrays:
-        return _from_named(arrays)
+        with zipfile.ZipFile(path) as archive:
+            return _from_named(archived_arrays(archive), ArchivedArray.check_size)
+    h5py = import_extra("h5py", "hdf5")
+    with h5py.File(path, "r") as file:
+        datasets = {
+            name: item for name, item in file.items() if isinstance(item, h5py.Dataset) and item.size is not None
+        }
+        return _from_named(datasets, _check_dataset_size)
 
 
-def _from_named(arrays: Mapping[str, ArrayLike]) -> Bag:
-    names = {name.lower(): name for name in arrays}
+def _check_dataset_size(dataset: StoredArray) -> None:
+    """A chunk is unpacked whole, however little of it lies within the data set's shape."""
+    n_bytes = dataset.nbytes
+    if dataset.chunks:
+        n_chunks = math.prod(math.ceil(size / side) for size, side in zip(dataset.shape, dataset.chunks, strict=True))
+        n_bytes = n_chunks * (math.prod(dataset.chunks) * dataset.dtype.itemsize + _CHUNK_BYTES)
+    check_unpacked_size(
+        dataset.file.filename,  # which is another file if the data set is a link
+        n_bytes,
+        f"its data set {dataset.name!r}, of shape {dataset.shape}, unpacks to",
+        "if that is meant, write all its values into the file, with no compression or chunks",
+    )
 
-    def first_of(choices: tuple[str, ...]) -> np.ndarray | None:
-        return next((_without_unit_axes(np.asarray(arrays[names[name]])) for name in choices if name in names), None)
+
+def _from_named(arrays: Mapping[str, StoredArray], check_size: Callable[[StoredArray], None]) -> Bag:
+    by_name = {name.lower(): array for name, array in arrays.items()}
+
+    def first_of(choices: tuple[str, ...]) -> StoredArray | None:
+        return next((by_name[name] for name in choices if name in by_name), None)
 
     descriptors = first_of(_DESCRIPTOR_NAMES)
     if descriptors is None:
-        others = [
-            name for name in names if name not in _POSITION_NAMES + _SIZE_NAMES and _is_table(arrays, names[name])
-        ]
-        if len(others) != 1:
-            raise ValueError(f"it has no array named 'features', and holds {', '.join(names.values()) or 'nothing'}")
-        descriptors = first_of((others[0],))
+        others = [array for name, array in by_name.items() if name not in _POSITION_NAMES + _SIZE_NAMES]
+        tables = [array for array in others if len(array.shape) > 1 and not array.dtype.hasobject]
+        if len(tables) != 1:
+            raise ValueError(f"it has no array named 'features', and holds {', '.join(arrays) or 'nothing'}")
+        descriptors = tables[0]
+    positions = first_of(_POSITION_NAMES)
     size = first_of(_SIZE_NAMES)
-    frame = None if size is None else cast(tuple[float, float], tuple(size.astype(np.float64).ravel().tolist()))
-    return Bag(descriptors, first_of(_POSITION_NAMES), frame)
+    for array in (descriptors, positions, size):
+        if array is not None:
+            check_size(array)
+    xy = None if positions is None else _values(positions)
+    frame = _slide_size(positions) if size is None else _width_and_height(_values(size))
+    return Bag(_values(descriptors), xy, frame)
 
 
-def _is_table(arrays: Mapping[str, ArrayLike], name: str) -> bool:
-    try:
-        return getattr(arrays[name], "ndim", 0) > 1
-    except ValueError:  # NumPy refuses to load a pickled object, such as a dict of metadata
-        return False
+def _values(array: StoredArray) -> np.ndarray:
+    if array.dtype.hasobject:  # their size is not known until they are read
+        raise ValueError("it holds objects or rows of varying length; save plain arrays of numbers")
+    return _without_unit_axes(np.asarray(array))
+
+
+def _slide_size(positions: StoredArray | None) -> tuple[float, float] | None:
+    attributes = getattr(positions, "attrs", {})
+    if not all(side in attributes for side in _SLIDE_SIDES):
+        return None
+    return _width_and_height(np.array([attributes[side] for side in _SLIDE_SIDES]))
+
+
+def _width_and_height(size: np.ndarray) -> tuple[float, float]:
+    if size.size != 2:
+        raise ValueError(f"the image's size must be a width and a height, not {size.size:,} numbers")
+    width, height = size.astype(np.float64).ravel().tolist()
+    return width, height
 
 
 def _without_unit_axes(array: np.ndarray) -> np.ndarray:

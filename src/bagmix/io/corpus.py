@@ -10,14 +10,15 @@ from pathlib import Path
 
 from scipy import sparse
 
-from bagmix.io.corpus_checks import MAX_WORDS, Lines
+from bagmix.io.corpus_checks import MAX_WORDS, Lines, check_document_count
 from bagmix.io.corpus_npz import is_sparse_npz, read_npz
 from bagmix.io.corpus_pairs import read_pairs
 from bagmix.io.corpus_tables import read_matrix_market, read_uci
 from bagmix.io.folders import is_usable
-from bagmix.io.text_lines import DECOMPRESSORS, numbered_lines
+from bagmix.io.text_lines import numbered_lines
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.typing import FilePath
+from bagmix.utils.unpacking import DECOMPRESSORS
 from bagmix.utils.validation import check_choice, check_count
 
 FORMATS = ("ldac", "uci", "mm", "svmlight", "npz")
@@ -70,7 +71,7 @@ def read_corpus(
     Raises
     ------
     ValueError
-        If the file is malformed. The message gives the line.
+        If the file is malformed, or unpacks to far more than its size. The message gives the cause and the line.
 
     Examples
     --------
@@ -111,7 +112,9 @@ def read_corpus_file(
             lines = chain(head, rest)
             if format in ("uci", "mm"):
                 read = read_uci if format == "uci" else read_matrix_market
-                corpus = CorpusFile(path, read(lines, n_words), None, 1, declares_words=True)
+                entries = read(lines, n_words)
+                check_document_count(path, entries.shape[0], entries.nnz)
+                corpus = CorpusFile(path, entries.tocsr(), None, 1, declares_words=True)
             else:
                 first_id = None if zero_based is None else int(not zero_based)
                 corpus = CorpusFile(path, *read_pairs(lines, format, n_words, first_id), declares_words=False)

@@ -4,8 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bagmix.utils.typing import FilePath
+from bagmix.utils.unpacking import check_unpacked_size
+
 MAX_WORDS = 50_000_000
-MAX_DOCUMENTS = 100_000_000  # the most that a header may declare, since even an empty document takes memory
+MAX_DOCUMENTS = 100_000_000
+_DOCUMENT_BYTES = 250  # even an empty document gets a name, and a row in each result
 NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 Lines = Iterator[tuple[int, str]]
@@ -18,6 +22,16 @@ class BadLine(ValueError):
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= 40 else text[:40] + "...")
+
+
+def check_document_count(path: FilePath, n_documents: int, n_entries: int) -> None:
+    """A header can declare documents that take no room in the file. This comes before any room is made for them."""
+    check_unpacked_size(
+        path,
+        _DOCUMENT_BYTES * (n_documents - n_entries),
+        f"it declares {n_documents:,} documents but has {n_entries:,} counts, and the empty documents would take",
+        "correct the number of documents, or leave out the empty ones",
+    )
 
 
 def check_count_values(counts: np.ndarray, line_numbers: np.ndarray) -> None:

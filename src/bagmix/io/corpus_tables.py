@@ -16,7 +16,7 @@ _LINES_A_BLOCK = 2**16
 _FIELDS = {1: "one count", 2: "a document id and a word id", 3: "a document id, a word id and a count"}
 
 
-def read_uci(lines: Lines, n_words: int | None) -> sparse.csr_matrix:
+def read_uci(lines: Lines, n_words: int | None) -> sparse.coo_matrix:
     lines = (line for line in lines if line[1])
     sizes = [
         *_sizes(lines, documents=MAX_DOCUMENTS),
@@ -27,7 +27,7 @@ def read_uci(lines: Lines, n_words: int | None) -> sparse.csr_matrix:
     return _matrix(documents - 1, words - 1, counts, (sizes[0], n_words or sizes[1]))
 
 
-def read_matrix_market(lines: Lines, n_words: int | None) -> sparse.csr_matrix:
+def read_matrix_market(lines: Lines, n_words: int | None) -> sparse.coo_matrix:
     """SciPy's reader is not used, since it silently rounds or drops entries that do not fit the header."""
     number, text = next((line for line in lines if line[1]), (1, ""))
     if not (banner := _BANNER.fullmatch(" ".join(text.lower().split()))):
@@ -60,8 +60,8 @@ def read_matrix_market(lines: Lines, n_words: int | None) -> sparse.csr_matrix:
     return _matrix(documents[used], words[used], counts[used], (height, n_words or width))
 
 
-def _matrix(documents: np.ndarray, words: np.ndarray, counts: np.ndarray, shape: tuple[int, int]) -> sparse.csr_matrix:
-    return sparse.csr_matrix((counts, (documents.astype(np.int32), words.astype(np.int32))), shape)
+def _matrix(documents: np.ndarray, words: np.ndarray, counts: np.ndarray, shape: tuple[int, int]) -> sparse.coo_matrix:
+    return sparse.coo_matrix((counts, (documents.astype(np.int32), words.astype(np.int32))), shape)
 
 
 def _sizes(lines: Lines, **limits: int) -> list[int]:

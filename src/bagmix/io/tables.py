@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from bagmix.io.numbers import is_number
-from bagmix.io.text_lines import DECOMPRESSORS, numbered_lines
+from bagmix.io.text_lines import numbered_lines
 from bagmix.utils.errors import UnreadableFile
+from bagmix.utils.unpacking import DECOMPRESSORS
 
 Row = list[str]
 _DELIMITERS = "\t;|, "  # a comma comes late, since it can also be a decimal mark

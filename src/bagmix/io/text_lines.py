@@ -1,26 +1,28 @@
 """Read text files line by line, compressed or not."""
 
-import bz2
-import gzip
-import lzma
-import zlib
-from collections.abc import Callable, Generator
-from pathlib import Path
-from typing import IO
+from collections.abc import Generator
+from functools import partial
+from io import TextIOWrapper
 
-from bagmix.utils.errors import UnreadableFile, one_line
+from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.typing import FilePath
+from bagmix.utils.unpacking import open_unpacked
 
-DECOMPRESSORS: dict[str, Callable[..., IO]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+MAX_LINE = 250_000_000  # characters. A line is held whole, and one from a pipe or a device need never end
 
 
 def numbered_lines(path: FilePath, encoding: str = "utf-8", errors: str = "strict") -> Generator[tuple[int, str]]:
     """Each line's number and its text, without a byte order mark or space at its end."""
     try:
-        with DECOMPRESSORS.get(Path(path).suffix.lower(), open)(path, "rt", encoding=encoding, errors=errors) as file:
-            for number, line in enumerate(file, 1):
+        with open_unpacked(path) as contents, TextIOWrapper(contents, encoding, errors) as file:
+            lines = iter(partial(file.readline, MAX_LINE + 1), "")
+            for number, line in enumerate(lines, 1):
                 if "\0" in line:
                     raise UnicodeError
+                if len(line) > MAX_LINE:
+                    raise UnreadableFile(
+                        path, f"line {number} is longer than the limit of {MAX_LINE:,} characters; break it into lines"
+                    )
                 yield number, line.removeprefix("\ufeff").rstrip()
     except LookupError:
         raise UnreadableFile(path, f"{encoding!r} is no text encoding; try utf-8, cp1252 or utf-16") from None
@@ -30,10 +32,6 @@ def numbered_lines(path: FilePath, encoding: str = "utf-8", errors: str = "stric
             f"is not {encoding.upper()} text; save it so, or give the one encoding of all the text files, "
             "such as --encoding cp1252 or --encoding utf-16 (encoding= in Python)",
         ) from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        if getattr(error, "errno", None):  # the system's error, and not a decompressor's
-            raise
-        raise UnreadableFile(path, f"cannot be unzipped: {one_line(error)}") from None
 
 
 def read_lines(path: FilePath, encoding: str = "utf-8") -> list[str]:
