@@ -1,12 +1,14 @@
 """Each case runs in a fresh interpreter, with a limit that only a hang would reach."""
 
 import os
+import re
 import subprocess
 import sys
 from importlib.util import find_spec
 
 import pytest
 
+import bagmix
 from bagmix.runtime.machine import cpu_quota
 
 FIT = """
@@ -96,6 +98,67 @@ print(fit())
     assert parent == child
 
 
+THREADED_PARENTS = {
+    "torch": "import torch; torch.set_num_threads(2); torch.ones(2000, 2000).exp().sum()",
+    "libgomp": """
+import ctypes
+gomp = ctypes.CDLL("libgomp.so.1", ctypes.RTLD_GLOBAL)
+gomp.GOMP_parallel(gomp.omp_get_thread_num, None, 2, 0)
+""",
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only GNU's OpenMP hangs after a fork")
+@pytest.mark.parametrize("library", THREADED_PARENTS)
+def test_a_first_import_in_a_child_that_was_forked_after_another_library_used_its_threads(library):
+    if library == "torch":
+        pytest.importorskip("torch")
+    script = f"""
+import os, signal
+child = os.fork()
+if child == 0:
+    signal.alarm(120)
+else:
+    assert os.waitpid(child, 0)[1] == 0, "the child's fit did not end"
+{FIT}
+print(fit())
+"""
+    child, parent = run(THREADED_PARENTS[library] + script)
+    assert parent == child
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only on Linux is a fork looked for at the import")
+def test_a_process_that_inherited_no_openmp_keeps_its_threads(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(f"""
+import multiprocessing, os, subprocess, sys
+
+def use_openmp():
+    exec({THREADED_PARENTS["libgomp"]!r})
+
+def show_threads(after_openmp):
+    if after_openmp:
+        use_openmp()
+    from bagmix.runtime.openmp import is_forked, usable_threads
+    print(1 if is_forked() else usable_threads(), flush=True)
+
+def in_child(method, after_openmp):
+    child = multiprocessing.get_context(method).Process(target=show_threads, args=[after_openmp], daemon=True)
+    child.start()
+    child.join(120)
+
+if __name__ == "__main__":
+    in_child("fork", after_openmp=False)
+    use_openmp()
+    in_child("forkserver", after_openmp=False)
+    in_child("spawn", after_openmp=True)
+    command = f"({{sys.executable}} -c 'import program; program.show_threads(True)') & wait"
+    subprocess.run(command, shell=True, cwd=os.path.dirname(__file__), timeout=120)
+    show_threads(after_openmp=True)
+""")
+    assert run(f"import runpy; runpy.run_path({str(program)!r}, run_name='__main__')") == ["2"] * 5
+
+
 def test_the_first_limit_after_the_import_holds():
     script = """
 import bagmix, threadpoolctl
@@ -134,10 +197,23 @@ print(*on_threads(lambda _: len(os.sched_getaffinity(0)), [0, 1]))
 
 
 @pytest.mark.posix
-def test_idle_threads_soon_stop_spinning(monkeypatch):
-    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
-    monkeypatch.setenv("OMP_DISPLAY_ENV", "verbose")
-    shown = subprocess.run([sys.executable, "-c", "import bagmix"], capture_output=True, text=True).stderr
-    if "GOMP_SPINCOUNT" not in shown:
-        pytest.skip("this is not GNU's OpenMP")
-    assert "GOMP_SPINCOUNT = '1000'" in shown
+@pytest.mark.parametrize(
+    ("chosen", "gnu", "llvm"),
+    [
+        ({}, "1000", "0"),
+        ({"GOMP_SPINCOUNT": "7"}, "7", "0"),
+        ({"KMP_BLOCKTIME": "7"}, "1000", "7"),
+        ({"OMP_WAIT_POLICY": "active"}, "30000000000", "2147483647"),
+    ],
+)
+def test_idle_threads_soon_stop_spinning_unless_the_user_chose(chosen, gnu, llvm):
+    if not bagmix.info()["openmp"]:
+        pytest.skip("this build has no OpenMP")
+    settings = {"GOMP_SPINCOUNT", "KMP_BLOCKTIME", "OMP_WAIT_POLICY"}
+    environment = {name: value for name, value in os.environ.items() if name not in settings}
+    environment |= chosen | {"OMP_DISPLAY_ENV": "verbose"}
+    script = "import os, bagmix.runtime.openmp as openmp; openmp.usable_threads(); print(*os.environ)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=180, env=environment)
+    shown = set(re.findall(r"(GOMP_SPINCOUNT|KMP_BLOCKTIME) ?= ?'(\d+)", done.stderr))
+    assert shown and shown <= {("GOMP_SPINCOUNT", gnu), ("KMP_BLOCKTIME", llvm)}, done.stderr
+    assert settings & set(done.stdout.split()) == chosen.keys()

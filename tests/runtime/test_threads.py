@@ -35,7 +35,7 @@ def test_four_threads_can_share_a_model_from_its_first_call():
     shared, alone = (AdaptedGMMClassifier(48, 2, random_state=0).fit(BAGS, LABELS) for _ in range(2))
     parts = [BAGS[first::4] for first in range(4)] * 3
     with ThreadPoolExecutor(4) as pool:
-        for part, found in zip(parts, pool.map(shared.decision_function, parts), strict=True):
+        for part, found in zip(parts, pool.map(shared.decision_function, parts, timeout=300), strict=True):
             assert_array_equal(found, alone.decision_function(part))
 
 
@@ -54,6 +54,9 @@ def test_workers_divide_the_threads_and_keep_the_order():
         ("0::/a/b", {"a/b/cpu.max": "800000 100000", "a/cpu.max": "50000 100000"}, 1),
         ("3:cpu:/unmounted", {"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
         ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, np.inf),
+        ("3:cpuacct,cpu:/", {"cpu,cpuacct/cpu.cfs_quota_us": "200", "cpu,cpuacct/cpu.cfs_period_us": "100"}, 2),
+        ("3:cpu,cpuacct:/", {"cpuacct,cpu/cpu.cfs_quota_us": "200", "cpuacct,cpu/cpu.cfs_period_us": "100"}, 2),
+        ("3:cpu,cpuacct:/a", {"cpu,cpuacct/a/cpu.cfs_quota_us": "400", "cpu,cpuacct/a/cpu.cfs_period_us": "100"}, 4),
         (None, {}, np.inf),
     ],
 )

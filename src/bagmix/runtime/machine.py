@@ -33,13 +33,23 @@ def _best_instruction_set(ceiling: str) -> str:
 kernels.use_instruction_set(_best_instruction_set(os.environ.get("BAGMIX_SIMD", "").strip().lower()))
 
 
+def _hierarchy(controllers: str, root: Path) -> Path:
+    """Where a hierarchy of control groups is mounted. The folder may name its controllers in another order."""
+    top = root / "sys/fs/cgroup"
+    for folder in top.glob("*,*"):
+        if set(folder.name.split(",")) == set(controllers.split(",")):
+            return folder
+    return top / controllers
+
+
 def control_group_values(name: str, root: Path = Path("/")) -> Iterator[list[str]]:
     """The words of the control-group file `name`, such as `cpu.max`, for this process's group and those above it."""
     listing = root / "proc/self/cgroup"
     for line in listing.read_text().splitlines() if listing.exists() else ():
         _, controllers, group = line.split(":", 2)
+        hierarchy = _hierarchy(controllers, root)
         for folder in (Path(group), *Path(group).parents):
-            file = root / "sys/fs/cgroup" / controllers / folder.relative_to("/") / name
+            file = hierarchy / folder.relative_to("/") / name
             if os.access(file, os.R_OK):
                 yield file.read_text().split()
 

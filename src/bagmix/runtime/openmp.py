@@ -8,8 +8,30 @@ import os
 import sys
 
 # An idle thread spins for milliseconds by default. Where other programs use the cores, it then takes the time that the
-# thread it waits for needs. This is tens of microseconds, which spans the gap between most kernel calls.
-_SPINS = {} if {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys() else {"GOMP_SPINCOUNT": "1000"}
+# thread it waits for needs. GNU's setting is tens of microseconds, which spans the gap between most kernel calls.
+# LLVM's counts whole milliseconds, so there a thread sleeps at once.
+_SHORT_SPINS = {"GOMP_SPINCOUNT": "1000", "KMP_BLOCKTIME": "0"}
+_FORKED_WITHOUT_EXEC = 0x40  # Linux's PF_FORKNOEXEC, among the flags of a process
+
+
+def _may_have_inherited_openmp() -> bool:
+    """Whether this process is a fork that already holds an OpenMP runtime, which its parent may have used."""
+    try:
+        with open("/proc/self/stat", "rb") as file:
+            status = file.read()
+    except OSError:  # Elsewhere nothing forks, or the runtime is LLVM's, which starts afresh in a child.
+        return False
+    after_name = status.rpartition(b")")[2].split()
+    flags = int(after_name[6])
+    if not flags & _FORKED_WITHOUT_EXEC:
+        return False
+
+    from threadpoolctl import ThreadpoolController  # late, so that the command line starts at once
+
+    return len(ThreadpoolController().select(user_api="openmp")) > 0
+
+
+_imported_in_fork = _may_have_inherited_openmp()
 _importing_process = os.getpid()
 _cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
 
@@ -21,11 +43,15 @@ if sys.platform == "win32":
         if _name.startswith("OMP_"):
             ctypes.cdll.msvcrt._wputenv(f"{_name}={_value}")
 
-os.environ.update(_SPINS)
+_unset = set() if "OMP_WAIT_POLICY" in os.environ else _SHORT_SPINS.keys() - os.environ.keys()
+for _name in _unset:
+    os.environ[_name] = _SHORT_SPINS[_name]
 try:
     from bagmix.runtime import _openmp
+
+    _openmp.max_threads()  # GNU's runtime reads its variables as it loads, and LLVM's at the first call
 finally:
-    for _name in _SPINS:
+    for _name in _unset:
         del os.environ[_name]
 
 
@@ -39,7 +65,7 @@ def usable_threads() -> int:
 
 def is_forked() -> bool:
     """libgomp's threads do not survive a fork, and in the child it would wait for them for ever."""
-    return os.getpid() != _importing_process
+    return _imported_in_fork or os.getpid() != _importing_process
 
 
 def free_thread() -> None:
