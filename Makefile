@@ -4,6 +4,8 @@ VENV := $(CURDIR)/.venv
 export PATH := $(VENV)/bin:$(PATH)
 PIP := $(VENV)/bin/python -m pip install --quiet
 PYTEST := $(VENV)/bin/python -m pytest
+# Each test's limit in seconds where the processor is emulated. pyproject.toml has the usual one.
+EMULATED_TIMEOUT := 3600
 WARNINGS := -Csetup-args=-Dwerror=$(or $(WERROR),false)
 FROM_SOURCE := --no-build-isolation $(WARNINGS)
 # Turns the editable install off, so that PYTHONPATH decides what is imported.
@@ -83,10 +85,10 @@ test-no-openmp: $(VENV)/has-test
 
 # On an emulated x86-64 processor that has no AVX. It needs qemu-user.
 test-no-avx: $(VENV)/has-test
-	qemu-x86_64 -cpu Nehalem $(PYTEST) tests/kernels
+	PYTEST_TIMEOUT=$(EMULATED_TIMEOUT) qemu-x86_64 -cpu Nehalem $(PYTEST) tests/kernels
 
 test-other-architecture: $(VENV)/built
-	tools/test_other_architecture.sh
+	PYTEST_TIMEOUT=$(EMULATED_TIMEOUT) tools/test_other_architecture.sh
 
 # An editable install, which compiles again on import whenever a kernel has changed.
 $(VENV)/built: pyproject.toml

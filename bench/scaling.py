@@ -1,4 +1,4 @@
-"""The figures in docs/scaling.md: python -m bench.scaling [--only NAME] [--smoke]
+"""Time and memory on large data: python -m bench.scaling [--only NAME] [--smoke]
 
 It needs Linux, two idle cores, and 10 GB free in the temporary folder, which must be on a disk (see TMPDIR).
 """
@@ -23,6 +23,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import bagmix
 from bench.datasets import DATA, scenes
+from bench.processes import LONGEST_SECONDS, time_limited
 
 COMPONENTS = 64
 PASSES = 3
@@ -83,7 +84,7 @@ def anonymous_memory(process: int) -> Iterator[list[int]]:
         yield samples
     finally:
         done.set()
-        sampler.join()
+        sampler.join(timeout=60)
 
 
 def large_file(folder: Path, options: argparse.Namespace) -> None:
@@ -115,7 +116,7 @@ def run_command(*arguments: object) -> tuple[float, int]:
     """Its seconds and peak anonymous memory."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "bagmix", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process, anonymous_memory(process.pid) as samples:
+    with time_limited(command, stdout=subprocess.DEVNULL) as process, anonymous_memory(process.pid) as samples:
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # its status file stays until the block ends
         taken = time.perf_counter() - start
     if process.returncode:
@@ -158,7 +159,7 @@ def dask_workers(folder: Path, options: argparse.Namespace) -> None:
     with cluster, Client(cluster) as client, bagmix.config_context(threads=2):
         blocks = [dask.delayed(read_block)(folder / "rows", first, size) for first in range(0, len(rows), size)]
         array = da.concatenate([da.from_delayed(block, rows[:size].shape, np.float32) for block in blocks]).persist()
-        wait(array)
+        wait(array, timeout=LONGEST_SECONDS)
         client.rebalance()
         fit = started_mixture(options.smoke).fit
         spread, local = best_of_three(partial(fit, array), partial(fit, rows))
@@ -177,8 +178,7 @@ def one_pass(folder: Path, options: argparse.Namespace) -> None:
         model, statistics = (len(pickle.dumps(each)) for each in (mixture._scorer(), mixture.statistics(rows)))
         print(
             f"{components} components: {1e6 * taken / len(rows):.2f} microseconds a row on one thread; a model is "
-            f"{model:,} bytes, and a block's statistics {statistics:,}. Estimate for a billion rows on 100 one-thread "
-            f"workers: {1e7 * taken / len(rows):.1f} s of compute a pass"
+            f"{model:,} bytes, and a block's statistics {statistics:,}"
         )
 
 

@@ -13,7 +13,7 @@ EXTRAS = ("torch", "transformers", "dask", "distributed", "matplotlib", "jinja2"
 
 def modules_loaded_by(code):
     program = f"import atexit, sys\natexit.register(lambda: print('\\n', *sys.modules))\n{code}"
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True, timeout=180)
     return set(result.stdout.splitlines()[-1].split())
 
 

@@ -14,7 +14,7 @@ def test_a_missing_library_fails_a_run_that_requires_everything(required, place,
     (tmp_path / "test_it.py").write_text("import pytest\n" + place.format("pytest.importorskip('no_such_library')"))
     environment = os.environ | {"BAGMIX_REQUIRE_ALL": required}
     run = subprocess.run(
-        [sys.executable, "-m", "pytest"], cwd=tmp_path, env=environment, capture_output=True, text=True
+        [sys.executable, "-m", "pytest"], cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=180
     )
     assert ("1 skipped" in run.stdout) != bool(required), run.stdout
     assert (run.returncode in (1, 2)) == bool(required)

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from pathlib import Path, PurePosixPath
 ROOT = Path(__file__).resolve().parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 _WHEEL_SUFFIXES = {".py", ".pyi", ".so", ".html", ".typed"}
+_SECONDS_FOR_A_STEP = 2 * 3600  # the longest is the whole test suite
 
 
 def main() -> None:
@@ -27,7 +29,7 @@ def main() -> None:
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
         def run(*command: str | Path) -> None:
-            subprocess.run(command, check=True, cwd=folder, env=environment)
+            subprocess.run(command, check=True, cwd=folder, env=environment, timeout=_SECONDS_FOR_A_STEP)
 
         run(options.python, "-m", "venv", tools.parent)
         install: list[str | Path] = [tools / "python", "-m", "pip", "install", "--quiet", "--no-compile"]
@@ -63,7 +65,9 @@ def check_contents(wheel: Path) -> None:
     with zipfile.ZipFile(wheel) as archive:
         files = [PurePosixPath(name) for name in archive.namelist() if not name.endswith("/")]
     names = {file.name for file in files}
-    faults = [f"it lacks {name}" for name in ("py.typed", "_kernels.pyi", "_kernels.abi3.so") if name not in names]
+    licences = re.findall(r"LICENSES/(\S+)", (ROOT / "NOTICE").read_text("utf-8"))
+    needed = ["py.typed", "_kernels.pyi", "_kernels.abi3.so", "LICENSE", "NOTICE", *licences]
+    faults = [f"it lacks {name}" for name in needed if name not in names]
     faults += [
         f"it holds {file}"
         for file in files

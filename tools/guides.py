@@ -45,7 +45,9 @@ def run_page(text: str) -> tuple[str, dict[str, Any]]:
 
 def _output(command: str) -> str:
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(command, shell=True, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    done = subprocess.run(
+        command, shell=True, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=500
+    )
     if done.returncode:
         raise RuntimeError(f"{command}: {done.stdout.decode()}")
     return done.stdout.decode()

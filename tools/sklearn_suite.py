@@ -66,7 +66,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root:  # so that this project's settings do not apply
         (settings := Path(root, "pytest.ini")).touch()
         options = ["-q", "--tb=no", "--disable-warnings", "-p", "no:cacheprovider", "-c", str(settings)]
-        pytest.main([*options, "--rootdir", str(Path(sklearn.__file__).parent), *sys.argv[1:], *files], [tally])
+        options += ["--timeout=600", "--timeout-method=thread", "--rootdir", str(Path(sklearn.__file__).parent)]
+        status = pytest.main([*options, *sys.argv[1:], *files], [tally])
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        sys.exit(f"pytest did not run every test: its exit code was {int(status)}")
     total = tally.passed + tally.failed
     print(f"{tally.passed} of {total} of scikit-learn {sklearn.__version__}'s tests pass")
     sys.exit(not total or tally.passed < _LEAST_SHARE * total)

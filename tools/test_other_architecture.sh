@@ -25,7 +25,7 @@ if [ ! -e "$work/ready" ]; then
     version=$("$work/python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
     python -m pip install --quiet --target "$work/packages" --only-binary=:all: --python-version "$version" \
         --platform manylinux_2_28_$cpu --platform manylinux_2_27_$cpu --platform manylinux2014_$cpu \
-        numpy scipy scikit-learn threadpoolctl pillow pytest hypothesis
+        numpy scipy scikit-learn threadpoolctl pillow pytest pytest-timeout hypothesis
     touch "$work/ready"
 fi
 

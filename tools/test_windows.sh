@@ -6,10 +6,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 work=$PWD/build/windows
+test_packages=(pytest pytest-timeout hypothesis pandas matplotlib Jinja2 h5py opencv-python-headless)
 # Python needs the C library that it comes with, and not Wine's.
 export WINEPREFIX=$work/wine WINEDLLOVERRIDES=ucrtbase=n,b WINEDEBUG=-all LC_ALL=C.UTF-8
 # Under Wine, Python starts only if its standard streams are pipes. It gets none of this machine's settings for Python.
-windows() { true | env -u PYTHONPATH -u PYTHONDONTWRITEBYTECODE -u PIP_CONFIG_FILE wine "$@" 2>&1 | cat; }
+windows() { true | env -u PYTHONPATH -u PYTHONDONTWRITEBYTECODE -u PIP_CONFIG_FILE timeout --foreground 2h wine "$@" 2>&1 | cat; }
 
 # Packages written in Rust ask for random bytes by a function that Windows 10 has and Wine 8 lacks. An older one serves.
 windows wineboot
@@ -21,7 +22,7 @@ fi
 
 # pip reads markers as if for Linux, so colorama and tzdata, which only Windows needs, are named.
 python -m pip download --quiet --dest "$work/packages" --platform win_amd64 --python-version 3.11 --only-binary=:all: \
-    dist/windows/*.whl pytest hypothesis pandas matplotlib Jinja2 h5py opencv-python-headless colorama tzdata
+    dist/windows/*.whl "${test_packages[@]}" colorama tzdata
 rm -rf "$work/environment" "$work"/packages/bagmix-*
 windows "$work/python/python.exe" -m venv build/windows/environment
 programs=$work/environment/Scripts
@@ -33,7 +34,7 @@ grep -qE "^Instruction set: avx" "$work/info.txt"
 grep -qE "^Threads: ([2-9]|[1-9][0-9]+) \(OpenMP\)" "$work/info.txt"
 windows "$programs/bagmix.exe" demo
 
-install pytest hypothesis pandas matplotlib Jinja2 h5py opencv-python-headless
+install "${test_packages[@]}"
 if [ $# = 0 ]; then
     set -- tests/{kernels,runtime,utils,io,cli} tests/features/test_{images,descriptor_files}.py \
         tests/scaling/test_{cache,resume}.py

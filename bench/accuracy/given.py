@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from bagmix.utils.atomic import atomic_write
 from bench.datasets import DATA, ROOT
 from bench.pages import DOCS, processor, rewrite, table
+from bench.processes import time_limited
 
 SCENE_METHODS = (
     *("best", "fisher-svm", "ph-svm-sp", "vlad-svm", "agmm-sp", "bow-svm"),
@@ -39,7 +40,7 @@ def evaluate(data_set: Path | str, method: str, features: str) -> dict[str, floa
     command = [sys.executable, "-m", "bagmix", "evaluate", *sides, "--method", method, "--features", features, "--json"]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+    with time_limited(command, stdout=subprocess.PIPE, env=environment) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
