@@ -5,6 +5,7 @@ from sklearn.mixture import GaussianMixture
 
 import bagmix
 from bench import compare, pages, quality, table
+from bench.comparisons.catalogue import TABLES
 from bench.comparisons.measuring import Row
 from bench.peers.topics import numpy_bounds
 
@@ -60,6 +61,11 @@ def test_only_the_table_is_rewritten(tmp_path):
 def test_the_page_has_no_targets_and_keeps_tables_that_were_not_run(tmp_path, monkeypatch):
     monkeypatch.setattr(table, "libraries", lambda: "none")
     row = vars(Row("my fit", 2, "a peer", 1, target=7, quality="the same"))
-    compare.publish({"small": [row], "one-row": [], "kmeans": [row]}, tmp_path)
-    page = (tmp_path / "performance.md").read_text("utf-8")
-    assert page.count("my fit") == 1 and "| my fit | 2 | a peer | 1 | 0.50 | the same |\n" in page
+    page = tmp_path / "performance.md"
+    page.write_text("".join(f"<!-- {part} -->\nold {part}\n<!-- /{part} -->\n" for part in [*TABLES, "libraries"]))
+    compare.publish({"small": [row], "one-row": [], "kmeans": [row]}, tmp_path)  # k-means has other rows too
+    text = page.read_text("utf-8")
+    assert text.count("my fit") == 1
+    assert "| my fit | 2 | a peer | 1 | 0.50 | the same |\n" in text
+    kept = {part for part in TABLES if f"<!-- {part} -->\nold {part}\n<!-- /{part} -->" in text}
+    assert kept == TABLES.keys() - {"small"}
