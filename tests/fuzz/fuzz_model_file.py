@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 with atheris.instrument_imports(include=["bagmix"]):
-    from bagmix.io.model_file import load, save_value
+    from bagmix.io.model_file import load, save
 
 SEED = {
     "model": make_pipeline(StandardScaler()).fit(np.eye(2)),
@@ -28,7 +28,7 @@ SEED = {
 
 def main(folder):
     path, corpus = folder / "model.bagmix", folder / "corpus"
-    save_value(SEED, path)
+    save(SEED, path)
     with zipfile.ZipFile(path) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     targets = [None, *members]

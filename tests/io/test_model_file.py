@@ -18,7 +18,7 @@ from sklearn.svm import LinearSVC
 
 import bagmix
 from bagmix.io import model_file
-from bagmix.io.model_file import load, save, save_value
+from bagmix.io.model_file import load, save
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def path(tmp_path):
 
 
 def round_trip(value, path):
-    save_value(value, path)
+    save(value, path)
     return load(path)
 
 
@@ -115,7 +115,7 @@ def test_arrays_are_streamed(path):
     array = np.ones(8 << 20)
     tracemalloc.start()
     try:
-        save_value(array, path)
+        save(array, path)
         saving = tracemalloc.get_traced_memory()[1]
         load(path)
         loading = tracemalloc.get_traced_memory()[1]
@@ -212,3 +212,11 @@ def test_a_model_that_could_not_be_loaded_is_not_saved(path):
     mixture.means_ = np.zeros((2, 1))
     with pytest.raises(ValueError, match="in GaussianMixture, the field means"):
         save(mixture, path)
+
+
+@pytest.mark.parametrize("bits", ["PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64"])
+def test_a_generator_goes_on_where_it_was(bits, tmp_path):
+    rng = np.random.Generator(getattr(np.random, bits)(0))
+    model = bagmix.GaussianMixture(2, random_state=rng).fit(rng.normal(size=(50, 2)))
+    bagmix.save(model, tmp_path / "model")
+    assert bagmix.load(tmp_path / "model").random_state.random(5).tolist() == rng.random(5).tolist()

@@ -41,7 +41,9 @@ _BY_NAME = {
     "means_init": either(array("components", "features"), _NONE),
     "parameters": satisfying(lambda value: isinstance(value, str) and set(value) <= set("wmv"), "made of w, m and v"),
     "passthrough": count(),
-    "random_state": either(count(0, 2**32 - 1), _instance(np.random.RandomState), _NONE),
+    "random_state": either(
+        count(0, 2**32 - 1), _instance(np.random.RandomState), _instance(np.random.Generator), _NONE
+    ),
     "topics": choice("joint", "unsupervised", "classes"),
     "variances_init": either(
         array("components"), array("rows", "features"), array("components", "features", "features"), _NONE

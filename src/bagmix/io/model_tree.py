@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -28,7 +29,9 @@ _SPARSE = {
     for layout in ("csr", "csc", "coo")
     for kind in ("array", "matrix")
 }
+_BIT_GENERATORS = {name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")}
 _MT19937_WORDS = 624
+_PHILOX_WORDS = 4
 _SECTIONS = ("parameters", "fitted", "extra")
 
 
@@ -95,6 +98,8 @@ class Encoder:
                 raise ValueError(f"a model file cannot hold a RandomState over {state['bit_generator']}")
             key, position = self._add(state["state"]["key"]), state["state"]["pos"]
             return {"random": [key, position, state["has_gauss"], state["gauss"]]}
+        if type(value) is np.random.Generator and type(value.bit_generator) in _BIT_GENERATORS.values():
+            return {"generator": self.encode(value.bit_generator.state, depth)}
         stored = taken_apart(value)
         sections = {
             section: {name: self.encode(item, depth) for name, item in getattr(stored, section).items()}
@@ -166,6 +171,8 @@ class Decoder:
                 random = np.random.RandomState(0)
                 random.set_state(("MT19937", key, position, has_gauss, gauss))
                 return random
+            case "generator", dict():
+                return _generator(self.decode(body, depth))
             case "estimator", {
                 "class": str(name),
                 "parameters": dict(given),
@@ -179,6 +186,19 @@ class Decoder:
 
     def _by_name(self, nodes: dict[str, object], depth: int) -> dict[str, object]:
         return {name: self.decode(node, depth) for name, node in nodes.items()}
+
+
+def _generator(state: Any) -> np.random.Generator:
+    """NumPy checks all of a state but its places in the buffers, which its compiled code trusts."""
+    in_range = 0 <= state["state"].get("pos", 0) <= _MT19937_WORDS and 0 <= state.get("buffer_pos", 0) <= _PHILOX_WORDS
+    if state["bit_generator"] not in _BIT_GENERATORS or not in_range:
+        raise ValueError("a random state is malformed")
+    bits = _BIT_GENERATORS[state["bit_generator"]](0)
+    bits.state = state
+    if not bits.random_raw(_MT19937_WORDS + 1)[-8:].any():  # stuck at zero, on which some draws never end
+        raise ValueError("a random state is malformed")
+    bits.state = state
+    return np.random.Generator(bits)
 
 
 def _sparse_matrix(name: str, shape: tuple[int, ...], data: np.ndarray, *index_arrays: np.ndarray) -> object:
