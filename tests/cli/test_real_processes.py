@@ -38,9 +38,10 @@ def test_a_closed_pipe_ends_quietly(cli):
 
 
 def test_a_kill_while_saving_leaves_the_older_model(cli):
-    Path("model").write_text("older")
+    cli("train", "bags", "--method", "gmm", "-o", "model")
+    older = Path("model").read_bytes()
     result = bagmix(*TRAIN, first="import os; os.fsync = lambda _: os.kill(os.getpid(), 9)")
-    assert abs(result.returncode) == 9 and Path("model").read_text() == "older"
+    assert abs(result.returncode) == 9 and Path("model").read_bytes() == older
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")

@@ -114,7 +114,8 @@ def test_a_full_disk_leaves_the_older_model(cli, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    Path("model").write_text("older")
+    cli("train", "bags", "--method", "gmm", "-o", "model")
+    older = Path("model").read_bytes()
     monkeypatch.setattr(os, "fsync", full)
     assert "No space left" in cli.refusal("train", *CORPUS, "-o", "model")
-    assert Path("model").read_text() == "older"
+    assert Path("model").read_bytes() == older

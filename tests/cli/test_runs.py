@@ -137,8 +137,10 @@ def test_names_mean_what_they_do_on_windows(cli):
 @pytest.mark.windows
 def test_a_checkpoint_that_another_program_has_open_fails_no_run(tmp_path):
     with ExitStack() as stack, Checkpoint(tmp_path / "out", {}, resume=False) as checkpoint:
-        checkpoint.write("fit.step", 1)
-        stack.enter_context(open(checkpoint.folder / "fit.step", "rb"))
-        checkpoint.write("fit", 2)
-        assert checkpoint.read("fit") == 2
-    assert not (checkpoint.folder / "run.json").exists()
+        checkpoint.write("fit-a.step", 1)
+        stack.enter_context(open(checkpoint.folder / "fit-a.step", "rb"))
+        checkpoint.write("fit-a", 2)
+        assert checkpoint.read("fit-a") == 2
+    with Checkpoint(tmp_path / "out", {}, resume=False):
+        pass
+    assert not checkpoint.folder.exists()

@@ -84,3 +84,11 @@ def test_a_split_data_set_gets_a_command_that_works(cli):
         shutil.copytree("bags", f"data/{part}")
     assert "bagmix train data/train" in cli.refusal("train", "data", "-o", "model").replace("\\", "/")
     cli(*cli.refusal("evaluate", "data").rpartition("bagmix ")[2].split(), "--components", 2, "--method", "agmm")
+
+
+def test_a_model_of_format_1_takes_ids_as_columns_as_it_did_in_training(cli):
+    """The stored model was trained on this very file."""
+    labels = np.arange(12) % 3
+    dump_svmlight_file(9 * np.eye(3, 4)[labels] + 1, labels, "one.svm", zero_based=False, comment="x")
+    model = Path(__file__).parents[1] / "io" / "format_versions" / "1-svmlight.bagmix"
+    assert [int(row["label"]) for row in cli("predict", model, "one.svm").rows] == labels.tolist()

@@ -1,25 +1,37 @@
-"""Results on standard output; messages on standard error."""
+"""Results on standard output; messages on standard error. Both may quote users' text, which must stay text."""
 
+import codecs
 import errno
 import io
 import os
 import sys
 
+from bagmix.utils.printable import printable
+
 
 def set_encodings() -> None:
-    """Lets every file's name go out as it came in, even one that is not valid text.
+    """Lets any text go out in any locale.
 
     Windows gives pipes and files a code page of 256 characters, so there the default is changed to UTF-8.
     """
+    codecs.register_error("bagmix", _as_bytes_or_escape)
     encoding = "utf-8" if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ else None
-    for stream, errors in (sys.stdout, sys.getfilesystemencodeerrors()), (sys.stderr, "backslashreplace"):
+    for stream, errors in (sys.stdout, "bagmix"), (sys.stderr, "backslashreplace"):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=encoding, errors=errors)
 
 
+def _as_bytes_or_escape(fault: UnicodeError) -> tuple[str | bytes, int]:
+    """A file's name that is not valid text goes out as it came in. A letter that the locale lacks is spelt out."""
+    try:
+        return codecs.lookup_error(sys.getfilesystemencodeerrors())(fault)
+    except UnicodeError:
+        return codecs.backslashreplace_errors(fault)
+
+
 def write(text: str) -> None:
     try:
-        print(text, end="", flush=True)
+        print(printable(text), end="", flush=True)
     except OSError as fault:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit, and would fail
         code = errno.EPIPE if sys.platform == "win32" and fault.errno == errno.EINVAL else fault.errno  # a closed pipe
@@ -27,4 +39,5 @@ def write(text: str) -> None:
 
 
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    """A message is one line, so a name that holds a line break cannot pass for a second message."""
+    print(printable(message.replace("\n", " ")), file=sys.stderr, flush=True)

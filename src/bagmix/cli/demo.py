@@ -23,7 +23,7 @@ def demo(threads: shared.Threads = None) -> None:
     images = [np.asarray(image.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)).clip(0, 1) for image in small]
     examples = Examples(images, [f"digit {number}" for number in range(len(images))], digits.target)
     say(f"Classifying {len(images):,} handwritten digits, enlarged to {_SIDE} pixels, with adapted Gaussian models")
-    with running(threads):
+    with running({"threads": threads}):
         outcomes = run_trials(
             lambda _: recipe("agmm-sp", components=128), examples, random_splits(examples, 2, 0.5, seed=0)
         )

@@ -13,7 +13,16 @@ def encode(
     context: Context,
     model: shared.Model,
     paths: shared.Inputs,
-    output: Annotated[Path, Option("--output", "-o", help="The .npy file to write. NAME.paths.csv goes beside it.")],
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            parser=shared.output_file,
+            metavar="FILE",
+            help="NAME.npy, which gets NAME.paths.csv beside it, or NAME.csv.",
+        ),
+    ],
     resume: shared.Resume = False,
     text_column: shared.TextColumn = None,
     bag_column: shared.BagColumn = None,
@@ -27,22 +36,19 @@ def encode(
 ) -> None:
     """Write a vector for each file: the output of the step before the classifier."""
     from bagmix.cli.models import encoder_of, inputs_for, load_pipeline, reader_for
-    from bagmix.cli.running import cache_folder, check_output, checkpoint_for, running
+    from bagmix.cli.running import checkpoint_for, running
     from bagmix.features.cache import file_digest
-    from bagmix.io.vector_file import names_file, write_vectors
+    from bagmix.io.vector_file import vector_outputs, write_vectors
 
-    pipeline = load_pipeline(model, cache_folder(cache))
+    pipeline = load_pipeline(model, cache)
     encoder = encoder_of(pipeline, model)
-    check_output(output, model, *paths)
-    check_output(names_file(output))
-    with running(threads, scheduler, skip_unreadable, [output, names_file(output)]) as skipped:
+    outputs = vector_outputs(output)
+    with running(context.params, outputs) as skipped:
         reader, kind = reader_for(pipeline, model, paths[0], context.params)
-        examples = inputs_for(pipeline, paths, reader, kind, skipped, leaving_out=output)
+        examples = inputs_for(pipeline, paths, reader, kind, skipped)
         with checkpoint_for(output, examples, paths, {"model": file_digest(model)}, resume) as checkpoint:
             length = write_vectors(
                 output, checkpoint.folder / "rows", encoder.transform, examples.items, examples.names
             )
-        say(
-            f"Wrote {len(examples.names):,} vectors of length {length:,} to {output}, "
-            f"and their paths to {names_file(output)}"
-        )
+        files = ", and their paths to ".join(str(each.path) for each in outputs)
+        say(f"Wrote {len(examples.names):,} vectors of length {length:,} to {files}")

@@ -35,7 +35,8 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of the table.")] = False,
     report: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write a page of the confusions and mistakes.")
+        Path | None,
+        Option(parser=shared.output_file, metavar="FILE.html", help="Write a page of the confusions and mistakes."),
     ] = None,
     text_column: shared.TextColumn = None,
     bag_column: shared.BagColumn = None,
@@ -50,12 +51,12 @@ def evaluate(
     """Train and test a method, and show its accuracy by class."""
     from bagmix.cli.examples import Kind
     from bagmix.cli.reading import Reader
-    from bagmix.cli.running import check_output, running
+    from bagmix.cli.running import running
     from bagmix.cli.summary import show, summarise
     from bagmix.cli.training import Plan
     from bagmix.cli.trials import given_split, random_splits, run_trials
     from bagmix.io.corpus import is_corpus_file
-    from bagmix.plots.pages import check_page, write_report
+    from bagmix.plots.pages import page_output, write_report
 
     plan = Plan.of(data, method, shared.recipe_options(context), cache, vocabulary, Reader.of(context.params))
     if not plan.classifies:
@@ -63,10 +64,7 @@ def evaluate(
     is_given = test is not None or test_labels is not None
     if is_given and (splits, train_size) != (None, None):
         raise ValueError("--splits and --train-size are for random splits, and do not go with --test")
-    if report is not None:
-        check_output(report, data, test, labels, test_labels, vocabulary)
-        check_page(report)
-    with running(threads, scheduler, skip_unreadable, [report]) as skipped:
+    with running(context.params, [page_output(report)] if report else []) as skipped:
         if plan.kind is Kind.COUNTS:
             plan.reader.read_together([path for path in (data, test) if path and is_corpus_file(path)], plan.n_words)
         examples = plan.examples(data, labels, skipped)
@@ -77,6 +75,6 @@ def evaluate(
         else:
             sides = random_splits(examples, splits or 3, 0.7 if train_size is None else train_size, seed)
         outcomes = run_trials(plan.pipeline_for, examples, sides)
-    show(plan.method, outcomes, as_json)
-    if report is not None:
-        write_report(report, summarise(plan.method, outcomes), outcomes, examples.items, examples.names)
+        show(plan.method, outcomes, as_json)
+        if report is not None:
+            write_report(report, summarise(plan.method, outcomes), outcomes, examples.items, examples.names)

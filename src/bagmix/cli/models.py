@@ -1,6 +1,5 @@
 """Applying a saved model to the user's files."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -54,6 +53,8 @@ def _takes_text(step: object) -> bool:
 def reader_for(model: Pipeline, file: Path, data: Path, options: Mapping[str, Any]) -> tuple[Reader, Kind]:
     """How to read `data` for a saved model. A table's columns need not be named again if they are as in training."""
     reader = replace(Reader.of(options), in_training=Notes.of_model(file))
+    if reader.in_training.svmlight_ids_are_columns and reader.zero_based is None:
+        reader.zero_based = True
     takes = Kind.TEXTS if _takes_text(model[0]) else Kind.FILES if file_readers(model[0]) else Kind.COUNTS
     takes_table = isinstance(model[0], DescriptorFiles)
     is_table = is_table_file(data) or (takes_table and reader.in_training.key_column and is_corpus_file(data))
@@ -95,15 +96,7 @@ def encoder_of(pipeline: Pipeline, path: Path) -> Pipeline:
     return pipeline[:-1]
 
 
-def inputs_for(
-    model: Pipeline,
-    paths: Sequence[Path],
-    reader: Reader,
-    kind: Kind,
-    skipped: Skipped,
-    leaving_out: Path | None = None,
-) -> Examples:
-    """`leaving_out` is an output, which an earlier run may have put among the inputs."""
+def inputs_for(model: Pipeline, paths: Sequence[Path], reader: Reader, kind: Kind, skipped: Skipped) -> Examples:
     if kind is Kind.COUNTS:
         return reader.corpora(paths, model[0].n_features_in_)
     if kind is not Kind.FILES:
@@ -111,13 +104,7 @@ def inputs_for(
     files = find_files(paths)
     if skipped is None and is_corpus_file(paths[0]) and _holds_counts(paths[0], reader.encoding):
         raise ValueError(f"{paths[0]}: this is a corpus, and the model takes pictures or descriptor files")
-    if leaving_out is not None and leaving_out.exists():
-        files = [
-            file
-            for file in files
-            if Path(file.name) != Path(leaving_out.name) or not os.path.samefile(file, leaving_out)
-        ]
-    return usable(Examples.of_files(files), model[0], skipped, named=paths)
+    return usable(reader.without_output(Examples.of_files(files)), model[0], skipped, named=paths)
 
 
 def check_width(examples: Examples, model: Pipeline) -> Examples:

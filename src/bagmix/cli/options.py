@@ -1,7 +1,10 @@
 """The options that several commands share."""
 
+import errno
+import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
@@ -77,12 +80,15 @@ MaxSide = Annotated[int | None, Option(help="Shrink larger pictures to this many
 Seed = Annotated[int, Option(min=0, max=2**31, help="Seeds every random choice.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="By default, all that the machine allows.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")]
-Cache = Annotated[Path | None, Option(metavar="DIR", help="Keep each picture's descriptors here, for later runs.")]
+Cache = Annotated[
+    Path | None, Option(metavar="DIR", resolve_path=True, help="Keep each picture's descriptors here, for later runs.")
+]
 Resume = Annotated[bool, Option("--resume", help="Go on from where the same command was stopped.")]
 SkipUnreadable = Annotated[
     bool, Option("--skip-unreadable", help="Leave out unusable files, and list them at the end.")
 ]
 
+_READ = "model", "data", "labels", "vocabulary", "test", "test_labels"
 _OF_THE_RECIPE = (
     "features",
     "components",
@@ -103,6 +109,21 @@ _OF_THE_RECIPE = (
 
 def recipe_options(context: Context) -> dict[str, object]:
     return {name: context.params.get(name) for name in _OF_THE_RECIPE}
+
+
+def output_file(name: str) -> Path:
+    """A `Path` forgets the slash that makes a name a folder's."""
+    if os.path.basename(name) in ("", "."):
+        raise OSError(errno.EISDIR, "Is a folder, not a file", name)
+    return Path(name)
+
+
+def named_inputs(options: Mapping[str, Any]) -> list[Path]:
+    """All that a command is told to read. The model of --add-to is not here, since it may be extended in place."""
+    names = [options.get(option) for option in _READ] + list(options.get("paths", ()))
+    if options.get("stop_words") not in ("english", "none"):
+        names.append(options.get("stop_words"))
+    return [Path(name) for name in names if name is not None]
 
 
 def flag(option: str) -> str:

@@ -16,7 +16,8 @@ def predict(
     model: shared.Model,
     paths: shared.Inputs,
     evidence: Annotated[
-        Path | None, Option(metavar="FILE.html", help="Write a page of each picture's evidence map.")
+        Path | None,
+        Option(parser=shared.output_file, metavar="FILE.html", help="Write a page of each picture's evidence map."),
     ] = None,
     text_column: shared.TextColumn = None,
     bag_column: shared.BagColumn = None,
@@ -30,21 +31,19 @@ def predict(
 ) -> None:
     """Classify files, and print CSV: path,label,confidence. For a mixture it is path,score."""
     from bagmix.cli.models import inputs_for, load_pipeline, reader_for
-    from bagmix.cli.running import cache_folder, check_output, running
+    from bagmix.cli.running import running
     from bagmix.io.csv_text import csv_row
     from bagmix.mixture.gaussian import GaussianMixture
     from bagmix.plots.evidence import check_has_evidence
-    from bagmix.plots.pages import check_page, write_evidence
+    from bagmix.plots.pages import page_output, write_evidence
 
-    pipeline = load_pipeline(model, cache_folder(cache))
+    pipeline = load_pipeline(model, cache)
     is_mixture = isinstance(pipeline[-1], GaussianMixture)
     if not is_mixture and not hasattr(pipeline, "classes_"):
         raise ValueError(f"{model}: this model has no classifier; use bagmix encode")
     if evidence is not None:
         check_has_evidence(pipeline)
-        check_output(evidence, model, *paths)
-        check_page(evidence)
-    with running(threads, scheduler, skip_unreadable, [evidence]) as skipped:
+    with running(context.params, [page_output(evidence)] if evidence else []) as skipped:
         examples = inputs_for(pipeline, paths, *reader_for(pipeline, model, paths[0], context.params), skipped)
         header, results = (["score"], _scores) if is_mixture else (["label", "confidence"], _labels)
         for number, cells in enumerate(results(pipeline, examples.items)):

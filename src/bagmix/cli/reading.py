@@ -33,12 +33,22 @@ class Reader:
     text_column: str | None = None
     bag_column: str | None = None
     label_column: str | None = None
+    output: Path | None = None
     in_training: Notes = field(default_factory=Notes)
     _corpora: dict[Path, CorpusFile] = field(default_factory=dict)
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Reader":
-        return cls(**{name: options[name] for name in _OPTIONS})
+        output = options.get("output") or options.get("report") or options.get("evidence")
+        return cls(**{name: options[name] for name in _OPTIONS}, output=output and Path(output))
+
+    def without_output(self, files: Examples) -> Examples:
+        """An earlier run may have put this run's output in a folder that it reads."""
+        if self.output is None or not self.output.exists():
+            return files
+        paths = map(Path, files.names)
+        kept = [number for number, path in enumerate(paths) if not (path.exists() and path.samefile(self.output))]
+        return files.subset(kept)
 
     def kind_of(self, data: Path, features: object = None) -> Kind:
         """What the user gave, as the options say, or else as the files show."""
@@ -90,6 +100,7 @@ class Reader:
             found = Examples.of_files(*labelled_files(data, wanted, one_will_do=one_class_will_do))
         else:
             found = Examples.of_files(find_files([data], wanted))
+        found = self.without_output(found)
         return self._texts_in(found, skipped) if kind is Kind.TEXTS else found
 
     def joined(self, paths: Sequence[Path], skipped: Skipped) -> Examples:
@@ -98,7 +109,7 @@ class Reader:
             return reduce(Examples.followed_by, map(self._table, paths))
         if tables := list(filter(is_table_file, paths)):
             raise UnreadableFile(tables[0], "a table of texts needs --text-column")
-        return self._texts_in(Examples.of_files(find_files(paths, TEXTS)), skipped)
+        return self._texts_in(self.without_output(Examples.of_files(find_files(paths, TEXTS))), skipped)
 
     @property
     def _key_column(self) -> str | None:

@@ -1,54 +1,36 @@
-"""What long commands share: threads and progress, checks and locks of the output, and the checkpoint."""
+"""What long commands share: threads and progress, the guard of the outputs, and the checkpoint."""
 
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from bagmix.cli.console import say
 from bagmix.cli.examples import Examples, Kind
+from bagmix.cli.options import named_inputs
 from bagmix.cli.reading import Skipped
 from bagmix.features.cache import file_digest
 from bagmix.io.checkpoint import Checkpoint, digest_of
 from bagmix.runtime.config import config_context
-from bagmix.utils.atomic import check_writable, sole_writer
 from bagmix.utils.errors import UnreadableFile
+from bagmix.utils.guard import Output, claimed
 
 
 @contextmanager
-def running(
-    threads: int | None,
-    scheduler: str | None = None,
-    skip_unreadable: bool = False,
-    outputs: Sequence[Path | None] = (),
-) -> Iterator[Skipped]:
+def running(options: Mapping[str, Any], outputs: Sequence[Output] = ()) -> Iterator[Skipped]:
     """Yields a list in which to note unusable files, which are reported at the end, or None if they are errors."""
     skipped: list[UnreadableFile] = []
+    config = config_context(progress=sys.stderr.isatty(), threads=options["threads"], client=options.get("scheduler"))
     try:
-        with ExitStack() as stack:
-            for output in filter(None, outputs):
-                stack.enter_context(sole_writer(output))
-            stack.enter_context(config_context(progress=sys.stderr.isatty(), threads=threads, client=scheduler))
-            yield skipped if skip_unreadable else None
+        with claimed(outputs, named_inputs(options)), config:
+            yield skipped if options.get("skip_unreadable") else None
     finally:
         if skipped:
             say(f"Left out {len(skipped)} unusable file{'s' * (len(skipped) > 1)}:")
             for fault in skipped:
                 say(f"  {fault}")
-
-
-def cache_folder(cache: Path | None) -> Path | None:
-    if cache is not None:
-        cache.mkdir(parents=True, exist_ok=True)
-        check_writable(cache / "entry")
-    return cache and cache.absolute()
-
-
-def check_output(output: Path, *inputs: Path | None) -> None:
-    check_writable(output)
-    if output.exists() and any(each and each.is_file() and output.samefile(each) for each in inputs):
-        raise ValueError(f"{output}: the output would replace an input")
 
 
 def checkpoint_for(

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from bagmix.cli.console import write
 from bagmix.data.outcome import Outcome
+from bagmix.utils.printable import printable
 
 
 class Summary(TypedDict):
@@ -50,10 +51,10 @@ def show(method: str, outcomes: list[Outcome], as_json: bool) -> None:
     splits = f"over {len(outcomes)} splits" if len(outcomes) > 1 else f"on {len(outcomes[0].truth):,} examples"
     table = Table(Column("Class", overflow="fold"), Column("Accuracy (%)", justify="right"), title=f"{method} {splits}")
     for label, accuracy in summary["class_accuracy"].items():
-        table.add_row(Text(label), _percent(accuracy, summary["class_deviation"][label]))
+        table.add_row(Text(printable(label)), _percent(accuracy, summary["class_deviation"][label]))
     table.add_section()
     table.add_row("Mean over classes", _percent(summary["mean_class_accuracy"], summary["deviation"]))
-    console = Console()
+    console = Console(color_system=None)
     with console.capture() as shown:
         console.print(table)
     write(shown.get())

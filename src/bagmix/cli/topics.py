@@ -13,7 +13,9 @@ def topics(
     context: Context,
     model: shared.Model,
     data: shared.Data,
-    output: Annotated[Path, Option("--output", "-o", help="The HTML page to write.")],
+    output: Annotated[
+        Path, Option("--output", "-o", parser=shared.output_file, metavar="FILE.html", help="The HTML page to write.")
+    ],
     labels: shared.Labels = None,
     text_column: shared.TextColumn = None,
     bag_column: shared.BagColumn = None,
@@ -28,19 +30,17 @@ def topics(
     from bagmix.cli.checking import usable
     from bagmix.cli.examples import Kind
     from bagmix.cli.models import check_width, inputs_for, load_pipeline, reader_for
-    from bagmix.cli.running import cache_folder, check_output, running
+    from bagmix.cli.running import running
     from bagmix.generative.class_specific import ClassSpecificLDA
     from bagmix.io.folders import has_subfolders
-    from bagmix.plots.pages import check_page, write_topics
+    from bagmix.plots.pages import page_output, write_topics
     from bagmix.plots.topic_sets import topic_step
 
-    pipeline = load_pipeline(model, cache_folder(cache))
+    pipeline = load_pipeline(model, cache)
     if (place := topic_step(pipeline)) is None:
         raise ValueError(f"{model}: this model has no topics; train one with a method such as lda or css-lda")
     topic_model = pipeline[place]._topic_model()
-    check_output(output, model, data, labels)
-    check_page(output)
-    with running(threads, skip_unreadable=skip_unreadable, outputs=[output]) as skipped:
+    with running(context.params, [page_output(output)]) as skipped:
         reader, kind = reader_for(pipeline, model, data, context.params)
         has_labels = labels is not None or label_column is not None
         is_by_class = isinstance(topic_model, ClassSpecificLDA)
@@ -50,7 +50,7 @@ def topics(
             found = reader.examples(data, kind, labels, skipped, labelled=True, one_class_will_do=True)
             examples = usable(check_width(found, pipeline), pipeline[0], skipped)
         else:
-            examples = inputs_for(pipeline, [data], reader, kind, skipped, leaving_out=output)
+            examples = inputs_for(pipeline, [data], reader, kind, skipped)
         if is_by_class and examples.labels is not None:
             unknown = set(examples.labels.tolist()) - set(map(str, topic_model.classes_))
             if unknown:

@@ -13,7 +13,9 @@ from bagmix.cli.console import say, write
 def train(
     context: Context,
     data: shared.Data,
-    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    output: Annotated[
+        Path, Option("--output", "-o", parser=shared.output_file, metavar="FILE", help="The model file to write.")
+    ],
     labels: shared.Labels = None,
     vocabulary: shared.Vocabulary = None,
     method: shared.Method = None,
@@ -49,14 +51,14 @@ def train(
     from bagmix.cli.checking import usable
     from bagmix.cli.models import check_width, extendable_pipeline, reader_for
     from bagmix.cli.reading import Reader
-    from bagmix.cli.running import cache_folder, check_output, checkpoint_for, running
+    from bagmix.cli.running import checkpoint_for, running
     from bagmix.cli.training import Plan, choices_made, fit_in_steps, topic_lines, with_more_examples
     from bagmix.features.cache import file_digest
+    from bagmix.io.model_file import model_output
     from bagmix.runtime.checkpoints import checkpoints_in
 
     options = shared.recipe_options(context)
-    check_output(output, data, labels, vocabulary)
-    with running(threads, scheduler, skip_unreadable, [output]) as skipped:
+    with running(context.params, [model_output(output)]) as skipped:
         if add_to is None:
             plan = Plan.of(data, method, options, cache, vocabulary, Reader.of(context.params))
             examples, done = plan.examples(data, labels, skipped), f"Trained {plan.method} on"
@@ -64,7 +66,7 @@ def train(
             identity = {"method": plan.method, **plan.options}
         else:
             refused = {**options, "method": method, "vocabulary": vocabulary, "seed": None}
-            pipeline = extendable_pipeline(add_to, cache_folder(cache), refused)
+            pipeline = extendable_pipeline(add_to, cache, refused)
             reader, kind = reader_for(pipeline, add_to, data, context.params)
             found = reader.examples(data, kind, labels, skipped, labelled=True, one_class_will_do=True)
             examples, done = usable(check_width(found, pipeline), pipeline[0], skipped), "Added"

@@ -16,7 +16,6 @@ from bagmix.cli.checking import features_for, usable
 from bagmix.cli.examples import Examples, Kind
 from bagmix.cli.options import flag
 from bagmix.cli.reading import Reader, Skipped
-from bagmix.cli.running import cache_folder
 from bagmix.data.slicing import Items
 from bagmix.encoding.small_bags import SmallBagKernels
 from bagmix.encoding.views import chosen_weights, left_out_views
@@ -77,7 +76,7 @@ class Plan:
         words = read_lines(vocabulary, reader.encoding) if vocabulary else None
         if words == []:
             raise ValueError(f"{vocabulary}: the vocabulary is empty")
-        return cls(method, options, cache_folder(cache), words, chosen.classifies, reader, kind)
+        return cls(method, options, cache, words, chosen.classifies, reader, kind)
 
     @property
     def n_words(self) -> int | None:
@@ -162,4 +161,7 @@ def with_more_examples(pipeline: Pipeline, examples: Examples) -> Pipeline:
     assert labels is not None
     if pipeline.classes_.dtype.kind in "iu" and all(label.removeprefix("-").isdecimal() for label in labels):
         labels = labels.astype(int)  # a model fitted in Python may have integer classes, but folder names are text
-    return Pipeline([*pipeline.steps[:-1], (pipeline.steps[-1][0], copy.copy(pipeline[-1]).partial_fit(bags, labels))])
+    name, classifier = pipeline.steps[-1]
+    with checkpoint_scope(f"fit-{name}"):
+        extended = copy.copy(classifier).partial_fit(bags, labels)
+    return Pipeline([*pipeline.steps[:-1], (name, extended)])

@@ -2,17 +2,21 @@
 
 import hashlib
 import json
-import shutil
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
-from bagmix.io.model_file import load, save_value
-from bagmix.utils.atomic import atomic_write, remove_folder
+from bagmix.io.model_file import load, write_model
+from bagmix.utils.atomic import atomic_write, make_private_folder
 
 _MARKER = "run.json"
+_VERSION = "bagmix version"
+_TEMPORARY = re.compile(r"\.bagmix-\w+\.tmp")
+# The keys of a fit's steps, and the rows of vectors. Nothing else in the folder was made here.
+_WORK = re.compile(r"(fit|transform)-.+|rows")
 
 
 def digest_of(*values: object) -> str:
@@ -27,25 +31,41 @@ class Checkpoint:
 
     def __init__(self, output: Path, identity: Mapping[str, object], resume: bool) -> None:
         self.folder = output.with_name(output.name + ".checkpoint")
-        self._identity = json.loads(json.dumps({"bagmix version": version("bagmix"), **identity}, default=str))
-        self.found = (self.folder / _MARKER).exists()
+        self._identity = json.loads(json.dumps({_VERSION: version("bagmix"), **identity}, default=str))
+        stored = self._stored_identity()
+        self.found = stored is not None
         # A folder with no marker is ours only if a run was killed as it wrote one, which leaves a temporary file.
-        if (
-            not self.found
-            and self.folder.exists()
-            and not all(path.name.startswith(".bagmix-") for path in self.folder.iterdir())
-        ):
+        if not self.found and not all(_TEMPORARY.fullmatch(path.name) for path in self._contents()):
             raise ValueError(f"{self.folder}: the checkpoint would go here, but this is something else; move it")
-        if self.found and resume:
-            self._check_identity()
-        elif self.folder.exists():
-            shutil.rmtree(self.folder)
+        if stored is not None and resume:
+            self._check_identity(stored)
+        else:
+            self._remove()
+            if any(_WORK.fullmatch(path.name) for path in self._contents()):
+                raise ValueError(f"{self.folder}: the earlier checkpoint cannot be deleted; delete it, or move it")
 
-    def _check_identity(self) -> None:
+    def _contents(self) -> list[Path]:
+        return list(self.folder.iterdir()) if self.folder.exists() else []
+
+    def _stored_identity(self) -> dict[str, object] | None:
+        """None unless bagmix wrote the marker: other tools keep a run.json too."""
         try:
-            stored = dict(json.loads((self.folder / _MARKER).read_bytes()))
-        except (ValueError, TypeError):
-            raise ValueError(f"{self.folder}: the checkpoint is damaged; leave out --resume to start again") from None
+            stored = json.loads((self.folder / _MARKER).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+        return stored if isinstance(stored, dict) and _VERSION in stored else None
+
+    def _remove(self) -> None:
+        """The marker goes last, so a folder that keeps any of our files is still known for ours."""
+        with suppress(OSError):  # Windows deletes no open file, and the user may have put files here
+            for path in self._contents():
+                if _WORK.fullmatch(path.name) or _TEMPORARY.fullmatch(path.name):
+                    path.unlink()
+            if self._contents() == [self.folder / _MARKER]:
+                (self.folder / _MARKER).unlink()
+            self.folder.rmdir()
+
+    def _check_identity(self, stored: dict[str, object]) -> None:
         changed = [name for name in {**stored, **self._identity} if stored.get(name) != self._identity.get(name)]
         if changed:
             raise ValueError(
@@ -54,16 +74,16 @@ class Checkpoint:
             )
 
     def __enter__(self) -> Self:
-        self.folder.mkdir(exist_ok=True)
-        with atomic_write(self.folder / _MARKER) as file:
+        make_private_folder(self.folder)
+        with atomic_write(self.folder / _MARKER, private=True) as file:
             file.write(json.dumps(self._identity).encode())
         return self
 
     def __exit__(self, _: object, fault: BaseException | None, __: object) -> None:
-        if fault is not None and any(path.name != _MARKER for path in self.folder.glob("*")):
+        if fault is not None and any(_WORK.fullmatch(path.name) for path in self._contents()):
             fault.add_note(f"(the work so far is kept in {self.folder}, for --resume)")
         else:
-            remove_folder(self.folder)
+            self._remove()
 
     def __contains__(self, key: str) -> bool:
         return (self.folder / key).exists()
@@ -72,7 +92,7 @@ class Checkpoint:
         return load(self.folder / key)
 
     def write(self, key: str, value: object) -> None:
-        save_value(value, self.folder / key)
+        write_model(value, self.folder / key, is_checkpoint=True)
         for step in self.folder.glob(f"{key}.*"):
             with suppress(PermissionError):  # it may be open, on Windows; but it will never be read again
                 step.unlink()

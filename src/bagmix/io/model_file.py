@@ -5,6 +5,7 @@ import math
 import os
 import zipfile
 from importlib import import_module
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.lib import format as npy
 from bagmix.io.model_tree import TOO_DEEP, Decoder, Encoder, plain_dtype
 from bagmix.utils.atomic import atomic_write
 from bagmix.utils.errors import UnreadableFile, one_line
+from bagmix.utils.guard import Output
 from bagmix.utils.typing import FilePath
 
 FORMAT_NAME = "bagmix-model"
@@ -41,7 +43,7 @@ def save(model: object, path: FilePath) -> None:
     >>> bagmix.load("unfitted.bagmix").n_clusters
     8
     """
-    write_model(model, path, sync=True)
+    write_model(model, path)
 
 
 def load(path: FilePath) -> Any:
@@ -81,16 +83,23 @@ def load(path: FilePath) -> Any:
             raise UnreadableFile(path, f"cannot load the model: {one_line(error)}") from error
 
 
-def save_value(value: object, path: FilePath) -> None:
-    """Like `save`, for a checkpoint, which need not wait for the disk."""
-    write_model(value, path, sync=False)
+def model_output(path: Path) -> Output:
+    return Output(path, "a bagmix model", _begins_as_model)
+
+
+def _begins_as_model(path: FilePath) -> bool:
+    """A model's first member is its manifest, whose name ends the zip's first header."""
+    with open(path, "rb") as file:
+        head = file.read(128)
+    return head.startswith(b"PK") and MANIFEST.encode() in head and FORMAT_NAME.encode() in head
 
 
 class _Refusal(ValueError):
     """A cause that needs no preamble."""
 
 
-def write_model(value: object, path: FilePath, *, sync: bool, **notes: object) -> None:
+def write_model(value: object, path: FilePath, *, is_checkpoint: bool = False, **notes: object) -> None:
+    """A checkpoint need not wait for the disk, and is private."""
     encoder = Encoder()
     try:
         manifest = {
@@ -105,7 +114,10 @@ def write_model(value: object, path: FilePath, *, sync: bool, **notes: object) -
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
     # A bare ZipInfo has a fixed date, so the same model gives the same bytes.
-    with atomic_write(path, sync=sync) as file, zipfile.ZipFile(file, "w") as archive:
+    with (
+        atomic_write(path, sync=not is_checkpoint, private=is_checkpoint) as file,
+        zipfile.ZipFile(file, "w") as archive,
+    ):
         archive.writestr(zipfile.ZipInfo(MANIFEST), text)
         for number, array in enumerate(encoder.arrays):
             with archive.open(zipfile.ZipInfo(f"{number}.npy"), "w", force_zip64=True) as member:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from bagmix.utils.errors import import_extra
+from bagmix.utils.printable import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,5 +22,5 @@ def offscreen_axes(size: tuple[float, float]) -> "Axes":
 
 def literal(label: object, most: int = 28) -> str:
     """A label cut to `most` characters, with dollar signs escaped so that matplotlib does not read it as TeX."""
-    text = str(label).encode(errors="replace").decode()
+    text = printable(label).encode(errors="replace").decode()
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")

@@ -26,8 +26,10 @@ from bagmix.plots.topic_sets import TopicSet, topic_step, topic_titles
 from bagmix.runtime.progress import progress
 from bagmix.topics.divergence import divergences
 from bagmix.topics.words import HasTopics
-from bagmix.utils.atomic import atomic_write, check_writable
+from bagmix.utils.atomic import atomic_write
 from bagmix.utils.errors import import_extra
+from bagmix.utils.guard import Output
+from bagmix.utils.printable import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,13 +37,19 @@ if TYPE_CHECKING:
 
 _MISTAKES = 36
 _EXCERPT = 200  # characters
+_STYLE_OPENING = b"<style>\nbody { font: 15px/1.45 system-ui, sans-serif; color: #222;"  # of templates/page.html
 
 
-def check_page(path: Path) -> None:
-    """Raises now what writing the page would raise after the long work."""
+def page_output(path: Path) -> Output:
+    """Raises now for a missing extra, which writing the page would do only after the long work."""
     import_extra("matplotlib", "plot")
     import_extra("jinja2", "plot")
-    check_writable(path)
+    return Output(path, "a page that bagmix wrote", _is_page)
+
+
+def _is_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _STYLE_OPENING in file.read(4096)
 
 
 def write_report(
@@ -169,4 +177,4 @@ def _write(path: Path, template: str, **values: object) -> None:
     loader = jinja.FileSystemLoader(Path(__file__).with_name("templates"))
     page = jinja.Environment(loader=loader, autoescape=True, undefined=jinja.StrictUndefined).get_template(template)
     with atomic_write(path) as file:
-        file.write(page.render(values).encode(errors="replace"))
+        file.write(printable(page.render(values)).encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""Write a file so that it is either whole or as it was before, and by one run at a time."""
+"""Write a file so that it is either whole or as it was before."""
 
 import errno
 import os
@@ -79,37 +79,10 @@ def _rename(source: Path, target: Path) -> None:
     raise OSError(errno.EACCES, _IN_USE, str(source))
 
 
-def remove_folder(folder: Path) -> None:
-    """A file that stays open in another program, which Windows cannot delete, is left behind. That is no error."""
-    for seconds in (0, *_SECONDS_TO_WAIT):
-        if folder.exists():
-            time.sleep(seconds)
-            shutil.rmtree(folder, ignore_errors=True)
-
-
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise now the `OSError` that `atomic_write(path)` would raise, leaving nothing behind."""
     with _file_beside(path):
         pass
-
-
-@contextmanager
-def sole_writer(path: Path) -> Iterator[None]:
-    """Refuse `path` to other runs during the block. The system drops the lock if this process is killed."""
-    from filelock import FileLock, Timeout
-
-    target = Path(os.path.realpath(path))
-    lock_file = target.with_name(f".{target.name}.lock")
-    try:
-        held = FileLock(lock_file).acquire(blocking=False)
-    except Timeout:
-        raise OSError(errno.EBUSY, "another run is writing this; wait for it, or choose another output", path) from None
-    with held:
-        try:
-            yield
-        finally:
-            with suppress(OSError):  # Removed while still held: later, it might be the next run's lock.
-                lock_file.unlink()
 
 
 @contextmanager
