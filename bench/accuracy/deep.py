@@ -5,7 +5,6 @@ from sklearn.pipeline import Pipeline
 
 import bagmix
 from bagmix.cli.evaluation import train_and_test
-from bagmix.features.deep import run_network
 from bench.accuracy.splits import Split
 
 NETWORK = "facebook/dinov2-small"
@@ -13,7 +12,7 @@ NETWORK = "facebook/dinov2-small"
 
 def main() -> None:
     split = Split.given("scene15", NETWORK)
-    leading, bags = zip(*(run_network(NETWORK, file) for file in split.files), strict=True)
+    leading, bags = zip(*map(bagmix.DeepPatches(NETWORK)._tokens, split.files), strict=True)
     class_tokens = np.array([tokens[0] for tokens in leading])
     trials = {"class token, linear SVM": (Pipeline([("classifier", bagmix.HistogramSVM())]), class_tokens)}
     for method in ("fisher-svm", "vlad-svm", "bow-svm", "agmm"):

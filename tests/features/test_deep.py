@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import bagmix
-from bagmix.features import deep
 
 NAME = "facebook/dinov2-small"
 IMAGES = [np.random.default_rng(0).integers(0, 256, shape, np.uint8) for shape in [(90, 120, 3), (70, 60)]]
@@ -34,7 +33,7 @@ def bag(folder):
 def test_tokens_are_those_of_transformers(folder, bag):
     import transformers
 
-    processor = transformers.AutoImageProcessor.from_pretrained(folder, use_fast=False)
+    processor = transformers.AutoImageProcessor.from_pretrained(folder, backend="pil")
     inputs = processor(images=Image.fromarray(IMAGES[0]), return_tensors="pt")
     tokens = transformers.AutoModel.from_pretrained(folder)(**inputs).last_hidden_state[0].detach().numpy()
     np.testing.assert_allclose(bag.descriptors, tokens[1:], atol=1e-3)
@@ -43,8 +42,8 @@ def test_tokens_are_those_of_transformers(folder, bag):
 
 
 def test_the_network_runs_once_an_image(folder, monkeypatch, tmp_path):
-    runs, run_network = [], deep.run_network
-    monkeypatch.setattr(deep, "run_network", lambda *arguments: runs.append(1) or run_network(*arguments))
+    runs, describe = [], bagmix.DeepPatches._describe
+    monkeypatch.setattr(bagmix.DeepPatches, "_describe", lambda *arguments: runs.append(1) or describe(*arguments))
     pipeline = bagmix.recipe("fisher", features=NAME, components=2)
     vectors = pipeline.fit_transform(IMAGES)
     assert len(runs) == 2
@@ -71,16 +70,27 @@ numpy.save(sys.argv[2], bagmix.DeepPatches(pathlib.Path({folder!r})).transform(s
     np.testing.assert_allclose(np.load(tmp_path / "a.npy"), bag.descriptors, atol=1e-3)
 
 
+def test_a_saved_model_names_the_hubs_commit(folder, bag, tmp_path):
+    bagmix.save(bagmix.DeepPatches(NAME).fit(), tmp_path / "model")
+    loaded = bagmix.load(tmp_path / "model")
+    assert len(loaded.revision_) == 40 and folder.endswith(loaded.revision_)
+    np.testing.assert_array_equal(loaded.transform(IMAGES)[0].descriptors, bag.descriptors)
+    np.testing.assert_array_equal(loaded.set_params(model=folder).transform(IMAGES)[0].descriptors, bag.descriptors)
+
+
 def test_a_folder_with_no_model_is_named(folder, tmp_path):
     with pytest.raises(OSError, match=f"cannot load the vision model .*{tmp_path.name}"):
         bagmix.DeepPatches(tmp_path).transform(IMAGES)[0].load()
 
 
-def test_nothing_else_imports_torch():
+def test_looking_at_a_network_or_making_lazy_bags_loads_nothing():
     script = """
 import sys, bagmix.cli
 from bagmix import *
+import inspect, sklearn.utils
+features = bagmix.DeepPatches(cache="unused")
+repr(features), sklearn.utils.estimator_html_repr(features), inspect.getmembers(features)
 bagmix.DeepPatches().transform(["a.png"])
-assert not {"torch", "transformers"} & set(sys.modules)
+assert not {"torch", "transformers", "huggingface_hub"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

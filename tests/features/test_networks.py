@@ -1,8 +1,12 @@
 """Tiny networks with random weights, one for each way of laying out the output."""
 
+import json
+import os
+import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -183,6 +187,124 @@ def test_without_safetensors_transformers_is_never_asked(build, transformers, on
     with pytest.raises(OSError, match="no safetensors weights"):
         patches_of(on_the_hub)
     assert not asked
+
+
+def rewrite_weights(folder, change):
+    from safetensors.torch import load, save
+
+    file = folder / "model.safetensors"
+    file.write_bytes(save(change(load(file.read_bytes())), {"format": "pt"}))
+
+
+RESNET = {"embedding_size": 8, "hidden_sizes": [8, 16], "depths": [1, 1]}
+
+
+@pytest.mark.parametrize(("kind", "options"), [("vit", VIT), ("dinov2", VIT), ("resnet", RESNET)])
+@pytest.mark.parametrize("prefix", ["module.", "_orig_mod."])
+def test_weights_under_other_names_are_refused(build, tmp_path, kind, options, prefix):
+    build(kind, options)
+    rewrite_weights(tmp_path, lambda tensors: {prefix + name: tensor for name, tensor in tensors.items()})
+    with pytest.raises(ValueError, match=f"{tmp_path.name}: its weights lack"):
+        patches_of(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "lost"),
+    [
+        ("vit", VIT, "cls_token"),
+        ("vit", VIT, "layernorm.bias"),
+        ("resnet", RESNET, "embedder.embedder.convolution.weight"),
+        ("resnet", RESNET, "running_var"),
+    ],
+)
+def test_a_missing_tensor_is_refused(build, tmp_path, kind, options, lost):
+    build(kind, options)
+    rewrite_weights(tmp_path, lambda tensors: {name: tensors[name] for name in tensors if not name.endswith(lost)})
+    with pytest.raises(ValueError, match=f"its weights lack .*{lost}"):
+        patches_of(tmp_path)
+
+
+def test_a_classifier_with_a_head_and_no_pooler_gives_its_patches(build, transformers, tmp_path):
+    classifier = transformers.ViTForImageClassification(build("vit", VIT).config).eval()
+    classifier.save_pretrained(tmp_path)
+    assert_allclose(patches_of(tmp_path).descriptors, output_of(classifier.vit)[1:], atol=1e-4)
+
+
+@pytest.mark.parametrize("processor", ["DINOv3ViTImageProcessorFast", "DINOv3ViTImageProcessor"])
+def test_dinov3_needs_no_torchvision(build, tmp_path, processor):
+    import torch
+
+    model = build("dinov3_vit", {**VIT, "num_register_tokens": 4})
+    settings = {"image_processor_type": processor, "size": {"height": 32, "width": 32}, "do_center_crop": None}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(settings))
+    pixels = torch.tensor((PICTURE / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).permute(2, 0, 1)[None]
+    pixels = torch.nn.functional.interpolate(pixels.float(), (32, 32), mode="bilinear", antialias=True)
+    expected = model(pixel_values=pixels).last_hidden_state[0, 5:].detach().numpy()
+    # Pillow rounds the resized picture to 8 bits.
+    assert_allclose(patches_of(tmp_path).descriptors, expected, atol=0.1)
+
+
+@pytest.mark.parametrize("cached", [False, True])
+@pytest.mark.parametrize("changed", ["weights", "processor"])
+def test_a_saved_model_refuses_another_network(build, tmp_path, cached, changed):
+    build("vit", VIT)
+    Image.fromarray(PICTURE).save(picture := tmp_path / "a.png")
+    fitted = bagmix.recipe("vlad", features=tmp_path, components=2).fit([picture])
+    bagmix.save(fitted, tmp_path / "saved")
+    loaded = bagmix.load(tmp_path / "saved").set_params(features__cache=tmp_path / "cache" if cached else None)
+    expected = loaded.transform([picture])
+
+    if changed == "weights":
+        before = (tmp_path / "model.safetensors").stat()
+        rewrite_weights(tmp_path, lambda tensors: {name: -tensor for name, tensor in tensors.items()})
+        os.utime(tmp_path / "model.safetensors", ns=(before.st_atime_ns, before.st_mtime_ns + (os.name == "nt") * 100))
+    else:
+        processor = tmp_path / "preprocessor_config.json"
+        processor.write_text(json.dumps(json.loads(processor.read_text()) | {"do_normalize": False}))
+    for model in (fitted, loaded):
+        with pytest.raises(ValueError, match="not the one that this model was trained with"):
+            model.transform([picture])
+    assert fitted.fit_transform([picture]).shape == expected.shape
+
+    build("vit", VIT)
+    assert_allclose(loaded.transform([picture]), expected)
+
+
+def test_a_saved_model_keeps_its_revision_when_the_hub_moves_on(build, tmp_path, tmp_path_factory, monkeypatch):
+    hub, name = tmp_path_factory.mktemp("hub"), f"someone/{tmp_path.name}"
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda _, revision, **__: str(hub / (revision or latest)))
+    expected = output_of(build("vit", VIT, seed=0))[1:]
+    shutil.copytree(tmp_path, hub / (latest := "a" * 40))
+    bagmix.save(bagmix.DeepPatches(name).fit(), hub / "saved")
+    build("vit", VIT, seed=1)
+    shutil.copytree(tmp_path, hub / (latest := "b" * 40))
+    assert_allclose(bagmix.load(hub / "saved").transform([PICTURE])[0].descriptors, expected, atol=1e-4)
+
+
+@pytest.fixture
+def asked_of_the_hub(transformers, monkeypatch):
+    names = []
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda name, **_: names.append(name))
+    return names
+
+
+def test_a_relative_folder_is_missed_elsewhere(build, tmp_path, asked_of_the_hub, monkeypatch):
+    expected = output_of(build("vit", VIT))[1:]
+    monkeypatch.chdir(tmp_path.parents[1])
+    bagmix.save(bagmix.DeepPatches(f"{tmp_path.parent.name}/{tmp_path.name}").fit(), tmp_path / "saved")
+    monkeypatch.chdir(tmp_path)
+    loaded = bagmix.load("saved")
+    with pytest.raises(FileNotFoundError, match=f"folder is missing.*{tmp_path.name}"):
+        loaded.transform([PICTURE])[0].load()
+    assert not asked_of_the_hub
+    assert_allclose(loaded.set_params(model=".").transform([PICTURE])[0].descriptors, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("folder", ["mine", "./mine", "../networks/mine", Path("networks/mine")])
+def test_the_hub_is_not_asked_for_what_can_only_be_a_folder(folder, asked_of_the_hub):
+    with pytest.raises(FileNotFoundError, match=r"folder is missing.*mine"):
+        patches_of(folder)
+    assert not asked_of_the_hub
 
 
 @pytest.mark.parametrize(("threads", "n_pictures", "each"), [(1, 4, 1), (2, 1, 2), (2, 8, 1)])

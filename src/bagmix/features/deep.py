@@ -1,12 +1,12 @@
 """Patch tokens of a pretrained vision network. Only this module imports torch."""
 
 import os
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from PIL import Image
@@ -14,15 +14,26 @@ from PIL import Image
 from bagmix.data.bags import Bag, LazyBag, name_of
 from bagmix.data.inputs import as_pictures
 from bagmix.features.base import Features, grid_positions
-from bagmix.features.cache import file_digest
-from bagmix.features.images import read_image
+from bagmix.features.network_files import NetworkFiles, find_network, quieten_unless_watched
 from bagmix.features.spill import Spill
 from bagmix.features.token_layout import measure_layout
 from bagmix.runtime.machine import thread_count
+from bagmix.utils import fields
 from bagmix.utils.errors import import_extra, one_line
 from bagmix.utils.typing import PicturesLike
 
 _LARGEST_SIDE = 2048  # well above what the networks take, so that a huge photograph is never held as floats
+_SAFELY = {"trust_remote_code": False, "local_files_only": True}
+_DINOV3_PROCESSING = {
+    "do_resize": True,
+    "size": {"height": 224, "width": 224},
+    "resample": Image.Resampling.BILINEAR,
+    "do_rescale": True,
+    "do_normalize": True,
+    "image_mean": [0.485, 0.456, 0.406],
+    "image_std": [0.229, 0.224, 0.225],
+}
+_TEXT = fields.satisfying(lambda value: isinstance(value, str) and value.isalnum(), "letters and digits")
 _lock = threading.RLock()
 _users_threads: list[int] = []  # torch's own setting, once for each picture that is going through a network
 
@@ -33,6 +44,7 @@ class DeepPatches(Features):
     The model's own processor resizes and crops each image, and positions refer to its output. A bag's tokens are
     computed on first use, and then wait in a temporary file for as long as the bags of that `transform` live.
     Which token belongs to which patch is measured on a probe picture, and a network that fails the test is refused.
+    `fit` pins the network: from then on, any other under the same name is refused.
 
     Parameters
     ----------
@@ -40,6 +52,13 @@ class DeepPatches(Features):
         A name on the hub, or a local folder. It must have safetensors weights; its own code is never run.
     cache : path-like, default=None
         A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
+
+    Attributes
+    ----------
+    digest_ : str or None
+        A SHA-256 digest of the network's weights and settings, as `fit` found them.
+    revision_ : str or None
+        The hub's commit, which is fetched even after the name has moved on. It is None for a folder.
 
     Examples
     --------
@@ -49,11 +68,35 @@ class DeepPatches(Features):
     [<lazy Bag of coast.jpg>]
     """
 
+    digest_: str | None = None
+    revision_: str | None = None
+    _fields: ClassVar = {"digest": _TEXT.optional(), "revision": _TEXT.optional()}
+
     def __init__(
         self, model: str | os.PathLike[str] = "facebook/dinov2-small", *, cache: str | os.PathLike[str] | None = None
     ) -> None:
         self.model = model
         self.cache = cache
+
+    def fit(self, X: PicturesLike | None = None, y: object = None) -> Self:
+        """Pin the network that `model` now names, and download it if need be. `transform` also works without this.
+
+        Parameters
+        ----------
+        X : sequence of path-like, PIL.Image.Image or array-like, default=None
+            The training pictures.
+        y : None, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
+        network = find_network(self.model)
+        super().fit(X, y)
+        self.digest_ = network.digest
+        self.revision_ = network.revision
+        return self
 
     def transform(self, X: PicturesLike) -> list[Bag]:
         """Make a lazy bag for each picture. The network runs on it once, when the bag is first used.
@@ -78,21 +121,31 @@ class DeepPatches(Features):
 
     def _outside_state(self) -> object:
         """The weights may change under the same name."""
-        return [(file.name, file_digest(file)) for file in _files(os.fspath(self.model))]
+        return self._network().digest
+
+    def _network(self) -> NetworkFiles:
+        is_pinned = self.digest_ is not None
+        network = find_network(self.model, self.revision_, is_folder=is_pinned and self.revision_ is None)
+        if is_pinned and network.digest != self.digest_:
+            raise ValueError(
+                f"the network in {network.folder.absolute()} is not the one that this model was trained with: "
+                "its weights or settings differ. Put the old files back, or train again"
+            )
+        return network
 
     def _describe(self, source: object) -> Bag:
-        return run_network(os.fspath(self.model), source)[1]
+        return self._tokens(source)[1]
 
-
-def run_network(name: str, source: object) -> tuple[np.ndarray, Bag]:
-    """The tokens that precede the patches, such as the class token, and the patches."""
-    image = read_image(source, colour=True, max_side=_LARGEST_SIDE)
-    picture = Image.fromarray(np.rint(np.clip(image, 0, 1) * 255).astype(np.uint8))
-    with _torch_threads():
-        with _lock:  # A network is loaded again if its files have changed.
-            describe = _load(name, tuple((file, file.stat().st_mtime_ns) for file in _files(name)))
-        with _naming(name):
-            return describe(picture)
+    def _tokens(self, source: object) -> tuple[np.ndarray, Bag]:
+        """The tokens that precede the patches, such as the class token, and the patches."""
+        image = self._read(source, colour=True, max_side=_LARGEST_SIDE)
+        picture = Image.fromarray(np.rint(np.clip(image, 0, 1) * 255).astype(np.uint8))
+        network = self._network()
+        with _torch_threads():
+            with _lock:
+                describe = _load(network)
+            with _naming(network.name):
+                return describe(picture)
 
 
 @contextmanager
@@ -118,47 +171,47 @@ def _naming(name: str) -> Iterator[None]:
         raise ValueError(f"cannot take patches from the model {name}: {one_line(fault)}") from fault
 
 
-def _files(name: str) -> list[Path]:
-    return sorted(file for file in _folder(name).iterdir() if file.is_file())
+def _load_processor(folder: Path) -> Any:
+    """It resizes with Pillow, so that tokens do not depend on whether torchvision is there."""
+    transformers = import_extra("transformers", "deep")
+    settings, _ = transformers.PilBackend.get_image_processor_dict(folder, local_files_only=True)
+    if settings.get("image_processor_type", "").startswith("DINOv3ViT"):
+        # transformers has this one for torchvision alone, but its steps are the standard ones.
+        return transformers.PilBackend.from_dict(_DINOV3_PROCESSING | settings)
+    return transformers.AutoImageProcessor.from_pretrained(folder, backend="pil", **_SAFELY)
 
 
-def _folder(name: str) -> Path:
-    return Path(name) if os.path.isdir(name) else _download(name)
+def _load_model(folder: Path) -> tuple[Any, list[str]]:
+    """The model, and the names of the tensors that its files lack.
 
-
-@cache
-def _download(name: str) -> Path:
-    """transformers is only ever given a folder. Given a name, it may ask an online service to convert the weights."""
-    hub = import_extra("huggingface_hub", "deep")
-    _quieten_unless_watched()
-    try:
-        return Path(hub.snapshot_download(name, allow_patterns=["*.json", "model*.safetensors"], ignore_patterns="*/*"))
-    except (OSError, ValueError) as fault:
-        raise OSError(f"cannot load the vision model {name}: {one_line(fault)}") from None
-
-
-def _quieten_unless_watched() -> None:
-    if not sys.stderr.isatty():
-        import_extra("transformers", "deep").utils.logging.disable_progress_bar()
+    Those are filled with NaN in place of random numbers, so the output shows whether it depends on them. Many good
+    files lack a part that the patches never pass through, such as a pooler.
+    """
+    transformers = import_extra("transformers", "deep")
+    config = transformers.AutoConfig.from_pretrained(folder, **_SAFELY)
+    # timm saves the size of the head, and transformers fails on it, since it passes a size of its own.
+    (getattr(config, "model_args", None) or {}).pop("num_classes", None)
+    model, report = transformers.AutoModel.from_pretrained(
+        folder, config=config, use_safetensors=True, output_loading_info=True, **_SAFELY
+    )
+    missing = []
+    for name, tensor in model.state_dict().items():
+        if name in report["missing_keys"] and tensor.is_floating_point():
+            tensor.fill_(np.nan)
+            missing.append(name)
+    return model, missing
 
 
 @lru_cache(maxsize=1)
-def _load(name: str, files: tuple[tuple[Path, int], ...]) -> Callable[[Image.Image], tuple[np.ndarray, Bag]]:
-    torch, transformers = import_extra("torch", "deep"), import_extra("transformers", "deep")
-    _quieten_unless_watched()
+def _load(files: NetworkFiles) -> Callable[[Image.Image], tuple[np.ndarray, Bag]]:
+    torch = import_extra("torch", "deep")
+    import_extra("transformers", "deep")
+    quieten_unless_watched()
     try:
-        if not any(file.suffix == ".safetensors" for file, _ in files):
-            raise ValueError("it has no safetensors weights. Convert it, and give the folder")
-        folder, safely = str(_folder(name)), {"trust_remote_code": False, "local_files_only": True}
-        # Pillow's resizing, under its old and new names, so that tokens do not depend on whether torchvision is there.
-        pillow = {"backend": "pil"} if hasattr(transformers, "PilBackend") else {"use_fast": False}
-        processor = transformers.AutoImageProcessor.from_pretrained(folder, **safely, **pillow)
-        config = transformers.AutoConfig.from_pretrained(folder, **safely)
-        # timm saves the size of the head, and transformers fails on it, since it passes a size of its own.
-        (getattr(config, "model_args", None) or {}).pop("num_classes", None)
-        model = transformers.AutoModel.from_pretrained(folder, config=config, use_safetensors=True, **safely)
+        processor = _load_processor(files.folder)
+        model, missing = _load_model(files.folder)
     except Exception as fault:  # Damaged weights and missing packages have errors of their own.
-        raise OSError(f"cannot load the vision model {name}: {one_line(fault)}") from None
+        raise OSError(f"cannot load the vision model {files.name}: {one_line(fault)}") from None
     network = getattr(model, "vision_model", model).float().eval()
 
     def prepare(picture: Image.Image) -> np.ndarray:
@@ -179,9 +232,15 @@ def _load(name: str, files: tuple[tuple[Path, int], ...]) -> Callable[[Image.Ima
         xy = (grid_positions(columns, rows, 1, 0) + 0.5) * np.array([width / columns, height / rows], np.float32)
         return output[: layout.leading], Bag(np.ascontiguousarray(patches.reshape(len(xy), -1)), xy, (width, height))
 
-    with _naming(name):
+    with _naming(files.name):
         # Dark noise with white lines: it spans the range, and its negative differs from it everywhere.
         probe = np.random.default_rng(0).integers(0, 96, (224, 224, 3), np.uint8)
         probe[::32] = 255
-        layout = measure_layout(run, prepare(Image.fromarray(probe)))
+        probe_pixels = prepare(Image.fromarray(probe))
+        if missing and np.isnan(run(probe_pixels)).any():
+            raise ValueError(
+                f"its weights lack {len(missing)} of the network's tensors, such as {missing[0]}. "
+                "Save it with save_pretrained, and without a wrapper that adds a prefix such as 'module.'"
+            )
+        layout = measure_layout(run, probe_pixels)
     return describe
