@@ -1,5 +1,7 @@
+import errno
 import os
 import shutil
+import stat
 
 import numpy as np
 import pytest
@@ -74,3 +76,35 @@ def test_a_damaged_entry_is_made_again(damage, pictures, tmp_path):
     entry.write_bytes(damage(whole))
     assert_as_uncached(features, path)
     assert entry.read_bytes() == whole
+
+
+@pytest.mark.posix
+def test_what_a_cache_makes_is_private(pictures, tmp_path):
+    mask = os.umask(0o022)
+    try:
+        assert_as_uncached(DenseSIFT(cache=tmp_path / "new" / "cache"), pictures / "down" / "0.png")
+    finally:
+        os.umask(mask)
+    [entry] = tmp_path.glob("new/cache/*/*")
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (entry, *entry.parents[:2])] == [0o600, 0o700, 0o700]
+
+
+@pytest.mark.parametrize("code", [errno.EACCES, errno.EROFS])
+def test_a_read_only_cache_serves_what_it_has(code, described, pictures, tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(code, os.strerror(code))
+
+    features, (known, new) = DenseSIFT(cache=tmp_path), sorted(pictures.glob("*/*"))[:2]
+    expected = features.transform([known])[0].descriptors
+    monkeypatch.setattr(os, "mkdir", refuse)  # Permissions would not stop root.
+    monkeypatch.setattr(os, "replace", refuse)
+    assert_array_equal(features.transform([known])[0].descriptors, expected)
+    assert described == [known]
+    with pytest.warns(UserWarning, match="cannot be written to"):
+        assert_as_uncached(features, new)
+
+
+def test_a_file_is_no_cache(pictures, tmp_path):
+    (tmp_path / "notes").write_text("mine")
+    with pytest.raises(NotADirectoryError, match=r"the cache must be a folder.*notes"):
+        DenseSIFT(cache=tmp_path / "notes").transform([pictures / "down" / "0.png"])[0].load()
