@@ -89,6 +89,12 @@ def test_gigabytes_from_a_small_file_are_refused(piece, tmp_path):
         read_corpus(path)
 
 
+def test_millions_of_short_lines_count_for_more_than_their_bytes(tmp_path):
+    (tmp_path / "words.gz").write_bytes(gzip.compress(b"a\n" * 10**6) * 10)
+    with refused("words.gz: it unpacks to more than 250 MB"):
+        text_lines.read_lines(tmp_path / "words.gz")
+
+
 def test_pandas_can_read_through_the_limit(tmp_path):
     (tmp_path / "a.csv.xz").write_bytes(lzma.compress(b"x\n1\n2\n"))
     with unpacking.open_unpacked(tmp_path / "a.csv.xz") as file:

@@ -29,7 +29,7 @@ def check_document_count(path: FilePath, n_documents: int, n_entries: int) -> No
     check_unpacked_size(
         path,
         _DOCUMENT_BYTES * (n_documents - n_entries),
-        f"it declares {n_documents:,} documents but has {n_entries:,} counts, and the empty documents would take",
+        f"it declares {n_documents:,} documents with {n_entries:,} entries in all, and the empty ones would take",
         "correct the number of documents, or leave out the empty ones",
     )
 

@@ -10,6 +10,7 @@ import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -20,6 +21,7 @@ DECOMPRESSORS: dict[str, Callable[..., IO]] = {".gz": gzip.open, ".bz2": bz2.ope
 
 ALWAYS_ALLOWED = 250_000_000  # bytes, so that a small file may be as repetitive as it likes
 MAX_RATIO = 100  # texts, tables and descriptors shrink some 2 to 20 times
+_LINE_BYTES = 30  # a line costs memory however short it is
 _BLOCK_BYTES = 2**20
 
 
@@ -46,9 +48,11 @@ def open_unpacked(path: FilePath) -> Iterator[IO[bytes]]:
 
 def _check_stream(path: FilePath, file: IO[bytes]) -> None:
     """Decompresses it all and keeps nothing. A parser would take many times the limit in memory to get that far."""
+    n_bytes = 0
     try:
-        while file.read(_BLOCK_BYTES):
-            check_unpacked_size(path, file.tell(), "it unpacks to", "if that is meant, unpack it and give that file")
+        for block in iter(partial(file.read, _BLOCK_BYTES), b""):
+            n_bytes += len(block) + _LINE_BYTES * block.count(b"\n")
+            check_unpacked_size(path, n_bytes, "it unpacks to", "if that is meant, unpack it and give that file")
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         if getattr(error, "errno", None):  # the system's error, and not a decompressor's
             raise
