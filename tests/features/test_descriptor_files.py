@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bagmix import Bag, DescriptorFiles
+from bagmix import Bag, DescriptorFiles, load, save
 from bagmix.utils.errors import UnreadableFile
 
 ROWS = np.random.default_rng(0).integers(0, 100, (6, 4)).astype(np.float32)
@@ -141,6 +141,8 @@ def test_tridents_attributes_give_the_slides_frame(tmp_path):
         file.update(features=ROWS, coords=XY)
         file["coords"].attrs.update(level0_width=90_000, level0_height=60_000, patch_size_level0=256)
     assert read(tmp_path / "slide.h5").image_size == (90_000, 60_000)
+    save(DescriptorFiles(), tmp_path / "model")
+    assert load(tmp_path / "model").transform([tmp_path / "slide.h5"])[0].image_size == (90_000, 60_000)
     with h5py.File(tmp_path / "slide.h5", "a") as file:
         file["image_size"] = [50_000, 70_000]
     assert read(tmp_path / "slide.h5").image_size == (50_000, 70_000)

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bagmix.data.blocks import Block
 from bagmix.data.inputs import Kind, as_bags, identify
 from bagmix.data.tables import without_group_keys
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
+from bagmix.utils import fields
 from bagmix.utils.errors import UnreadableFile, import_extra, one_line
 from bagmix.utils.numpy_files import ArchivedArray, archived_arrays, read_header
 from bagmix.utils.typing import BagsLike, FilePath
@@ -59,6 +60,13 @@ class DescriptorFiles(Features):
     <Bag of 100 x 16, with positions>
     """
 
+    # A model that was saved without this field was trained on the positions' bounding boxes, and keeps to them.
+    _fields: ClassVar = {"reads_slide_size": fields.choice(True, False).at("_reads_slide_size").optional()}
+    _reads_slide_size = False
+
+    def __init__(self) -> None:
+        self._reads_slide_size = True
+
     def transform(self, X: BagsLike) -> list[Bag]:
         """Make a lazy bag for each file: it is read whenever it is used, and not kept.
 
@@ -90,14 +98,14 @@ class DescriptorFiles(Features):
         if name is None:
             return source.load() if isinstance(source, Bag) else Bag(source)
         try:
-            return _read(Path(name))
+            return _read(Path(name), self._reads_slide_size)
         except UnreadableFile:
             raise
         except _FAULTS as fault:
             raise UnreadableFile(name, one_line(fault)) from None
 
 
-def _read(path: Path) -> Bag:
+def _read(path: Path, reads_slide_size: bool) -> Bag:
     suffix = path.suffix.lower()
     if suffix not in DESCRIPTOR_SUFFIXES:
         raise ValueError("this model takes descriptor files (.npy, .npz, .h5 or .hdf5), and not pictures")
@@ -113,7 +121,8 @@ def _read(path: Path) -> Bag:
         datasets = {
             name: item for name, item in file.items() if isinstance(item, h5py.Dataset) and item.size is not None
         }
-        return _from_named(datasets, _check_dataset_size)
+        slide_size = _slide_size(datasets) if reads_slide_size else None
+        return _from_named(datasets, _check_dataset_size, slide_size)
 
 
 def _check_dataset_size(dataset: StoredArray) -> None:
@@ -130,7 +139,12 @@ def _check_dataset_size(dataset: StoredArray) -> None:
     )
 
 
-def _from_named(arrays: Mapping[str, StoredArray], check_size: Callable[[StoredArray], None]) -> Bag:
+def _from_named(
+    arrays: Mapping[str, StoredArray],
+    check_size: Callable[[StoredArray], None],
+    frame: tuple[float, float] | None = None,
+) -> Bag:
+    """`frame` serves if no array gives the image's size."""
     by_name = {name.lower(): array for name, array in arrays.items()}
 
     def first_of(choices: tuple[str, ...]) -> StoredArray | None:
@@ -149,7 +163,8 @@ def _from_named(arrays: Mapping[str, StoredArray], check_size: Callable[[StoredA
         if array is not None:
             check_size(array)
     xy = None if positions is None else _values(positions)
-    frame = _slide_size(positions) if size is None else _width_and_height(_values(size))
+    if size is not None:
+        frame = _width_and_height(_values(size))
     return Bag(_values(descriptors), xy, frame)
 
 
@@ -159,11 +174,11 @@ def _values(array: StoredArray) -> np.ndarray:
     return _without_unit_axes(np.asarray(array))
 
 
-def _slide_size(positions: StoredArray | None) -> tuple[float, float] | None:
-    attributes = getattr(positions, "attrs", {})
-    if not all(side in attributes for side in _SLIDE_SIDES):
-        return None
-    return _width_and_height(np.array([attributes[side] for side in _SLIDE_SIDES]))
+def _slide_size(datasets: Mapping[str, StoredArray]) -> tuple[float, float] | None:
+    for dataset in datasets.values():
+        if all(side in dataset.attrs for side in _SLIDE_SIDES):
+            return _width_and_height(np.array([dataset.attrs[side] for side in _SLIDE_SIDES]))
+    return None
 
 
 def _width_and_height(size: np.ndarray) -> tuple[float, float]:
