@@ -32,7 +32,7 @@ def read_bag_table(path: Path, by: str, label: str | None, features: list[str] |
     if bag_place == label_place:
         raise UnreadableFile(path, "--bag-column and --label-column are the same column")
     if features and table.header:
-        if lacking := [name for name in features if name.casefold() not in map(str.casefold, table.header)]:
+        if lacking := [name for name in features if not table.headings.places(name)]:
             raise UnreadableFile(path, f"it has no column {lacking[0]!r}, which the model was trained on")
         places = list(map(table.place, features))
     else:

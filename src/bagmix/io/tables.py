@@ -3,9 +3,10 @@
 import csv
 import re
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,21 @@ _PROBED_ROWS = 200
 _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".feather", ".json", ".jsonl", ".zip")
 
 
+class Headings:
+    """Finds columns by name, at a cost that does not grow with their number."""
+
+    def __init__(self, header: Row) -> None:
+        self._header = header
+        self._in_any_case: dict[str, list[int]] = defaultdict(list)
+        for place, cell in enumerate(header):
+            self._in_any_case[cell.casefold()].append(place)
+
+    def places(self, name: str) -> list[int]:
+        """An exact heading is preferred to one in another case."""
+        places = self._in_any_case.get(name.casefold(), [])
+        return [place for place in places if self._header[place] == name] or places
+
+
 @dataclass
 class Table:
     path: Path
@@ -28,10 +44,14 @@ class Table:
     rows: list[Row]  # all of one width
     lines: list[int]  # where each row ends in the file
 
+    @cached_property
+    def headings(self) -> Headings:
+        return Headings(self.header or [])
+
     def place(self, column: str) -> int:
         """Of the column with this heading, or else this number, from 0."""
         width = len(self.rows[0])
-        if places := _places(self.header or [], column):
+        if places := self.headings.places(column):
             if len(places) > 1:
                 raise UnreadableFile(self.path, f"it has {len(places)} columns named {column!r}; give a number")
             return places[0]
@@ -99,14 +119,8 @@ def _is_place(column: str) -> bool:
     return re.fullmatch(r"-?\d{1,9}", column) is not None
 
 
-def _places(header: Row, name: str) -> list[int]:
-    """An exact heading is preferred to one in another case."""
-    exact = [place for place, cell in enumerate(header) if cell == name]
-    return exact or [place for place, cell in enumerate(header) if cell.casefold() == name.casefold()]
-
-
 def _header_place(rows: list[Row], names: Sequence[str]) -> int | None:
-    found = (place for place, row in enumerate(rows[:_PROBED_ROWS]) if all(_places(row, name) for name in names))
+    found = (place for place, row in enumerate(rows[:_PROBED_ROWS]) if all(map(Headings(row).places, names)))
     return next(found, None)
 
 
