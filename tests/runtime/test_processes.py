@@ -11,9 +11,10 @@ import pytest
 import bagmix
 from bagmix.runtime.machine import cpu_quota
 
+# With only a few thousand rows, a fit would start no threads, and so could not hang.
 FIT = """
 import numpy as np, bagmix
-X = np.random.default_rng(0).normal(size=(3000, 13)).astype(np.float32)
+X = np.random.default_rng(0).normal(size=(50_000, 13)).astype(np.float32)
 def fit(rows=X):
     return bagmix.GaussianMixture(8, random_state=0).fit(rows).score(rows)
 """
@@ -70,6 +71,7 @@ print(search.best_score_, joblib.cpu_count())
 def test_ctrl_c_ends_a_long_call_and_its_workers():
     script = """
 import signal, threading
+X = X[:3000]
 signal.signal(signal.SIGINT, signal.default_int_handler)
 mixture = bagmix.GaussianMixture.from_parameters(np.full(3000, 1 / 3000), X, np.ones_like(X))
 classifier = bagmix.AdaptedGMMClassifier(8, exact=True).fit(np.split(X, 2), [0, 1])

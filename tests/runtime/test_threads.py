@@ -9,8 +9,9 @@ from bagmix import AdaptedGMMClassifier, Bag, DescriptorPCA, GaussianMixture, GM
 from bagmix.runtime import machine
 from bagmix.runtime.parallel import on_threads
 
-X = np.random.default_rng(0).normal(size=(4800, 13)).astype(np.float32) ** 3
-BAGS, LABELS = [Bag(rows, rows[:, :2]) for rows in np.split(X, 24)], np.arange(24) % 3
+# A mixture of a few thousand rows would run on one thread, however many it was given.
+X = np.random.default_rng(0).normal(size=(48_000, 13)).astype(np.float32) ** 3
+BAGS, LABELS = [Bag(rows, rows[:, :2]) for rows in np.split(X[:4800], 24)], np.arange(24) % 3
 
 RESULTS = {
     "k-means": lambda: KMeans(50, random_state=0).fit(X).cluster_centers_,
