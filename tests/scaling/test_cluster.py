@@ -1,8 +1,9 @@
 import json
 import operator
 import os
-import signal
 import socket
+import subprocess
+import sys
 from contextlib import contextmanager
 from unittest import mock
 
@@ -23,6 +24,7 @@ distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+SECONDS = 120  # the longest that a wait may take
 
 
 @pytest.fixture(scope="module")
@@ -33,9 +35,26 @@ def client():
         dask.config.set({"distributed.nanny.pre-spawn-environ.OMP_NUM_THREADS": 2}),
         mock.patch.dict(os.environ),
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        distributed.Client(cluster) as client,
+        distributed.Client(cluster, timeout=SECONDS) as client,
     ):
+        client.wait_for_workers(2, timeout=SECONDS)
         yield client
+
+
+@pytest.fixture
+def spare_worker(client):
+    """A third worker's address and process. Nothing starts it again, so no test waits for it to come back."""
+    others = set(client.nthreads())
+    command = [sys.executable, "-m", "dask", "worker", client.scheduler.address, "--host", "127.0.0.1"]
+    options = ["--nthreads", "1", "--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    process = subprocess.Popen(command + options)
+    try:
+        client.wait_for_workers(3, timeout=SECONDS)
+        (address,) = set(client.nthreads()) - others
+        yield address, process
+    finally:
+        process.kill()
+        process.wait(SECONDS)
 
 
 @contextmanager
@@ -57,7 +76,7 @@ def tasks_run(client):
 
 @pytest.mark.parametrize("kill", [False, True])
 @pytest.mark.parametrize("name", ["mixture", "lda"])
-def test_the_fit_equals_the_local_one(name, kill, client, rows, documents, monkeypatch):
+def test_the_fit_equals_the_local_one(name, kill, client, rows, documents, monkeypatch, request):
     if name == "mixture":
         matrix, method, attributes = rows, "sum", ("weights_", "means_", "variances_")
         start = {"weights_init": np.full(4, 0.25), "means_init": rows[:4], "variances_init": np.ones((4, 6))}
@@ -66,25 +85,26 @@ def test_the_fit_equals_the_local_one(name, kill, client, rows, documents, monke
         matrix, method, attributes = documents[0], "sum_with_states", ("components_",)
         options = {"max_iter": 4, "tol": 0, "warm_start": True}
         local, spread = (bagmix.LDA.from_parameters(matrix[:3] + 1, 0.1, **options) for _ in range(2))
-    client.wait_for_workers(2)
-    passes, total, before = [], getattr(Source, method), client.run(os.getpid)
+    address, process = request.getfixturevalue("spare_worker") if kill else (None, None)
+    passes, total = [], getattr(Source, method)
 
     def total_after_a_kill(self, work, *states):
         passes.append(work)
         if kill and len(passes) == 3:
-            held = client.has_what()
-            os.kill(before[max(held, key=lambda worker: len(held[worker]))], signal.SIGKILL)
+            assert client.has_what()[address]
+            process.kill()
+            process.wait(SECONDS)
         return total(self, work, *states)
 
     monkeypatch.setattr(Source, method, total_after_a_kill)
-    array = da.from_array(matrix, (len(matrix) // 9, -1)).map_blocks(np.copy).persist()
+    array = da.from_array(matrix, (len(matrix) // 9, -1)).map_blocks(np.copy)
+    array = client.persist(array, workers=address, allow_other_workers=kill)
     spread.fit(array)
     assert len(passes) == 4 + (name == "mixture")  # which also samples the rows, for its floors
     local.fit(matrix)
     for attribute in attributes:
         assert_allclose(getattr(spread, attribute), getattr(local, attribute), rtol=1e-5, atol=1e-6)
-    client.wait_for_workers(2)
-    assert len(set(before.values()) - set(client.run(os.getpid).values())) == kill
+    assert address not in client.nthreads()
 
 
 @pytest.mark.parametrize(
@@ -122,7 +142,7 @@ def test_count_estimators_take_a_dask_array(name, client, documents):
 
 def test_the_model_travels_once_a_pass_and_the_rows_stay(client, monkeypatch):
     array = da.random.default_rng(0).normal(size=(120_000, 8), chunks=(10_000, 8)).persist()
-    distributed.wait(array)
+    distributed.wait(array, timeout=SECONDS)
     sent, received, reduce, gather = [], [], Scorer.__reduce__, client.gather
 
     def measured(*arguments, **options):
@@ -205,3 +225,21 @@ def test_a_configured_client_takes_the_bags(client, rows):
             with tasks_run(client) as names:
                 assert_array_equal(getattr(model, method)(bags), local)
         assert names
+
+
+@pytest.mark.parametrize("parent", [bagmix.DescriptorFiles, bagmix.VLAD, bagmix.GaussianMixture, bagmix.LDA])
+def test_a_subclass_that_a_script_defines_reaches_the_workers(parent, client, documents, monkeypatch):
+    child = type("Child", (parent,), {"__module__": "__main__"})
+    monkeypatch.setattr(sys.modules["__main__"], "Child", child, raising=False)
+    counts, bags = documents[0], np.split(documents[0], 6)
+
+    def result(cls):
+        if parent in (bagmix.GaussianMixture, bagmix.LDA):
+            return cls(2, max_iter=2, random_state=0).fit(da.from_array(counts, (30, -1))).score(counts)
+        if parent is bagmix.VLAD:
+            return cls(bagmix.KMeans(2), random_state=0).fit_transform(bags)
+        return bagmix.VLAD(bagmix.KMeans(2), random_state=0).fit_transform(cls().transform(bags))
+
+    with bagmix.config_context(client=client), tasks_run(client) as names:
+        assert_array_equal(result(child), result(parent))
+    assert names

@@ -28,16 +28,21 @@ def worker_threads(client: "Client") -> int:
 def on_workers(client: "Client", work: Callable[..., Result], jobs: Sequence[object]) -> Iterator[Result]:
     """`work` travels once. It is a task, not scattered data, so that it outlives any worker."""
     with _large_graphs_allowed():
-        shared = client.submit(pickle.loads, pickle.dumps(work), pure=False)
+        shared = client.submit(pickle.loads, _pickled(work), pure=False)
     window = 4 * worker_threads(client)
     pending: deque[Delayed] = deque()
     for job in jobs:
         with _large_graphs_allowed():
-            pending.append(client.submit(_run_pickled, shared, pickle.dumps(job), pure=False))
+            pending.append(client.submit(_run_pickled, shared, _pickled(job), pure=False))
         if len(pending) > window:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
+
+
+def _pickled(value: object) -> bytes:
+    """The workers cannot import a class that a script or a notebook defines, so its code must travel too."""
+    return import_extra("cloudpickle", "dask").dumps(value)
 
 
 def _run_pickled(work: Callable[..., Result], job: bytes) -> Result:
@@ -63,7 +68,7 @@ def row_blocks(array: Delayed) -> tuple[list[Delayed], list[int]]:
 def delayed_calls(work: Callable[..., object], arguments: Sequence[tuple[object, ...]]) -> list[Delayed]:
     """`work`, with the model in it, is one node of the graph, so each worker gets it once."""
     dask = import_extra("dask", "dask")
-    shared = dask.delayed(pickle.loads)(pickle.dumps(work))
+    shared = dask.delayed(pickle.loads)(_pickled(work))
     return [dask.delayed(on_one_thread)(shared, *each) for each in arguments]
 
 
