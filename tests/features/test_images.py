@@ -1,13 +1,18 @@
+import io
 import pickle
 import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
+from sklearn.utils import estimator_html_repr
 
+import bagmix
 from bagmix.features import images
 from bagmix.features.images import read_image
 from bagmix.utils.errors import UnreadableFile
@@ -151,6 +156,9 @@ def test_bad_arrays(array, cause):
         ("page.jpg", b"<html>gone</html>", "not a picture"),
         ("cut.png", png(9, 9, 8, 0, bytes(range(9)))[:50], "truncated"),
         ("phone.jpg", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC is a format that cannot be decoded"),
+        ("deep.jpg", bytes(imagecodecs.jpeg8_encode(RAMP * np.uint16(16), bitspersample=12)), "12-bit"),
+        ("wide.png", png(8_000_000, 1, 8, 0, b""), "limit of 1,000,000"),
+        ("tall.png", png(1, 8_000_000, 8, 0, b""), "limit of 1,000,000"),
         ("camera.NEF", b"II*\0", "RAW"),
         ("large.png", png(16000, 16000, 8, 0, b""), "limit of 250,000,000"),
         ("huge.png", png(10**6, 10**6, 8, 0, b""), "limit of 250,000,000"),
@@ -175,3 +183,111 @@ def test_pillows_own_limit_neither_applies_nor_stays_changed(tmp_path, monkeypat
         for pixels in pool.map(read, [tmp_path / "a.tif"] * 40):
             assert_array_equal(pixels, read(NOISE))
     assert Image.MAX_IMAGE_PIXELS == 10
+
+
+def encoded(image, kind="png", **options):
+    image.save(buffer := io.BytesIO(), kind, **options)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("max_side", [None, 20])
+@pytest.mark.parametrize("ink", [255, 240])
+@pytest.mark.parametrize(("mode", "kind"), [("RGBA", "png"), ("LA", "png"), ("RGBA", "tiff"), ("RGBA", "gif")])
+def test_light_ink_goes_on_black_and_dark_ink_on_white(mode, kind, ink, max_side):
+    strokes = np.where(NOISE[..., 0] > 200, 255, 0).astype(np.uint8)
+    coverage = read(strokes, max_side)
+    for grey, expected in ((ink, coverage * ink / 255), (0, 1 - coverage)):
+        drawing = Image.fromarray(np.dstack([np.full_like(strokes, grey), strokes])).convert(mode)
+        assert_allclose(read(encoded(drawing, kind), max_side), expected, atol=1e-6)
+
+
+def linear_profile(space):
+    options = {"primaries": [0.64, 0.33, 0.3, 0.6, 0.15, 0.06]} if space == "rgb" else {}
+    return imagecodecs.cms_profile(space, whitepoint=[0.3127, 0.329, 1], gamma=1.0, **options)
+
+
+@pytest.mark.parametrize("kind", ["png", "jpeg", "tiff", "16-bit tiff", "image"])
+@pytest.mark.parametrize("space", ["rgb", "gray"])
+def test_a_linear_profile_is_applied(kind, space):
+    shown = 0.25 + (RAMP if space == "rgb" else RAMP[..., 0]) / 400
+    light, profile = ((shown + 0.055) / 1.055) ** 2.4, linear_profile(space)
+    image = Image.fromarray(np.rint(255 * light).astype(np.uint8))
+    if kind == "16-bit tiff":
+        tifffile.imwrite(buffer := io.BytesIO(), np.rint(65535 * light).astype(np.uint16), iccprofile=profile)
+        source = buffer.getvalue()
+    elif kind == "image":
+        source = Image.open(io.BytesIO(encoded(image, icc_profile=profile)))
+    else:
+        source = encoded(image, kind, icc_profile=profile, **({"quality": 98} if kind == "jpeg" else {}))
+    for max_side in (None, 20):
+        assert np.abs(read(source, max_side) - read(shown, max_side)).mean() < 2 / 255
+
+
+def test_other_primaries_are_converted():
+    profile = imagecodecs.cms_profile("adobergb")
+    stored = ImageCms.profileToProfile(Image.fromarray(RAMP), ImageCms.createProfile("sRGB"), io.BytesIO(profile))
+    assert np.abs(np.asarray(stored) / 255 - RAMP / 255).mean() > 5 / 255
+    assert np.abs(read(encoded(stored, icc_profile=profile)) - RAMP / 255).mean() < 1 / 255
+
+
+@pytest.mark.parametrize("profile", [imagecodecs.cms_profile("srgb"), b"damaged", linear_profile("gray")], ids=len)
+def test_srgb_and_unusable_profiles_change_nothing(profile):
+    assert_array_equal(read(encoded(Image.fromarray(RAMP), icc_profile=profile), 20), read(RAMP, 20))
+
+
+class Stream(io.RawIOBase):
+    """As the body of a request, which cannot be rewound."""
+
+    def __init__(self, contents):
+        self.readinto = io.BytesIO(contents).readinto
+
+    def readable(self):
+        return True
+
+
+def just_written(contents):
+    (buffer := io.BytesIO()).write(contents)
+    return buffer
+
+
+@pytest.mark.parametrize("method", ["agmm", "best"])
+@pytest.mark.parametrize("given_as", [bytes, bytearray, io.BytesIO, just_written, Stream])
+def test_bytes_and_files_are_pictures(method, given_as):
+    stripes = np.tile(np.arange(48) % 8 * 25, (48, 1)) + np.random.default_rng(0).integers(20, size=(4, 48, 48))
+    files = [encoded(Image.fromarray(each.astype(np.uint8)), "jpeg") for each in (*stripes, *stripes.swapaxes(1, 2))]
+    labels = ["upright"] * 4 + ["level"] * 4
+    model = bagmix.recipe(method, components=2).fit(list(map(given_as, files)), labels)
+    assert model.predict(list(map(given_as, files))).tolist() == labels
+
+
+def test_a_bag_outlives_its_open_file_and_wrong_files_are_explained(tmp_path):
+    Image.fromarray(RAMP).save(path := tmp_path / "a.png")
+    features = bagmix.ColorDCT()
+    with open(path, "rb") as file:
+        (bag,) = features.transform([file])
+        with pytest.raises(ValueError, match=r"\[image\]"):
+            features.transform(file)
+    assert_array_equal(bag.descriptors, features.transform([path])[0].descriptors)
+    with open(path, encoding="latin-1") as file, pytest.raises(ValueError, match="'rb'"):
+        features.transform([file])
+    with pytest.raises(ValueError, match="4 bytes: not a picture"):
+        features.transform([b"oops"])[0].load()
+
+
+@pytest.mark.parametrize("shape", [(48, 2400), (2400, 48), (14, 9000)])
+@pytest.mark.parametrize("kind", [bagmix.DenseSIFT, bagmix.ColorDCT])
+def test_a_strip_has_descriptors(kind, shape):
+    strip = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    bag = kind(max_side=256).transform([strip])[0].load()
+    assert len(bag) > 10 and min(bag.image_size) < 14
+
+
+def test_looking_at_a_transformer_changes_nothing(tmp_path):
+    Image.fromarray(NOISE).save(path := tmp_path / "a.png")
+    features = bagmix.DenseSIFT(cache=tmp_path / "cache")
+    before = dict(vars(features))
+    repr(features), estimator_html_repr(features), [getattr(features, name, None) for name in dir(features)]
+    assert vars(features) == before
+    for step in (8, 4):
+        found = features.set_params(step=step).transform([path])[0].descriptors
+        assert_array_equal(found, bagmix.DenseSIFT(step).transform([path])[0].descriptors)

@@ -1,9 +1,11 @@
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from bagmix import KeypointFeatures
+from bagmix import KeypointFeatures, config_context, recipe
 
 PICTURE = cv2.GaussianBlur(np.kron(np.random.default_rng(0).integers(256, size=(20, 24)), np.ones((8, 8))), (5, 5), 0)
 PICTURE = PICTURE.astype(np.uint8)
@@ -38,3 +40,40 @@ def test_bad_settings_are_refused():
         KeypointFeatures("surf").fit()
     with pytest.raises(ValueError, match="root is for SIFT"):
         KeypointFeatures("orb", root=True).fit()
+
+
+@pytest.mark.parametrize("detector", ["sift", "orb"])
+@pytest.mark.parametrize(
+    "picture",
+    [PICTURE[:60, :60], PICTURE[:5], np.tile(PICTURE[:48], 12), PICTURE / 2**16, np.tile(np.arange(90) / 90, (90, 1))],
+    ids=["small", "thin", "strip", "faint", "smooth"],
+)
+def test_a_picture_with_content_has_descriptors(detector, picture):
+    bag = KeypointFeatures(detector, max_side=512).transform([picture])[0].load()
+    assert len(bag) and bag.descriptors.any()
+    assert (bag.xy >= 0).all() and (bag.xy < bag.image_size).all()
+
+
+def test_orb_tells_small_pictures_apart():
+    stripes = np.tile(np.arange(60) % 8 / 10, (60, 1)) + np.random.default_rng(0).random((6, 60, 60)) / 10
+    pictures, labels = [*stripes, *stripes.swapaxes(1, 2)], [0] * 6 + [1] * 6
+    model = recipe("agmm", features="orb", components=2).fit(pictures[::2], labels[::2])
+    assert model.predict(pictures[1::2]).tolist() == labels[1::2]
+    assert 0 < len(KeypointFeatures("orb", max_keypoints=5).transform(pictures)[0]) <= 5
+
+
+def test_opencv_obeys_the_limit_on_threads_and_gets_its_own_back(monkeypatch):
+    counts, detector, users = [], cv2.SIFT_create(), cv2.getNumThreads()
+
+    def detect(*arguments):
+        counts.append(cv2.getNumThreads())
+        return detector.detectAndCompute(*arguments)
+
+    monkeypatch.setattr(cv2, "SIFT_create", lambda **_: SimpleNamespace(detectAndCompute=detect))
+    cv2.setNumThreads(3)
+    try:
+        with config_context(threads=1):
+            KeypointFeatures().transform([PICTURE])[0].load()
+        assert (counts, cv2.getNumThreads()) == ([1], 3)
+    finally:
+        cv2.setNumThreads(users)

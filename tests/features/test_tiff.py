@@ -88,8 +88,8 @@ def test_a_dim_16_bit_picture_stays_dim(tmp_path):
     check(tmp_path / "a.tif", RGB / 2550)
 
 
-@pytest.mark.parametrize(("mode", "suffix"), [("RGB", "tif"), ("P", "tif"), ("RGB", "png")])
-def test_several_pages_are_reported_once(tmp_path, mode, suffix):
+@pytest.mark.parametrize(("mode", "suffix"), [("RGB", "png"), ("P", "gif")])
+def test_animations_are_reported_once(tmp_path, mode, suffix):
     first, second = (Image.fromarray(samples).convert(mode) for samples in (RGB, 255 - RGB))
     paths = [tmp_path / f"{number}.{suffix}" for number in range(3)]
     for path in paths:
@@ -121,3 +121,50 @@ def test_what_is_no_picture_is_refused_by_name(tmp_path):
         (tmp_path / "cut.tif").write_bytes(path.read_bytes()[:length])
         with pytest.raises(UnreadableFile, match=r"cut\.tif"):
             read(tmp_path / "cut.tif")
+
+
+@pytest.mark.parametrize("below", [False, True])
+def test_a_thumbnail_before_the_picture_is_passed_over(tmp_path, below):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(RGB[::4, ::4], subfiletype=1, subifds=int(below), metadata=None)
+        tiff.write(RGB, metadata=None)
+    check(tmp_path / "a.tif", RGB / 255)
+
+
+def test_pillow_renders_the_page_after_a_thumbnail(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(RGB[::4, ::4], subfiletype=1)
+        tiff.write(np.dstack([255 - RGB, 0 * GREY]), photometric="separated")
+    check(tmp_path / "a.tif", RGB / 255)
+
+
+def test_a_pyramid_is_one_picture(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        for step in (1, 2, 4):
+            tiff.write(RGB[::step, ::step])
+    check(tmp_path / "a.tif", RGB / 255)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"metadata": None}, {"ome": True}, {"imagej": True}, {"imagej": True, "truncate": True}, {"truncate": True}],
+    ids=str,
+)
+def test_a_stack_is_refused_by_name(tmp_path, options):
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([0 * GREY, GREY]), **options)
+    with pytest.raises(UnreadableFile, match=r"a\.tif: .* stack"):
+        read(tmp_path / "a.tif")
+    tifffile.imwrite(tmp_path / "a.tif", GREY, **options)
+    check(tmp_path / "a.tif", GREY / 255)
+
+
+def test_a_16_bit_palette_is_looked_up(tmp_path):
+    palette = np.random.default_rng(0).integers(0, 2**16, (3, 2**16), np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", scaled(GREY, 16), photometric="palette", colormap=palette)
+    check(tmp_path / "a.tif", palette.T[scaled(GREY, 16)] / 65535)
+
+
+def test_aperios_ycbcr_is_not_taken_for_rgb(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", RGB, photometric="rgb", compression=33003, tile=(64, 64))
+    with pytest.raises(UnreadableFile, match="33003"):
+        read(tmp_path / "a.tif")

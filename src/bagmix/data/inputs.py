@@ -1,5 +1,6 @@
 """The one door for input: `identify` says what the user gave, and the `as_` functions convert it or refuse it."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
@@ -43,7 +44,7 @@ def identify(X: Any) -> tuple[Kind, Storage]:
     """It looks at types and shapes, and at the first item of a sequence that can be read again."""
     if isinstance(X, Bag):
         return Kind.BAG, Storage.MEMORY
-    if isinstance(X, str | os.PathLike | Image.Image):
+    if _is_picture(X):
         return Kind.PICTURE, Storage.MEMORY
     if isinstance(X, Iterator):
         return Kind.SEQUENCE, Storage.ITERATOR
@@ -56,6 +57,15 @@ def identify(X: Any) -> tuple[Kind, Storage]:
     return _kind_of_sequence(next(iter(X), None)), Storage.MEMORY if is_held else Storage.STREAM
 
 
+def _is_picture(item: object) -> bool:
+    """Arrays are left out, since they may also be bags."""
+    return isinstance(item, str | os.PathLike | Image.Image | bytes | bytearray) or _is_open_file(item)
+
+
+def _is_open_file(item: object) -> bool:
+    return callable(getattr(item, "read", None)) and not hasattr(item, "shape")
+
+
 def _storage_of_array(X: object) -> Storage:
     if is_dask_array(X):
         return Storage.DASK
@@ -66,7 +76,7 @@ def _storage_of_array(X: object) -> Storage:
 
 
 def _kind_of_sequence(first: Any) -> Kind:
-    if isinstance(first, str | os.PathLike | Image.Image):
+    if _is_picture(first):
         return Kind.PICTURES
     if isinstance(first, list | tuple) and first:
         return Kind.MATRIX if np.isscalar(first[0]) else Kind.BAGS
@@ -141,11 +151,11 @@ def as_bags(X: Any, width: int | None = None, needs_positions: bool = False) -> 
         raise ValueError(f"expected a sequence of bags, but got {kind.value}. To pass one bag, put it in a list: [bag]")
     if kind is Kind.PICTURES:
         raise ValueError(
-            f"expected bags, but got the path or picture {next(iter(X))}; "
+            f"expected bags, but got the path or picture {next(iter(X))!s:.200}; "
             "a transformer such as DenseSIFT turns those into bags"
         )
     if kind in (Kind.PICTURE, Kind.OTHER):
-        raise ValueError(f"expected a sequence of bags, but got {X!r}")
+        raise ValueError(f"expected a sequence of bags, but got {X!r:.200}")
     items = (item.item if isinstance(item, CheckedBag) else item for item in X)
     return [CheckedBag(item, number, width, needs_positions) for number, item in enumerate(items)]
 
@@ -164,7 +174,23 @@ def as_pictures(X: Any) -> list[object]:
     is_one_colour_picture = kind is Kind.STACK and X.shape[2:] in ((1,), (3,), (4,))
     if kind in (Kind.PICTURE, Kind.MATRIX, Kind.BAG, Kind.OTHER) or is_one_colour_picture:
         raise ValueError("expected a sequence of paths or images. To pass one, put it in a list: [image]")
-    return list(X)
+    return [_rereadable_picture(item) for item in X]
+
+
+def _rereadable_picture(item: Any) -> object:
+    """A lazy bag reads its picture later and often, on any thread, so an open file is replaced by its contents."""
+    if isinstance(item, bytearray) or (isinstance(item, memoryview) and item.ndim == 1):
+        return bytes(item)
+    if not _is_open_file(item):
+        return item
+    if getattr(item, "seekable", lambda: False)():
+        item.seek(0)  # as Pillow does, since a buffer that was just written stands at its end
+    contents = None if isinstance(item, io.TextIOBase) else item.read()
+    if not isinstance(contents, bytes):
+        raise ValueError(
+            f"a picture's file must give bytes, and this {type(item).__name__} does not; open it with 'rb'"
+        )
+    return contents
 
 
 def rereadable(X: Any) -> Any:

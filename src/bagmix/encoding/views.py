@@ -78,7 +78,7 @@ class ViewUnion(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : sequence of paths, arrays or PIL images
+        X : sequence of paths, files, bytes, arrays or PIL images
             The pictures.
         y : array-like of shape (n_samples,), default=None
             The labels, which only `PredictiveHistogram` needs.
@@ -102,7 +102,7 @@ class ViewUnion(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : sequence of paths, arrays or PIL images
+        X : sequence of paths, files, bytes, arrays or PIL images
             The pictures.
         y : array-like of shape (n_samples,), default=None
             The labels, which only `PredictiveHistogram` needs.
@@ -120,7 +120,7 @@ class ViewUnion(TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : sequence of paths, arrays or PIL images
+        X : sequence of paths, files, bytes, arrays or PIL images
             The pictures.
 
         Returns
@@ -298,5 +298,5 @@ def _is_named_view(pair: object) -> bool:
 
 def _has_enough_rows(features: Features, sources: list[object]) -> bool:
     probed = take(sources, np.random.default_rng(0).permutation(len(sources))[:_PROBED_PICTURES])
-    lengths = list(map_bags(len, as_bags(features.transform(probed), None), "Looking at the pictures"))
+    lengths = list(map_bags(len, as_bags(clone(features).fit_transform(probed), None), "Looking at the pictures"))
     return 10 * sum(map(bool, lengths)) >= len(probed) and sum(lengths) * len(sources) >= _FEWEST_ROWS * len(probed)

@@ -1,11 +1,12 @@
 """What the transformers from images to bags share."""
 
 import copy
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import PIL
@@ -15,8 +16,11 @@ from sklearn.utils import Tags
 from bagmix.data.bags import Bag, LazyBag, name_of
 from bagmix.data.inputs import as_pictures
 from bagmix.features.cache import cached_bag
-from bagmix.features.images import read_image
+from bagmix.features.images import deep_extent, may_be_deep, read_image
+from bagmix.features.sample_range import Range, Scale, scale_holding
 from bagmix.runtime.config import current_config
+from bagmix.runtime.parallel import map_groups
+from bagmix.utils import fields
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.outputs import MakesBags
 from bagmix.utils.typing import FilePath, PicturesLike
@@ -24,19 +28,24 @@ from bagmix.utils.validation import check_count
 
 DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
 Picture = TypeVar("Picture")
+_PROBED_HEADERS = 200
 
 
 class Features(MakesBags, BaseEstimator):
-    """Turns each file or image into a lazy bag. There is nothing to fit."""
+    """Turns each file or image into a lazy bag. All that it learns is the scale of 16-bit pictures."""
 
     cache: FilePath | None = None
+    _scale: Scale | None = None
+    _fields: ClassVar = {"sample_range": fields.record(Scale).at("_scale").optional()}
 
     def fit(self, X: PicturesLike | None = None, y: object = None) -> Self:
-        """Check the parameters. Nothing is learnt, so `transform` also works without this.
+        """Fix the scale of 16-bit pictures. `transform` also works without this, and then scales each by itself.
 
         Parameters
         ----------
-        X, y : object, default=None
+        X : sequence of pictures, default=None
+            The training pictures, as for `transform`. Of 8-bit files, only a few headers are read.
+        y : object, default=None
             Ignored.
 
         Returns
@@ -44,14 +53,35 @@ class Features(MakesBags, BaseEstimator):
         self
         """
         self._check_parameters()
+        self.__dict__.pop("_scale", None)
+        if X is not None and self._takes_pictures():
+            self._scale = _measured_scale([seen_by_workers(source) for source in as_pictures(X)])
         return self
+
+    def fit_transform(self, X: Any, y: object = None) -> list[Bag]:
+        """`fit`, then `transform`.
+
+        Parameters
+        ----------
+        X : sequence
+            As for `transform`.
+        y : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        bags : list of Bag
+        """
+        if self._takes_pictures():
+            X = as_pictures(X)  # an iterator or a stream can be read only once
+        return self.fit(X, y).transform(X)
 
     def transform(self, X: PicturesLike) -> list[Bag]:
         """Make a lazy bag for each picture: it is read and described whenever it is used, and not kept.
 
         Parameters
         ----------
-        X : sequence of path-like, PIL.Image.Image or array-like
+        X : sequence of path-like, bytes, binary file, PIL.Image.Image or array-like
             An array has shape (height, width) or (height, width, 1, 3 or 4 channels).
 
         Returns
@@ -61,19 +91,21 @@ class Features(MakesBags, BaseEstimator):
         """
         self._check_parameters()
         snapshot = copy.copy(self)  # later changes of the parameters must not reach these bags
-        snapshot.__dict__.update({name: value.copy() for name, value in vars(self).items() if isinstance(value, list)})
+        for name, value in vars(self).items():
+            if isinstance(value, list | np.ndarray):
+                setattr(snapshot, name, value.copy())
         return [LazyBag(name_of(source), snapshot._load, seen_by_workers(source)) for source in as_pictures(X)]
 
     def _load(self, source: object) -> Bag:
-        if self.cache is None:
+        if self.cache is None or name_of(source) is None:
             return self._describe(source)
-        return cached_bag(Path(self.cache), self._cache_key, self._describe, source)
+        return cached_bag(Path(self.cache), self._cache_key(source), self._describe, source)
 
-    @cached_property
-    def _cache_key(self) -> str:
-        """All that the descriptors depend on, besides the file."""
+    def _cache_key(self, source: object) -> str:
+        """All that the descriptors depend on, besides the file's contents. Models share the entries of 8-bit files."""
         options = {name: np.asarray(value).tolist() for name, value in self.get_params().items() if name != "cache"}
-        return repr((type(self).__name__, options, version("bagmix"), PIL.__version__, self._outside_state()))
+        scale = (self._scale,) if may_be_deep(source) else ()
+        return repr((type(self).__name__, options, scale, _versions(), self._outside_state()))
 
     def _outside_state(self) -> object:
         """What the descriptors depend on that is not a parameter, such as a network's weights."""
@@ -86,12 +118,15 @@ class Features(MakesBags, BaseEstimator):
         raise NotImplementedError
 
     def _read(self, source: object, *, colour: bool, max_side: int | None) -> np.ndarray:
-        """The picture on this model's scale, as `read_image` gives it."""
-        return read_image(source, colour=colour, max_side=max_side)
+        """The picture on this model's scale. A strip is shrunk no further than leaves room for a patch."""
+        return read_image(source, colour=colour, max_side=max_side, min_side=self._patch_side(), scale=self._scale)
 
     def _reads(self, name: str) -> bool:
         """Whether a file found in a folder is of this transformer's kind."""
         return Path(name).suffix.lower() not in DESCRIPTOR_SUFFIXES
+
+    def _takes_pictures(self) -> bool:
+        return self._reads("picture.png")
 
     def _check(self, source: FilePath) -> None:
         """Raises UnreadableFile if the file would give an error or no descriptors, at less cost than describing it."""
@@ -100,7 +135,8 @@ class Features(MakesBags, BaseEstimator):
         height, width = self._read(source, colour=False, max_side=getattr(self, "max_side", 1024)).shape
         if min(height, width) < self._patch_side():
             raise UnreadableFile(
-                source, f"at {width} x {height} pixels it is smaller than one patch, of {self._patch_side()}"
+                source,
+                f"at {width} x {height} pixels it is smaller than one patch, of {self._patch_side()}; enlarge it",
             )
 
     def _patch_side(self) -> int:
@@ -114,6 +150,28 @@ class Features(MakesBags, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
         return tags
+
+
+@cache
+def _versions() -> tuple[str, str]:
+    return version("bagmix"), PIL.__version__
+
+
+def _measured_scale(sources: list[object]) -> Scale:
+    """If a sample has any deep picture then all are measured, since the few bright ones may be a class of their own."""
+    places = np.random.default_rng(0).permutation(len(sources))[:_PROBED_HEADERS]
+    if not any(_extents([sources[place]]) != [None] for place in places):
+        return Scale()
+    extents = map_groups(_extents, sources, "Measuring the pictures' range", most=32)
+    return scale_holding([extent for extent in extents if extent is not None])
+
+
+def _extents(sources: Sequence[object]) -> list[Range | None]:
+    extents: list[Range | None] = [None] * len(sources)
+    for number, source in enumerate(sources):
+        with suppress(ValueError):  # a bad picture is reported when its bag is used
+            extents[number] = deep_extent(source)
+    return extents
 
 
 def check_max_side(max_side: object) -> None:

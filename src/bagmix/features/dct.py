@@ -9,7 +9,6 @@ from scipy.fft import dct
 
 from bagmix.data.bags import Bag
 from bagmix.features.base import Features, check_max_side, grid_positions, with_mirror_image
-from bagmix.features.images import read_image
 from bagmix.runtime.pairwise import inner_products
 from bagmix.utils.validation import check_count
 
@@ -31,7 +30,8 @@ class ColorDCT(Features):
     n_frequencies : int, default=21
         The coefficients kept for each channel, up to 64. A descriptor has `3 * n_frequencies` columns.
     max_side : int, default=None
-        Shrink a picture whose longer side exceeds this. Positions refer to the shrunken picture.
+        Shrink a picture whose longer side exceeds this, but leave a strip as wide as one patch. Positions refer to the
+        shrunken picture.
     root : bool, default=False
         Give x / sqrt(abs(x) + 0.01) for each coefficient x: a signed square root that does not magnify noise.
     skip_gray : bool, default=False
@@ -77,7 +77,7 @@ class ColorDCT(Features):
         return _SIDE
 
     def _describe(self, source: object) -> Bag:
-        image = read_image(source, colour=True, max_side=self.max_side)
+        image = self._read(source, colour=True, max_side=self.max_side)
         if self.skip_gray and _is_gray(image):
             return Bag(np.zeros((0, 3 * self.n_frequencies), np.float32), np.zeros((0, 2)), image.shape[1::-1])
         return with_mirror_image(self._describe_pixels, image) if self.mirror else self._describe_pixels(image)

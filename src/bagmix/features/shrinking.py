@@ -1,4 +1,4 @@
-"""From a picture's samples to opaque float32 pixels, by area averaging."""
+"""Area averaging."""
 
 from collections.abc import Callable
 
@@ -8,23 +8,33 @@ from scipy import sparse
 _STRIP_PIXELS = 1 << 18
 
 
+def working_shape(shape: tuple[int, int], max_side: int | None, min_side: int) -> tuple[int, int]:
+    """The longer side comes down to `max_side`, unless that would take the shorter one below `min_side`."""
+    if max_side is None:
+        return shape
+    factor = max_side / max(shape)
+    if round(min(shape) * factor) < min_side <= min(shape) and min_side > 1:
+        factor = min_side / min(shape)
+    factor = min(1, factor)
+    return max(1, round(shape[0] * factor)), max(1, round(shape[1] * factor))
+
+
 def shrink(
-    rows: Callable[[int, int], np.ndarray], white: int, old_shape: tuple[int, int], shape: tuple[int, int]
+    rows: Callable[[int, int], np.ndarray], unit: float, old_shape: tuple[int, int], shape: tuple[int, int]
 ) -> np.ndarray:
-    """Average the samples that `rows(top, bottom)` gives to an opaque float32 picture, a strip at a time.
+    """Average what `rows(top, bottom)` gives, a strip at a time, to float32 multiples of `unit`.
 
     Sums of integer samples are exact, so a flat region stays flat and turning commutes with shrinking.
     """
     height, width = old_shape
     if shape == old_shape:
-        samples, scale = _on_white(rows(0, height), white)
-        return np.divide(samples, scale, dtype=np.float32)
+        return np.divide(rows(0, height), unit, dtype=np.float32)
 
     down, across = _overlaps(height, shape[0]), _overlaps(width, shape[1])
     step = max(1, _STRIP_PIXELS // width)
     for top in range(0, height, step):
         bottom = min(top + step, height)
-        samples, scale = _on_white(rows(top, bottom), white)
+        samples = rows(top, bottom)
         channels = samples.shape[2]
         if top == 0:
             sums = np.zeros((*shape, channels))
@@ -32,7 +42,7 @@ def shrink(
         lines = down[first:last, top:bottom] @ samples.reshape(bottom - top, -1).astype(np.float64)
         columns = across @ lines.reshape(-1, width, channels).swapaxes(0, 1).reshape(width, -1)
         sums[first:last] += columns.reshape(shape[1], -1, channels).swapaxes(0, 1)
-    sums /= scale * height * width
+    sums /= unit * height * width
     return sums.astype(np.float32)
 
 
@@ -41,12 +51,3 @@ def _overlaps(old: int, new: int) -> sparse.csr_array:
     edges = np.union1d(np.arange(old + 1) * new, np.arange(new + 1) * old)
     starts = edges[:-1]
     return sparse.csr_array((np.diff(edges).astype(float), (starts // old, starts // new)), shape=(new, old))
-
-
-def _on_white(samples: np.ndarray, white: int) -> tuple[np.ndarray, int]:
-    """Opaque samples, and the value among them that is white."""
-    if samples.shape[2] < 4:
-        return samples, white
-    samples = samples.astype(np.float32 if white < 4096 else np.float64)
-    alpha = samples[..., 3:]
-    return samples[..., :3] * alpha + white * (white - alpha), white * white

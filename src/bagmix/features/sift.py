@@ -7,7 +7,6 @@ import numpy as np
 
 from bagmix.data.bags import Bag
 from bagmix.features.base import Features, check_max_side, grid_positions, with_mirror_image
-from bagmix.features.images import read_image
 from bagmix.runtime.machine import kernels
 from bagmix.utils.validation import check_count
 
@@ -29,7 +28,8 @@ class DenseSIFT(Features):
     extra_columns : bool, default=False
         Append 0.1 log(contrast + 1e-4) and 0.1 log(cell size) to the 128 columns.
     max_side : int, default=None
-        Shrink a picture whose longer side exceeds this. Positions refer to the shrunken picture.
+        Shrink a picture whose longer side exceeds this, but leave a strip as wide as one patch. Positions refer to the
+        shrunken picture.
     unsigned : bool, default=False
         Add each orientation to its opposite, so that dark on light looks like light on dark. It leaves 64 of the
         128 columns, at unit length.
@@ -87,7 +87,7 @@ class DenseSIFT(Features):
         return np.resize(np.repeat(4 * np.array(self.cell_sizes), counts), len(bag))
 
     def _describe(self, source: object) -> Bag:
-        image = read_image(source, colour=False, max_side=self.max_side)
+        image = self._read(source, colour=False, max_side=self.max_side)
         return with_mirror_image(self._describe_pixels, image) if self.mirror else self._describe_pixels(image)
 
     def _describe_pixels(self, image: np.ndarray) -> Bag:

@@ -9,8 +9,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bags import Bag, unit_positions
+from bagmix.data.inputs import as_pictures
 from bagmix.features.dct import ColorDCT
-from bagmix.features.images import read_image
 from bagmix.features.sift import DenseSIFT
 from bagmix.generative.bayes import BagBayesClassifier
 from bagmix.mixture.gaussian import GaussianMixture
@@ -48,7 +48,7 @@ def plot_evidence(model: Pipeline, image: object, ax: "Axes | None" = None) -> "
     ----------
     model : Pipeline
         A fitted `gmm`, `agmm` or `agmm-sp`, or a pipeline from pictures to a `GaussianMixture`.
-    image : path-like, PIL.Image.Image or array-like
+    image : path-like, bytes, binary file, PIL.Image.Image or array-like
     ax : matplotlib.axes.Axes, default=None
         Where to draw. By default a new figure is made.
 
@@ -66,11 +66,12 @@ def plot_evidence(model: Pipeline, image: object, ax: "Axes | None" = None) -> "
     'Evidence for upright'
     """
     check_has_evidence(model)
-    bag, last = model[:-1].transform([image])[0].load(), model[-1]
+    (picture,) = as_pictures([image])
+    bag, last = model[:-1].transform([picture])[0].load(), model[-1]
     if not len(bag):
         raise ValueError("the picture is smaller than one patch, so there is nothing to draw")
     ratios, title, scale = _surprise(last, bag) if isinstance(last, GaussianMixture) else _class_evidence(last, bag)
-    pixels = read_image(image, colour=False, max_side=_SHOWN_SIDE)
+    pixels = model[0]._read(picture, colour=False, max_side=_SHOWN_SIDE)
     evidence = _smoothed(unit_positions(bag), ratios, pixels.shape)
     limit = float(np.quantile(np.abs(evidence), 0.99)) or 1.0
     ax = axes_or_new(ax, EVIDENCE_SIZE)

@@ -8,10 +8,12 @@ from PIL import Image
 from sklearn.pipeline import Pipeline
 
 from bagmix.data.blocks import Block
+from bagmix.data.inputs import as_pictures
 from bagmix.encoding.bag_of_words import BagOfWords
 from bagmix.features.dct import ColorDCT
 from bagmix.features.images import read_image
 from bagmix.features.keypoints import KeypointFeatures
+from bagmix.features.profiles import to_8_bits
 from bagmix.features.sift import DenseSIFT
 from bagmix.runtime.progress import progress
 
@@ -29,11 +31,12 @@ def word_mosaics(to_words: Pipeline, pictures: Sequence[object], words: Collecti
     found: dict[int, list[tuple[float, Image.Image]]] = defaultdict(list)
     searched = [pictures[place] for place in np.random.default_rng(0).permutation(len(pictures))[:_SEARCHED_PICTURES]]
     with progress("Finding the words' patches", len(searched)) as advance:
-        for picture in searched:
+        for picture in as_pictures(searched):
             bag = to_words[:-1].transform([picture])[0].load()
             n_rows = len(bag) // (1 + getattr(features, "mirror", False))
             if n_rows:
-                pixels, sides = picture_of(picture, features.max_side), features._patch_sides(bag)
+                pixels = Image.fromarray(to_8_bits(features._read(picture, colour=True, max_side=features.max_side)))
+                sides = features._patch_sides(bag)
                 best, scores = scorer.best_and_scores(Block(bag.descriptors[:n_rows]))
                 order = np.argsort(-scores, kind="stable")
                 for row in order[np.unique(best[order], return_index=True)[1]]:
@@ -49,7 +52,7 @@ def word_mosaics(to_words: Pipeline, pictures: Sequence[object], words: Collecti
 
 def picture_of(source: object, max_side: int | None) -> Image.Image:
     pixels = read_image(source, colour=True, max_side=max_side)
-    return Image.fromarray(np.rint(255 * pixels.clip(0, 1)).astype(np.uint8))
+    return Image.fromarray(to_8_bits(pixels))
 
 
 def _patch(picture: Image.Image, centre: np.ndarray, side: int) -> Image.Image:
