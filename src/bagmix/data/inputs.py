@@ -25,6 +25,7 @@ from bagmix.utils.typing import Counts
 from bagmix.utils.validation import check_weights
 
 _CONVERTED_ONCE = 2**18  # values
+_PICTURE_TYPES = (str, os.PathLike, Image.Image, bytes, bytearray, io.IOBase)  # arrays may also be bags
 
 
 class Kind(Enum):
@@ -44,7 +45,7 @@ def identify(X: Any) -> tuple[Kind, Storage]:
     """It looks at types and shapes, and at the first item of a sequence that can be read again."""
     if isinstance(X, Bag):
         return Kind.BAG, Storage.MEMORY
-    if _is_picture(X):
+    if isinstance(X, _PICTURE_TYPES):
         return Kind.PICTURE, Storage.MEMORY
     if isinstance(X, Iterator):
         return Kind.SEQUENCE, Storage.ITERATOR
@@ -54,15 +55,11 @@ def identify(X: Any) -> tuple[Kind, Storage]:
     if isinstance(X, dict | np.generic) or not (isinstance(X, Iterable) or hasattr(X, "__getitem__")):
         return Kind.OTHER, Storage.MEMORY
     is_held = isinstance(X, list | tuple) or hasattr(X, "__array__")
-    return _kind_of_sequence(next(iter(X), None)), Storage.MEMORY if is_held else Storage.STREAM
-
-
-def _is_picture(item: object) -> bool:
-    """Arrays are left out, since they may also be bags."""
-    return isinstance(item, str | os.PathLike | Image.Image | bytes | bytearray) or _is_open_file(item)
+    return _kind_of_sequence(next(iter(X), ())), Storage.MEMORY if is_held else Storage.STREAM
 
 
 def _is_open_file(item: object) -> bool:
+    """Web frameworks' uploads are of no common class. Some arrays on disk have a `read` too."""
     return callable(getattr(item, "read", None)) and not hasattr(item, "shape")
 
 
@@ -76,11 +73,11 @@ def _storage_of_array(X: object) -> Storage:
 
 
 def _kind_of_sequence(first: Any) -> Kind:
-    if _is_picture(first):
+    if isinstance(first, _PICTURE_TYPES) or _is_open_file(first):
         return Kind.PICTURES
     if isinstance(first, list | tuple) and first:
         return Kind.MATRIX if np.isscalar(first[0]) else Kind.BAGS
-    is_bag = isinstance(first, Bag | CheckedBag) or len(getattr(first, "shape", ())) == 2
+    is_bag = isinstance(first, Bag | CheckedBag | None) or len(getattr(first, "shape", ())) == 2
     return Kind.BAGS if is_bag else Kind.SEQUENCE
 
 
@@ -97,7 +94,7 @@ def as_rows(
         X = X.descriptors
         X = X if len(X) or reset else np.zeros((0, estimator.n_features_in_))
     if storage is Storage.DASK:
-        source = Source(*row_blocks(X), X.shape[1], storage)
+        source = Source(*row_blocks(X), storage)
     elif kind is Kind.BAGS or (kind, storage) == (Kind.MATRIX, Storage.FILE):
         source = stream_of_rows(X if kind is Kind.BAGS else slices_of(X), None if reset else estimator.n_features_in_)
     else:
@@ -120,7 +117,7 @@ def as_counts(estimator: BaseEstimator, X: Any, *, reset: bool) -> Source:
     if isinstance(X, Source):
         source = X
     elif storage is Storage.DASK:
-        source = Source(*row_blocks(X), X.shape[1], storage, checked_counts)
+        source = Source(*row_blocks(X), storage, checked_counts)
     elif kind is Kind.BAGS or (kind is Kind.MATRIX and storage in (Storage.FILE, Storage.MAPPED)):
         source = stream_of_counts(X if kind is Kind.BAGS else slices_of(X))
     else:
