@@ -6,13 +6,13 @@ import numpy as np
 from scipy import sparse
 
 from bagmix.data.blocks import Matrix, non_finite
-from bagmix.utils.arrays import as_float32, check_sparse, without_torch
+from bagmix.utils.arrays import as_float32, check_sparse, check_unmasked, without_torch
 from bagmix.utils.typing import Counts, Floats
 
 
 def checked_counts(matrix: Matrix, first: int = 0) -> Counts:
     """`first` is the number of the first document, for messages."""
-    matrix = without_torch(matrix)
+    matrix = without_torch(check_unmasked(matrix, first))
     counts = check_sparse(matrix) if sparse.issparse(matrix) else sparse.csr_array(as_float32(matrix))
     values = as_float32(counts.data)
     if values.size and not (values.min() >= 0 and values.max() < np.inf):

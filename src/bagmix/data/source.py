@@ -14,7 +14,7 @@ from scipy import sparse
 
 from bagmix.data.blocks import Block, Matrix
 from bagmix.runtime.cluster import computed, delayed_calls, tree_sum
-from bagmix.utils.arrays import as_floats
+from bagmix.utils.arrays import as_floats, check_unmasked
 from bagmix.utils.typing import Floats, Integers
 
 Total = TypeVar("Total")
@@ -37,7 +37,7 @@ def changed_stream(n_rows: int) -> ValueError:
 
 
 def _as_array(part: object, start: int) -> Matrix:
-    return np.asarray(part)
+    return np.asarray(check_unmasked(part, start))
 
 
 @dataclass(eq=False)

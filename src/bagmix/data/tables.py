@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bagmix.data.labels import is_missing
-from bagmix.utils.arrays import check_unmasked
+from bagmix.utils.arrays import check_unmasked, without_dask
 from bagmix.utils.typing import Floats, Labels
 
 
@@ -22,7 +22,7 @@ def bags_from_table(
 
     Parameters
     ----------
-    table : pandas or polars DataFrame, or array-like of shape (n_rows, n_columns)
+    table : pandas, polars or Dask DataFrame, or array-like of shape (n_rows, n_columns)
         A bag's rows need not be next to each other.
     by : str or int
         The column that names each row's bag: its name, or its place from 0. A level of a pandas index will also do.
@@ -43,6 +43,7 @@ def bags_from_table(
     >>> [bag.tolist() for bag in bags], labels.tolist()
     ([[[0.5], [1.5]], [[2.0]]], [1.0, 0.0])
     """
+    table = without_dask(table)
     if levels := [name for name in getattr(getattr(table, "index", None), "names", ()) if name is not None]:
         table = table.reset_index([name for name in levels if name in (by, label) and name not in table.columns])
     names, columns = _columns_of(table)
@@ -83,6 +84,8 @@ def is_row_numbers(place: int, heading: Hashable) -> bool:
 
 def without_group_keys(X: Any) -> Any:
     """A data frame's groups, which iterate as (key, frame), become bags. Anything else goes by as it is."""
+    if type(X).__name__.endswith("GroupBy") and type(X).__module__.startswith("dask"):
+        raise ValueError("a Dask frame's groups cannot be listed; use bags_from_table(frame, by), or compute it first")
     is_listed = isinstance(X, list) and X and isinstance(X[0], tuple) and hasattr(X[0][-1], "columns")
     if not (is_listed or type(X).__name__.endswith("GroupBy")) or not (groups := list(X)):
         return X

@@ -55,14 +55,14 @@ def on_one_thread(work: Callable[..., Result], *arguments: object) -> Result:
         return work(*arguments)
 
 
-def row_blocks(array: Delayed) -> tuple[list[Delayed], list[int]]:
-    """A 2-D Dask array's blocks of whole rows, delayed, and the number of rows in each."""
+def row_blocks(array: Delayed) -> tuple[list[Delayed], list[int], int]:
+    """A 2-D Dask array's blocks of whole rows, delayed; the number of rows in each; and the number of columns."""
     if array.ndim != 2:
         raise ValueError(f"expected a 2-D Dask array, but it has {array.ndim} dimensions")
     if any(size != size for sizes in array.chunks for size in sizes):  # NaN, after a filter
         array = array.copy().compute_chunk_sizes()
     array = array.rechunk({1: -1})
-    return list(array.to_delayed().ravel()), list(array.chunks[0])
+    return list(array.to_delayed().ravel()), list(array.chunks[0]), array.shape[1]
 
 
 def delayed_calls(work: Callable[..., object], arguments: Sequence[tuple[object, ...]]) -> list[Delayed]:

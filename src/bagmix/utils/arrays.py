@@ -1,7 +1,7 @@
 """Conversions of arrays."""
 
 import sys
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -37,11 +37,20 @@ def without_torch(values: Given) -> Given | np.ndarray:
     return (tensor.float() if tensor.is_floating_point() and tensor.element_size() < 4 else tensor).numpy(force=True)
 
 
-def check_unmasked(values: Given) -> Given:
-    """Converting a masked array would bring back the values under its mask."""
+def without_dask(values: Any) -> Any:
+    """A Dask array or frame, computed. Until then its size may be unknown, and its mask cannot be seen."""
+    is_lazy = "dask" in sys.modules and sys.modules["dask"].is_dask_collection(values)
+    return values.compute() if is_lazy else values
+
+
+def check_unmasked(values: Any, first_row: int = 0) -> Any:
+    """Converting a masked array would bring back the values under its mask. `first_row` is for the message."""
+    values = without_dask(values)
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        place = np.argwhere(values.mask)[0]
+        place[:1] += first_row
         raise ValueError(
-            f"the array has masked values, the first at {tuple(np.argwhere(values.mask)[0].tolist())}; "
+            f"the array has masked values, the first at {tuple(place.tolist())}; "
             "drop their rows with numpy.ma.compress_rows, or give them values with its method filled"
         )
     return values
