@@ -16,8 +16,8 @@ class Bag:
 
     Parameters
     ----------
-    descriptors : array-like of shape (n_rows, n_features)
-        A row for each descriptor.
+    descriptors : array-like of shape (n_rows, n_features) or None
+        A row for each descriptor. None, which OpenCV gives for a picture with no keypoints, is an empty bag.
     xy : array-like of shape (n_rows, 2), default=None
         Each descriptor's position in pixels. Pyramids need it.
     image_size : tuple of (width, height), default=None
@@ -45,7 +45,7 @@ class Bag:
     }
 
     def __init__(self, descriptors: Any, xy: Any = None, image_size: tuple[float, float] | None = None) -> None:
-        self._descriptors = _numbers(descriptors, "descriptors")
+        self._descriptors = _numbers(() if descriptors is None else descriptors, "descriptors")
         if self._descriptors.shape == (0,):
             self._descriptors = self._descriptors.reshape(0, 0)
         if self._descriptors.ndim != 2 or (len(self) > 0 and self._descriptors.shape[1] == 0):

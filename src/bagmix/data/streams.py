@@ -54,7 +54,9 @@ def stream_of_counts(stream: Iterable[Any]) -> Source:
     parts = Reread(lambda: (block.descriptors if isinstance(block, Bag) else block for block in stream))
     shapes = [np.shape(part) for part in parts]
     for number, shape in enumerate(shapes):
-        if len(shape) != 2 or shape[1] != shapes[0][1]:
+        if len(shape) != 2:
+            raise ValueError(f"block {number} has shape {shape}, but it must be a matrix of counts")
+        if shape[1] != shapes[0][1]:
             raise ValueError(f"block {number} has shape {shape}, but the first has {shapes[0][1]} words")
     return Source(parts, [shape[0] for shape in shapes], shapes[0][1] if shapes else 0, Storage.STREAM, checked_counts)
 
