@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
@@ -326,3 +327,9 @@ def test_torch_keeps_to_the_threads_and_gets_its_setting_back(build, tmp_path, t
         hook.remove()
         torch.set_num_threads(before)
     assert seen == {each}
+
+
+def test_a_series_of_pictures_keeps_its_index(build, tmp_path):
+    build("vit", VIT)
+    pipeline = bagmix.recipe("vlad", features=tmp_path, components=2).set_output(transform="pandas")
+    assert pipeline.fit_transform(pd.Series([PICTURE, 255 - PICTURE], [7, 3])).index.tolist() == [7, 3]

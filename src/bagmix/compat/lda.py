@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -25,13 +25,14 @@ from bagmix.topics.pseudo_counts import PseudoCounts
 from bagmix.topics.seeding import seed_topics
 from bagmix.topics.topics import CountedTopics, Topics
 from bagmix.utils.fitting import seeded, undone_on_failure
+from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Counts, CountsLike, Floats, Seed
 from bagmix.utils.validation import check_amount, check_choice, check_count
 
 _NOMINAL_LENGTH = 1000  # our sweeps stop on a change for each word of the document, and scikit-learn's on a plain one
 
 
-class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
     """A topic model, with the arguments and attributes of `sklearn.decomposition.LatentDirichletAllocation`.
 
     Examples

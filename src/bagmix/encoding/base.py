@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
@@ -22,12 +22,13 @@ from bagmix.runtime.parallel import map_groups
 from bagmix.utils import fields
 from bagmix.utils.arrays import as_float32, as_floats
 from bagmix.utils.fitting import check_part, fresh_copy, seeded, unwrapped
+from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import BagsLike, Floats, Labels, Seed
 
 Encode: TypeAlias = Callable[[Sequence[CheckedBag]], Iterable[Floats]]
 
 
-class BagEncoder(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
+class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
     """Wraps one model, held by the parameter that `_wraps` names and, once fitted, by that name with an underscore."""
 
     _takes_bags = True
@@ -113,6 +114,10 @@ class BagEncoder(TransformerMixin, BaseEstimator, metaclass=ABCMeta):
         ndarray of shape (n_bags, n_features_out)
             A float32 vector for each bag.
         """
+        return self._vectors(X)
+
+    def _vectors(self, X: BagsLike) -> Floats:
+        """For an estimator that holds this one, and needs an array whatever output the user has asked for."""
         self._check_parameters()
         model, length = self._model(), self._n_features_out
         bags = as_bags(X, model.n_features_in_ - 2 * bool(self.positions), self.positions or self.levels > 1)

@@ -4,7 +4,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import CheckedBag, map_bags, sample_rows, whole_bag
@@ -20,7 +20,8 @@ from bagmix.runtime.machine import one_blas_thread
 from bagmix.runtime.pairwise import inner_products
 from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded, undone_on_failure
-from bagmix.utils.typing import BagsLike, Floats, Integers, Seed
+from bagmix.utils.outputs import KeepsIndex
+from bagmix.utils.typing import BagsLike, Floats, Integers, Labels, Seed
 
 _MIXTURE_SIZES = 1, 2, 4
 _MOST_LANDMARKS = 512  # bags
@@ -32,7 +33,7 @@ _MOST_COMPONENTS = 256
 _BAGS_TOGETHER = 64
 
 
-class SmallBagKernels(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class SmallBagKernels(KeepsIndex, BaseEstimator):
     """Vectors whose inner product is the sum of three kernels on standardised bags, which count equally.
 
     1. Fisher vectors under mixtures of 1, 2 and 4 components, which describe a bag's mean and spread.
@@ -93,7 +94,7 @@ class SmallBagKernels(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         """Its vectors are scaled to have this variance in all."""
         mixture = GaussianMixture(size, variance_floor=0.01)
         self.encoders_.append(FisherVector(mixture, weight_terms=True, random_state=draw_seed(rng)).fit(bags))
-        own = self.encoders_[-1].transform(bags[:_MOST_LANDMARKS]).var(axis=0).sum()
+        own = self.encoders_[-1]._vectors(bags[:_MOST_LANDMARKS]).var(axis=0).sum()
         self.encoder_scales_ = np.append(self.encoder_scales_, np.sqrt(variance / max(own, 1e-6)))
 
     def _weigh_last_encoder(self, bags: list[Floats], codes: Integers) -> None:
@@ -113,10 +114,13 @@ class SmallBagKernels(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
                 vectors[span] = np.hstack(self._parts(self._standardised(given[span])))
         return vectors
 
+    def get_feature_names_out(self, input_features: object = None) -> Labels:
+        """The input is one column of bags, whose name says nothing about the descriptors' columns."""
+        check_is_fitted(self)
+        return np.array([f"smallbagkernels{column}" for column in range(self._n_features_out)], object)
+
     def _parts(self, bags: list[Floats]) -> list[Floats]:
-        fisher = (
-            scale * each.transform(bags) for scale, each in zip(self.encoder_scales_, self.encoders_, strict=True)
-        )
+        fisher = (scale * each._vectors(bags) for scale, each in zip(self.encoder_scales_, self.encoders_, strict=True))
         kernels = np.einsum("k,kab->ab", self.kernel_scales_, self._kernels(bags))
         return [*fisher, inner_products(kernels, self.projection_)]
 

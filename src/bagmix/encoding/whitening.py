@@ -3,7 +3,7 @@
 from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -12,13 +12,14 @@ from bagmix.runtime.machine import one_blas_thread
 from bagmix.runtime.pairwise import inner_products
 from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded
+from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Floats, RowsLike, Seed
 from bagmix.utils.validation import check_count
 
 _LEAST_VARIANCE = 1e-4  # of the first axis's. Repeated training pictures leave axes with none
 
 
-class WhitenedPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class WhitenedPCA(ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
     """Projects vectors on their principal axes, whitens them half way, and scales them to unit length.
 
     Whitening stops words that occur together from being counted many times (Jégou and Chum, 2012). Dividing by the

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin
 from sklearn.utils import Tags
 
 from bagmix.data.blocks import Block
@@ -18,6 +18,7 @@ from bagmix.mixture.truncation import MOST_UNTRUNCATED
 from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
 from bagmix.utils.fitting import require_fitted, warn_unconverged
+from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.sklearn_names import translating
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 
@@ -25,7 +26,7 @@ from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 @translating(
     n_components="n_clusters", algorithm=None, copy_x=None, batch_size=None, max_no_improvement=None, init_size=None
 )
-class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, MixtureEstimator[Centres]):
+class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureEstimator[Centres]):
     """K-means clustering.
 
     Parameters

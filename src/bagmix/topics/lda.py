@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -34,6 +34,7 @@ from bagmix.topics.topics import CountedTopics, Topics
 from bagmix.topics.words import HasTopics, coherence, most_probable
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
+from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.sklearn_names import translating
 from bagmix.utils.typing import Counts, CountsLike, Floats, Seed
 from bagmix.utils.validation import check_choice, check_count
@@ -50,7 +51,7 @@ from bagmix.utils.validation import check_choice, check_count
     n_jobs="bagmix.config_context(threads=...)",
     **dict.fromkeys(["learning_decay", "learning_offset", "batch_size", "evaluate_every", "total_samples"]),
 )
-class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
     """Latent Dirichlet allocation, fitted by variational EM. Counts are dense or sparse, a row a document.
 
     Parameters
