@@ -46,9 +46,9 @@ def _why_unidentified(file: BinaryIO) -> str:
     return "not a picture, or damaged, or in a format that cannot be decoded" if head else "the file is empty"
 
 
-def has_16_bits(image: ImageFile.ImageFile, file: BinaryIO) -> bool:
-    """Whether this is a PNG, or a colour PPM or JPEG 2000, of 16 bits. Pillow keeps only the upper 8 of a colour."""
-    if image.format == "PNG":
+def loses_bits(image: ImageFile.ImageFile, file: BinaryIO) -> bool:
+    """Whether Pillow would keep only the upper 8 bits of 16, as it does of all but plain grey."""
+    if image.format == "PNG" and image.mode in ("RGB", "RGBA"):
         return ";16" in str(image.tile[0].args)
     if image.format == "PPM":
         return image.tile[0].codec_name == "ppm" and image.tile[0].args == ("RGB", 65535)
@@ -62,7 +62,7 @@ def has_16_bits(image: ImageFile.ImageFile, file: BinaryIO) -> bool:
 def samples_of_file(image: ImageFile.ImageFile, file: BinaryIO) -> Samples:
     # Pillow also misses the transparent colour of a PNG of 2 or 4 bits.
     has_grey_key = image.format == "PNG" and image.mode == "L" and image.has_transparency_data
-    if not (has_grey_key or has_16_bits(image, file)):
+    if not (has_grey_key or loses_bits(image, file)):
         return samples_of_image(image)
     if image.format == "PPM":
         file.seek(image.tile[0].offset)
@@ -93,7 +93,8 @@ def samples_of_image(image: Image.Image) -> Samples:
         strip = image if bottom - top == image.height else image.crop((0, top, image.width, bottom))
         return np.atleast_3d(np.asarray(_grey_or_rgb(strip)))
 
-    return _with_metadata(Samples(rows, (image.height, image.width), Range(0, 255), opaque=255), image)
+    samples = Samples(rows, (image.height, image.width), Range(0, 255), image.has_transparency_data, opaque=255)
+    return _with_metadata(samples, image)
 
 
 def _grey_or_rgb(image: Image.Image) -> Image.Image:

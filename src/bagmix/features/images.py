@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from bagmix.data.bags import Bag, name_of
-from bagmix.features.formats import has_16_bits, open_image, samples_of_file, samples_of_image
+from bagmix.features.formats import loses_bits, open_image, samples_of_file, samples_of_image
 from bagmix.features.held_setting import HeldSetting
 from bagmix.features.rendering import render
 from bagmix.features.sample_range import Range, Scale, extent_of, is_deep_type
@@ -70,7 +70,7 @@ def may_be_deep(source: object) -> bool:
         if _is_tiff(file):
             return tiff_is_deep(file)
         image = open_image(file)
-        return may_be_deep(image) or has_16_bits(image, file)
+        return may_be_deep(image) or loses_bits(image, file)
 
 
 def deep_extent(source: object) -> Range | None:

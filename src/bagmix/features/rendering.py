@@ -24,7 +24,7 @@ def _premultiplied(samples: Samples, shape: tuple[int, int], scale: Scale | None
     black, white = samples.range or deep_range(colours_and_alpha(samples.whole())[0], scale)
     span = white - black
     opaque = 1.0
-    if colours_and_alpha(samples.rows(0, 1))[1] is not None:
+    if samples.has_alpha:
         opaque = samples.opaque or range_holding(0, int(samples.whole().max())).white
 
     def rows(top: int, bottom: int) -> np.ndarray:

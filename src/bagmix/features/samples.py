@@ -20,6 +20,7 @@ class Samples:
     rows: Callable[[int, int], np.ndarray]
     shape: tuple[int, int]
     range: Range | None  # None if the samples are deep
+    has_alpha: bool = False
     opaque: float | None = None  # the alpha that hides the ground. None if its depth, too, is left open
     is_premultiplied: bool = False
     is_negative: bool = False
@@ -33,7 +34,8 @@ class Samples:
         known = range_of_array(colours)
         with_alpha = known if alpha is None else range_of_array(array)
         opaque = None if with_alpha is None else with_alpha.white
-        return cls(lambda top, bottom: array[top:bottom], (array.shape[0], array.shape[1]), known, opaque)
+        shape = (array.shape[0], array.shape[1])
+        return cls(lambda top, bottom: array[top:bottom], shape, known, alpha is not None, opaque)
 
     def whole(self) -> np.ndarray:
         return self.rows(0, self.shape[0])

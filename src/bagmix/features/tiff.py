@@ -101,7 +101,9 @@ def _from_intensities(page: TiffPage) -> Samples:
     elif stored.dtype.kind in "iu" and isinstance(bits, int):
         known = None if _is_deep(page) else range_of_depth(bits, signed=stored.dtype.kind == "i")
         shape = (page.imagelength, page.imagewidth)
-        samples = Samples(lambda top, bottom: stored[top:bottom], shape, known, known.white if known else None)
+        samples = Samples(
+            lambda top, bottom: stored[top:bottom], shape, known, has_alpha, known.white if known else None
+        )
     else:
         raise ValueError(f"its samples, {stored.dtype} of {bits} bits, are a format that cannot be decoded")
     is_negative = page.photometric == PHOTOMETRIC.MINISWHITE
