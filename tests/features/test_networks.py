@@ -16,6 +16,7 @@ from PIL import Image
 from sklearn.frozen import FrozenEstimator
 
 import bagmix
+from bagmix.cli import app
 from bagmix.features.token_layout import measure_layout
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
@@ -333,3 +334,14 @@ def test_a_series_of_pictures_keeps_its_index(build, tmp_path):
     build("vit", VIT)
     pipeline = bagmix.recipe("vlad", features=tmp_path, components=2).set_output(transform="pandas")
     assert pipeline.fit_transform(pd.Series([PICTURE, 255 - PICTURE], [7, 3])).index.tolist() == [7, 3]
+
+
+def test_the_command_line_pins_the_network(build, tmp_path):
+    build("vit", VIT)
+    (pictures := tmp_path / "pictures").mkdir()
+    Image.fromarray(PICTURE).save(pictures / "a.png")
+    arguments = "train", pictures, "--features", tmp_path, "--method", "vlad", "-o", tmp_path / "saved"
+    assert not app(list(map(str, arguments)), standalone_mode=False)
+    build("vit", VIT, seed=1)
+    with pytest.raises(ValueError, match="not the one that this model was trained with"):
+        bagmix.load(tmp_path / "saved").transform([PICTURE])
