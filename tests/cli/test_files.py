@@ -131,3 +131,16 @@ def test_bad_model_files(trained):
                 archive.writestr(member, contents)
     for name, cause in {"cut": "truncated", "newer": "format 99", "unknown": "Popen", "huge": "claims"}.items():
         assert cause in trained.refusal("predict", name, "pictures").partition(f"{name}: ")[2]
+
+
+def test_the_commands_fix_the_scale_of_deep_pictures_in_training(cli):
+    """The classes differ only in brightness, by the sixteen that a depth guessed for each picture would undo."""
+    rng = np.random.default_rng(0)
+    for label, top in {"dim": 4000, "bright": 64000}.items():
+        Path("deep", label).mkdir(parents=True)
+        for number in range(6):
+            Image.fromarray(rng.integers(top, size=(48, 48), dtype=np.uint16)).save(f"deep/{label}/{number}.png")
+    method = ("--method", "gmm", "--components", 2, "--features", "dct")
+    assert json.loads(cli("evaluate", "deep", *method, "--json").out)["accuracy"] == 1
+    cli("train", "deep", *method, "-o", "model")
+    assert [row["label"] for row in cli("predict", "model", "deep").rows] == ["bright"] * 6 + ["dim"] * 6

@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -17,6 +18,18 @@ ENCODE = ("encode", "model", "bags", "--threads", 1, "-o")
 WAITS_WHILE_SAVING = "import os; os.fsync = lambda _: input('saving\\n'); from bagmix.cli import main; main()"
 
 
+@contextmanager
+def killed_soon(process):
+    """At the block's end, or after five minutes, which ends any wait for its output."""
+    timer = threading.Timer(300, process.kill)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        process.kill()
+
+
 def test_a_second_run_is_refused_until_the_first_dies(cli):
     cli(*TRAIN, "model")
     link = "OUT" if sys.platform == "win32" else "link"  # another name for the same file
@@ -24,12 +37,11 @@ def test_a_second_run_is_refused_until_the_first_dies(cli):
         os.symlink("out", link)
     command = [sys.executable, "-c", WAITS_WHILE_SAVING, *map(str, ENCODE), "out"]
     before = set(os.listdir())
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first, killed_soon(first):
         assert first.stdout.readline().strip() == b"saving"
         for words in ((*ENCODE, "out", "--resume"), (*TRAIN, "out"), (*ENCODE, link), (*ENCODE, "out.npy")):
             assert "another run is writing" in cli.refusal(*words)
         assert Path("out.checkpoint").exists()
-        first.kill()
     cli(*ENCODE, "out", "--resume")
     assert set(os.listdir()) - before == {"out", "out.paths.csv"}
 

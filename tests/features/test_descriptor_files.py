@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -143,6 +145,8 @@ def test_tridents_attributes_give_the_slides_frame(tmp_path):
     assert read(tmp_path / "slide.h5").image_size == (90_000, 60_000)
     save(DescriptorFiles(), tmp_path / "model")
     assert load(tmp_path / "model").transform([tmp_path / "slide.h5"])[0].image_size == (90_000, 60_000)
+    released = load(Path(__file__).parents[1] / "io" / "format_versions" / "2-descriptor-files.bagmix")
+    assert released.transform([tmp_path / "slide.h5"])[0].image_size != (90_000, 60_000)  # as it was trained
     with h5py.File(tmp_path / "slide.h5", "a") as file:
         file["image_size"] = [50_000, 70_000]
     assert read(tmp_path / "slide.h5").image_size == (50_000, 70_000)

@@ -131,3 +131,9 @@ def test_an_edited_field_is_named(version, field, value, named, tmp_path):
     assert n_edits
     with pytest.raises(ValueError, match=f"field .*{named}"):
         bagmix.load(tmp_path / "edited")
+
+
+def test_a_model_of_format_1_takes_16_bits_at_their_face_value():
+    model = bagmix.load(FILES / "1.bagmix")["methods"]["agmm"][0]
+    dim = np.random.default_rng(0).integers(4000, size=(48, 48), dtype=np.uint16)
+    assert_allclose(model.decision_function([dim]), model.decision_function([dim / 65535]), rtol=1e-4)

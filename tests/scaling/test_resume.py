@@ -76,7 +76,8 @@ def test_a_run_stopped_after_every_write_repeats_no_pass(method, command, pictur
 
 def test_a_killed_run_goes_on(command, pictures, tmp_path):
     train = ["train", pictures, "--components", "4", "-o"]
-    killed = subprocess.run([sys.executable, "-c", KILLED_AT_THE_THIRD_WRITE, *train, tmp_path / "resumed"])
+    dying = [sys.executable, "-c", KILLED_AT_THE_THIRD_WRITE, *train, tmp_path / "resumed"]
+    killed = subprocess.run(dying, timeout=300)
     assert abs(killed.returncode) == 9
     assert list((tmp_path / "resumed.checkpoint").glob("fit-*")) and not (tmp_path / "resumed").exists()
     command(*train, tmp_path / "resumed", "--resume")

@@ -122,8 +122,9 @@ def fit_in_steps(pipeline: Pipeline, examples: Examples, words: list[str] | None
         if isinstance(step, CountVectorizer):
             items, words = step.fit_transform(items), step.get_feature_names_out().tolist()
         else:
-            if name != "features":
-                step = checkpointed(f"fit-{name}", partial(step.fit, items, examples.labels))
+            fit = partial(step.fit, items, examples.labels)
+            # A checkpoint would not keep the cache's folder, and the pictures' scale is quick to measure again.
+            step = fit() if name == "features" else checkpointed(f"fit-{name}", fit)
             if words is not None and isinstance(step, HasTopics):
                 vars(step)["vocabulary_"] = np.array(words, object)
             if number < len(pipeline):

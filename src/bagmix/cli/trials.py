@@ -76,9 +76,10 @@ def _inseparable(examples: Examples) -> np.ndarray | None:
 
 def run_trials(pipeline_for: Callable[[Examples], Pipeline], examples: Examples, sides: Sides) -> list[Outcome]:
     assert examples.labels is not None
-    pipeline, items = pipeline_for(examples.subset(sides[0][0])), examples.items
+    first_training_set = examples.subset(sides[0][0])
+    pipeline, items = pipeline_for(first_training_set), examples.items
     if isinstance(pipeline[0], Features):  # the same lazy bags serve every split, so a network runs once an image
-        pipeline, items = pipeline[1:], pipeline[0].transform(items)
+        pipeline, items = pipeline[1:], pipeline[0].fit(first_training_set.items).transform(items)
     outcomes = []
     with progress("Splits", len(sides)) as advance:
         for train, test in sides:

@@ -26,6 +26,7 @@ _FIELDS = {
 }
 # Private classes, whose attributes are now the fields of a record under the same names.
 _RECORDS = ("Parameters", "CellStatistics", "MatrixVectors", "TopicVectors")
+_READERS_OF_PICTURES = ("DenseSIFT", "ColorDCT", "KeypointFeatures", "DeepPatches")
 
 
 def object_from(name: str, attributes: dict[str, object]) -> object:
@@ -43,4 +44,6 @@ def object_from(name: str, attributes: dict[str, object]) -> object:
         field = _FIELDS.get(key, key[:-1] if key.endswith("_") else None)
         if field in fields.declared(cls):
             fitted[str(field)] = attributes.pop(key)
+    if name in _READERS_OF_PICTURES:  # which took 16-bit samples at their face value
+        fitted["sample_range"] = {"black": 0, "white": 65535}
     return put_together(Stored(name, parameters, fitted, attributes))

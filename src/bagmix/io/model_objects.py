@@ -70,6 +70,8 @@ def put_together(stored: Stored) -> object:
                 raise ValueError(f"the attribute {name!r} would shadow a part of the class")
         for name in sklearn_steps.OUTPUT_SETTINGS & stored.extra.keys():
             fields.require(stored.extra[name] in _OUTPUTS, f"the attribute {name} is not a setting of set_output")
+        for field in declared:  # a field that the file lacks stays absent, whatever the constructor set
+            vars(instance).pop(str(field.attribute), None)
         vars(instance).update(stored.extra)
         if not isinstance(instance, BaseEstimator):
             return fields.load(instance, stored.fitted)
