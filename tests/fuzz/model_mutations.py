@@ -164,7 +164,9 @@ def fitted_steps():
 
     wrappers = ("Pipeline", "FeatureUnion", "FrozenEstimator", "OneVsRestClassifier", "LabelBinarizer")
     plain = [
-        (step(name), texts if "Vectorizer" in name else rows) for name in sklearn_steps.STEPS if name not in wrappers
+        (step(name), texts if name.endswith(("Vectorizer", "Counter")) else rows)
+        for name in sklearn_steps.STEPS
+        if name not in wrappers
     ]
     union = make_union(step("PCA", 2, whiten=True), step("FunctionTransformer", np.sqrt))
     others = [

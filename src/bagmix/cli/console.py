@@ -5,6 +5,7 @@ import errno
 import io
 import os
 import sys
+from collections.abc import Callable
 
 from bagmix.utils.printable import printable
 
@@ -23,8 +24,9 @@ def set_encodings() -> None:
 
 def _as_bytes_or_escape(fault: UnicodeError) -> tuple[str | bytes, int]:
     """A file's name that is not valid text goes out as it came in. A letter that the locale lacks is spelt out."""
+    handler: Callable[[UnicodeError], tuple[str | bytes, int]] = codecs.lookup_error(sys.getfilesystemencodeerrors())
     try:
-        return codecs.lookup_error(sys.getfilesystemencodeerrors())(fault)
+        return handler(fault)
     except UnicodeError:
         return codecs.backslashreplace_errors(fault)
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,6 +22,7 @@ from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.pairwise import inner_products
 from bagmix.utils import fields
+from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Floats, Integers, Labels, PicturesLike
 from bagmix.utils.validation import check_amount
 
@@ -31,7 +32,7 @@ _ENCODED_TOGETHER = 256
 _TUNING_PICTURES = 600
 
 
-class ViewUnion(TransformerMixin, BaseEstimator):
+class ViewUnion(KeepsIndex, BaseEstimator):
     """Encodes each picture by several pipelines, and joins their vectors end to end.
 
     Unlike scikit-learn's `FeatureUnion`, it holds the vectors only once, and it leaves out a view that the training
@@ -139,7 +140,7 @@ class ViewUnion(TransformerMixin, BaseEstimator):
             first = 0
             for bags in chunks(view[:-1].transform(sources), _ENCODED_TOGETHER) if kept.any() else ():
                 with checkpoint_scope(f"view-{name}-from-{first}"):
-                    vectors = view[-1].transform(bags)
+                    vectors = view[-1]._vectors(bags)
                 np.multiply(vectors if kept.all() else vectors[:, kept], scale, out=columns[first : first + len(bags)])
                 first += len(bags)
         return result
@@ -182,7 +183,8 @@ class ViewUnion(TransformerMixin, BaseEstimator):
         grams, sizes = [], []
         for name, view in self.views_:
             with checkpoint_scope(f"view-{name}"):
-                vectors, levels = view.transform(take(sources, chosen)), _levels_of_columns(view[-1])
+                vectors = view[-1]._vectors(view[:-1].transform(take(sources, chosen)))
+            levels = _levels_of_columns(view[-1])
             for level in range(view[-1].levels):
                 gram = inner_products(part := vectors[:, levels == level], part)
                 sizes.append(float(gram.diagonal().max()) or 1.0)

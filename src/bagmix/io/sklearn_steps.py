@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import LabelBinarizer, Normalizer, StandardScaler
 
+from bagmix.encoding.word_counter import WordCounter
 from bagmix.utils import fields
 from bagmix.utils.fields import Field, array, count, flag, labels, number, require
 
@@ -50,7 +51,7 @@ _LIBSVM = {
 _TABLE: dict[tuple[str, str], dict[str, Field]] = {
     ("pipeline", "Pipeline FeatureUnion"): {},
     ("frozen", "FrozenEstimator"): {},
-    ("feature_extraction.text", "CountVectorizer TfidfVectorizer"): _WORDS,
+    ("feature_extraction.text", "CountVectorizer TfidfVectorizer WordCounter"): _WORDS,
     ("feature_extraction.text", "TfidfTransformer"): {**_INPUT, "idf_": _COLUMN.optional()},
     ("feature_selection", "VarianceThreshold"): {**_INPUT, "variances_": _COLUMN},
     ("kernel_approximation", "AdditiveChi2Sampler"): _INPUT,
@@ -145,6 +146,8 @@ OUTPUT_SETTINGS = vars(Normalizer().set_output(transform="default")).keys() - va
 
 
 def class_named(name: str) -> type | None:
+    if name == "WordCounter":  # our subclass, which has the same parameters and fields
+        return WordCounter
     return getattr(import_module(f"sklearn.{STEPS[name][0]}"), name) if name in STEPS else None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sklearn.feature_extraction.text import CountVectorizer
+from bagmix.encoding.word_counter import WordCounter
 
 _FEW_TEXTS = 10  # among fewer, no word can be called rare or common
 _TEXTS_FOR_EACH_REPEAT = 200
@@ -10,7 +10,7 @@ _TEXTS_FOR_EACH_REPEAT = 200
 
 def word_counter(
     n_texts: int | None, min_df: float | None, max_df: float | None, stop_words: str | Sequence[str] | None
-) -> CountVectorizer:
+) -> WordCounter:
     """By default a word must be in two to five texts, the more the more there are, and in at most half of them."""
     is_few = n_texts is not None and n_texts < _FEW_TEXTS
     if min_df is None:
@@ -23,7 +23,7 @@ def word_counter(
         stop_words = None if stop_words == "none" else stop_words or "english"
     else:
         stop_words = sorted({word.lower() for word in stop_words})
-    return CountVectorizer(
+    return WordCounter(
         min_df=int(min_df) if min_df >= 1 else min_df,
         max_df=int(max_df) if max_df > 1 else float(max_df),
         stop_words=stop_words,
