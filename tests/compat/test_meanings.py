@@ -131,26 +131,6 @@ def test_lda_stops_once_the_perplexity_settles():
     assert compat.LatentDirichletAllocation(4, max_iter=99, evaluate_every=2, random_state=0).fit(COUNTS).n_iter_ < 20
 
 
-@pytest.mark.parametrize(
-    ("cls", "theirs"),
-    list(
-        zip(
-            [bagmix.GaussianMixture, bagmix.BayesianGaussianMixture, bagmix.KMeans, bagmix.LDA],
-            dict(PAIRS).values(),
-            strict=True,
-        )
-    ),
-)
-def test_our_own_classes_explain_scikit_learns_arguments(cls, theirs):
-    foreign = theirs().get_params().keys() - cls().get_params().keys()
-    assert foreign
-    for name in foreign:
-        with pytest.raises(TypeError, match=rf"{name} is an argument of scikit-learn's.*bagmix\.compat"):
-            cls(**{name: 1})
-        with pytest.raises(ValueError, match=r"bagmix\.compat"):
-            cls().set_params(**{name: 1})
-
-
 @pytest.mark.parametrize("options", [{"n_init": "auto"}, {"init": "random"}])
 def test_our_k_means_explains_scikit_learns_values(options):
     with pytest.raises(ValueError, match=r"bagmix\.compat"):

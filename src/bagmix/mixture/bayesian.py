@@ -19,7 +19,6 @@ from bagmix.mixture.starts import seeded_gaussians
 from bagmix.mixture.variational import Posterior, Prior
 from bagmix.utils import fields
 from bagmix.utils.fitting import require_fitted, warn_unconverged
-from bagmix.utils.sklearn_names import translating
 from bagmix.utils.typing import Floats, RowsLike, Seed
 from bagmix.utils.validation import check_amount, check_choice
 
@@ -28,7 +27,6 @@ _EACH = fields.array("components", lowest=1e-300)
 _STICKS = fields.array("two", "components", lowest=1e-300)
 
 
-@translating(reg_covar="variance_floor", init_params=None, verbose_interval=None)
 class BayesianGaussianMixture(DensityEstimator):
     """A mixture of Gaussians with priors, fitted by variational Bayes. Components that are not needed fade away.
 

@@ -24,14 +24,12 @@ from bagmix.mixture.starts import completed, seeded_gaussians
 from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils.fitting import warn_unconverged
-from bagmix.utils.sklearn_names import translating
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
 from bagmix.utils.validation import check_count
 
 _CHEAP_PASS = 2**28  # rows times components times columns
 
 
-@translating(reg_covar="variance_floor", precisions_init="variances_init", init_params=None, verbose_interval=None)
 class GaussianMixture(LikelihoodEstimator):
     """A mixture of Gaussians, fitted by EM. Its covariances are diagonal by default.
 

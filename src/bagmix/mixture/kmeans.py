@@ -19,13 +19,9 @@ from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
 from bagmix.utils.fitting import require_fitted, warn_unconverged
 from bagmix.utils.outputs import KeepsIndex
-from bagmix.utils.sklearn_names import translating
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 
 
-@translating(
-    n_components="n_clusters", algorithm=None, copy_x=None, batch_size=None, max_no_improvement=None, init_size=None
-)
 class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureEstimator[Centres]):
     """K-means clustering.
 

@@ -35,22 +35,10 @@ from bagmix.topics.words import HasTopics, coherence, most_probable
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
 from bagmix.utils.outputs import KeepsIndex
-from bagmix.utils.sklearn_names import translating
 from bagmix.utils.typing import Counts, CountsLike, Floats, Seed
 from bagmix.utils.validation import check_choice, check_count
 
 
-@translating(
-    n_components="n_topics",
-    doc_topic_prior="alpha",
-    topic_word_prior="smoothing",
-    learning_method="the method partial_fit",
-    max_doc_update_iter="max_sweeps",
-    mean_change_tol="sweep_tol",
-    perp_tol="tol",
-    n_jobs="bagmix.config_context(threads=...)",
-    **dict.fromkeys(["learning_decay", "learning_offset", "batch_size", "evaluate_every", "total_samples"]),
-)
 class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
     """Latent Dirichlet allocation, fitted by variational EM. Counts are dense or sparse, a row a document.
 
