@@ -50,7 +50,7 @@ def test_the_network_runs_once_an_image(folder, monkeypatch, tmp_path):
 
     (lazy,) = pipeline[0].transform(IMAGES[:1])
     with ThreadPoolExecutor(3) as pool:
-        loaded = list(pool.map(lambda each: each.load(), [lazy, lazy, pickle.loads(pickle.dumps(lazy))]))
+        loaded = list(pool.map(lambda each: each.load(), [lazy, lazy, pickle.loads(pickle.dumps(lazy))], timeout=180))
     assert len(runs) == 3
     np.testing.assert_array_equal(pipeline[1:].transform(loaded), vectors[[0, 0, 0]])
 
@@ -66,7 +66,7 @@ sys.modules["torchvision"] = None
 import bagmix
 numpy.save(sys.argv[2], bagmix.DeepPatches(pathlib.Path({folder!r})).transform(sys.argv[1:2])[0].descriptors)
 """
-    subprocess.run([sys.executable, "-c", script, tmp_path / "a.png", tmp_path / "a.npy"], check=True)
+    subprocess.run([sys.executable, "-c", script, tmp_path / "a.png", tmp_path / "a.npy"], check=True, timeout=180)
     np.testing.assert_allclose(np.load(tmp_path / "a.npy"), bag.descriptors, atol=1e-3)
 
 
@@ -93,4 +93,4 @@ repr(features), sklearn.utils.estimator_html_repr(features), inspect.getmembers(
 bagmix.DeepPatches().transform(["a.png"])
 assert not {"torch", "transformers", "huggingface_hub"} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-c", script], check=True)
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=180)

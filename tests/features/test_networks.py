@@ -323,7 +323,7 @@ def test_torch_keeps_to_the_threads_and_gets_its_setting_back(build, tmp_path, t
                 bagmix.DeepPatches(tmp_path).transform([PICTURE] * n_pictures)
             )
         with ThreadPoolExecutor(1) as new_thread:
-            assert torch.get_num_threads() == new_thread.submit(torch.get_num_threads).result() == 3
+            assert torch.get_num_threads() == new_thread.submit(torch.get_num_threads).result(timeout=180) == 3
     finally:
         hook.remove()
         torch.set_num_threads(before)
