@@ -101,6 +101,17 @@ def test_no_run_replaces_what_it_reads(cli):
     assert snapshot() == before
 
 
+@pytest.mark.parametrize(("first", "second"), [("out.npy", "out"), ("out", "out.npy")])
+def test_another_arrays_list_of_paths_is_kept(cli, first, second):
+    cli(*NEEDS["encoder"].split())
+    cli("encode", "encoder", "bags", "-o", first)
+    before = snapshot()
+    assert "out.paths.csv: the output would replace" in cli.refusal("encode", "encoder", "bags/a", "-o", second)
+    assert snapshot() == before
+    os.remove(first)
+    cli("encode", "encoder", "bags/a", "-o", second)
+
+
 def test_an_output_inside_the_data_is_not_read_by_the_next_run(cli):
     cli(*NEEDS["encoder"].split())
     for _ in range(2):
@@ -137,6 +148,13 @@ def test_another_tools_checkpoint_is_left_alone(cli, marker, resume):
         Path("encoder.checkpoint/run.json").write_text(marker)
     before = snapshot()
     assert "this is something else" in cli.refusal(*NEEDS["encoder"].split(), *resume)
+    assert snapshot() == before
+
+
+def test_a_file_with_the_checkpoints_name_is_left_alone(cli):
+    Path("encoder.checkpoint").write_text("theirs")
+    before = snapshot()
+    assert "this is something else" in cli.refusal(*NEEDS["encoder"].split())
     assert snapshot() == before
 
 

@@ -34,8 +34,7 @@ class Checkpoint:
         self._identity = json.loads(json.dumps({_VERSION: version("bagmix"), **identity}, default=str))
         stored = self._stored_identity()
         self.found = stored is not None
-        # A folder with no marker is ours only if a run was killed as it wrote one, which leaves a temporary file.
-        if not self.found and not all(_TEMPORARY.fullmatch(path.name) for path in self._contents()):
+        if not self.found and not self._is_vacant():
             raise ValueError(f"{self.folder}: the checkpoint would go here, but this is something else; move it")
         if stored is not None and resume:
             self._check_identity(stored)
@@ -44,6 +43,10 @@ class Checkpoint:
             if any(_WORK.fullmatch(path.name) for path in self._contents()):
                 raise ValueError(f"{self.folder}: the earlier checkpoint cannot be deleted; delete it, or move it")
 
+    def _is_vacant(self) -> bool:
+        """A folder with no marker is ours only if a run was killed as it wrote one, which leaves a temporary file."""
+        return not self.folder.is_file() and all(_TEMPORARY.fullmatch(path.name) for path in self._contents())
+
     def _contents(self) -> list[Path]:
         return list(self.folder.iterdir()) if self.folder.exists() else []
 
@@ -51,7 +54,7 @@ class Checkpoint:
         """None unless bagmix wrote the marker: other tools keep a run.json too."""
         try:
             stored = json.loads((self.folder / _MARKER).read_bytes())
-        except (FileNotFoundError, ValueError):
+        except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
         return stored if isinstance(stored, dict) and _VERSION in stored else None
 

@@ -27,7 +27,7 @@ def vector_outputs(path: Path) -> list[Output]:
     listing = _names_file(path)
     return [
         Output(path, f"an array that bagmix encode wrote, with {listing.name} beside it", _is_listed_array),
-        Output(listing, "a list of paths that bagmix encode wrote", _is_listing),
+        Output(listing, f"a list of paths that bagmix encode wrote for {path.name}", lambda _: _owns_listing(path)),
     ]
 
 
@@ -102,6 +102,13 @@ def _is_vector_table(path: Path) -> bool:
 
 def _is_listing(path: Path) -> bool:
     return _first_line(path).rstrip() == b"path"
+
+
+def _owns_listing(path: Path) -> bool:
+    """NAME and NAME.npy give their lists one name, so the list may be the other array's."""
+    stem = path.name.removesuffix(".npy")
+    others = {stem, f"{stem}.npy"} - {path.name}
+    return _is_listing(_names_file(path)) and not any(_is_listed_array(path.parent / name) for name in others)
 
 
 def _is_listed_array(path: Path) -> bool:
