@@ -24,7 +24,7 @@ def set_encodings() -> None:
 
 def _as_bytes_or_escape(fault: UnicodeError) -> tuple[str | bytes, int]:
     """A file's name that is not valid text goes out as it came in. A letter that the locale lacks is spelt out."""
-    handler: Callable[[UnicodeError], tuple[str | bytes, int]] = codecs.lookup_error(sys.getfilesystemencodeerrors())
+    handler: Callable[..., tuple[str | bytes, int]] = codecs.lookup_error(sys.getfilesystemencodeerrors())
     try:
         return handler(fault)
     except UnicodeError:
