@@ -17,8 +17,8 @@ subdir('cext')
 # Meson has no patterns for this.
 caches = ['__pycache__']
 foreach package : [
-  'cli', 'compat', 'data', 'encoding', 'features', 'generative', 'io', 'mixture', 'plots', 'recipes', 'runtime', 'svm',
-  'topics', 'utils',
+  'cli', 'compat', 'data', 'encoding', 'features', 'generative', 'io', 'mixture', 'mixture/families', 'mixture/fit',
+  'mixture/start', 'plots', 'recipes', 'runtime', 'svm', 'topics', 'utils',
 ]
   caches += package / '__pycache__'
 endforeach

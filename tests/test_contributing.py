@@ -18,7 +18,7 @@ from bagmix.data.blocks import Block
 from bagmix.encoding.base import BagEncoder
 from bagmix.generative.counts import CountClassifier
 from bagmix.mixture.base import MixtureEstimator
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.families.diagonal import DiagonalGaussians
 from bagmix.mixture.kernels import scorer_of
 from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, set_fitted_topics
 from bagmix.topics.corpus import Corpus
@@ -34,10 +34,9 @@ ROWS = np.random.default_rng(0).normal(size=(600, 3)) * [1, 2, 3] + 30 * (np.ara
 
 @dataclass(eq=False)
 class SphericalGaussians(DiagonalGaussians):
-    def maximised(self, statistics, prior_counts=0.0, least_weights=0.0):
-        new = super().maximised(statistics, prior_counts, least_weights)
-        new.variances[:] = new.variances.mean(axis=1, keepdims=True)
-        return new
+    @classmethod
+    def constrained(cls, covariances, weights, floors):
+        return np.maximum(covariances, floors).mean(axis=1, keepdims=True) + np.zeros(covariances.shape)
 
 
 class SphericalMixture(MixtureEstimator[SphericalGaussians]):
@@ -57,11 +56,7 @@ class SphericalMixture(MixtureEstimator[SphericalGaussians]):
             self._fit(rows, 1e-6)
         return self
 
-    def _seed(self, seeding, attempt):
-        start = seeding.gaussians(1e-6, attempt)
-        return SphericalGaussians(start.weights, start.means, start.variances)
-
-    def _given_start(self, rows, rng):
+    def _given_start(self, seeding):
         return None
 
     def _set_mixture(self, model):

@@ -1,5 +1,7 @@
 """Moving or scaling the rows, adding a far one, or changing their container leaves the others' results alone."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,14 +43,25 @@ OF_BAGS = {
     "agmm": bm.AdaptedGMMClassifier(4, random_state=0),
     "pca": make_pipeline(bm.DescriptorPCA(3), bm.AdaptedGMMClassifier(4, random_state=0)),
     "words": with_svm(bm.BagOfWords(bm.KMeans(4), random_state=0)),
-    "vlad": with_svm(bm.VLAD(bm.KMeans(4), random_state=0)),
+    "vlad": with_svm(bm.VLAD(bm.KMeans(3), random_state=0)),
     "fisher": with_svm(bm.FisherVector(bm.GaussianMixture(4), random_state=0)),
     "supervector": with_svm(bm.Supervector(bm.GaussianMixture(4), random_state=0)),
     "predictive": with_svm(bm.PredictiveHistogram(bm.AdaptedGMMClassifier(4), random_state=0)),
 }
 
 
-@pytest.mark.parametrize("kind", [bm.KMeans, bm.GaussianMixture])
+MIXTURES = [
+    bm.KMeans,
+    *(
+        partial(kind, covariance_type=family)
+        for kind in (bm.GaussianMixture, bm.BayesianGaussianMixture)
+        for family in ("diag", "spherical", "tied", "full")
+    ),
+]
+
+
+@pytest.mark.parametrize("kind", MIXTURES)
+@few
 @given(seeds, moves, markers, st.sampled_from([np.asfortranarray, pd.DataFrame, np.ndarray.tolist, lambda X: [X]]))
 def test_mixtures(kind, seed, move, marker, container):
     (X, labels), (shift, scale) = clusters(seed), move
@@ -63,6 +76,7 @@ def test_mixtures(kind, seed, move, marker, container):
 def test_classifiers_of_bags(name, seed, move, marker, container):
     (bags, labels), (new, _), (shift, scale) = bags_by_mix(seed), bags_by_mix(seed + 100), move
     bags[0] = np.vstack([bags[0], np.full(5, min(marker, 1e36 / scale))])
+    new[0][0, 0] = -min(marker, 1e36 / scale)
     bags, new = ([container((bag + shift) * scale) for bag in each] for each in (bags, new))
     assert (clone(OF_BAGS[name]).fit(bags, labels).predict(new) == labels).all()
 

@@ -80,16 +80,10 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         int rows, dims
         double mean_length
 
-    cdef struct Components:
+    cdef struct Clusters:
         int count
         double* weights
         double* means
-        double* variances
-
-    cdef struct VariancePrior:
-        const double* variances
-        const double* floors
-        double weight
 
     cdef struct Sift:
         int width, height, step, n_sizes
@@ -193,11 +187,9 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         size_t plus_plus_scratch(const Sample&, int) const
         void k_means_plus_plus(const Sample&, int, int, const double*, double*, double*, float*) const
         size_t lloyd_scratch(const Sample&, int) const
-        double lloyd(const Sample&, Components, int, double, bint, float*) const
-        size_t sample_em_scratch(const Sample&, int) const
-        double sample_em(const Sample&, Components, const VariancePrior&, int, double, float*) const
-        size_t merge_scratch(int) const
-        void merge_down(Components, int, int, float*) const
+        void lloyd(const Sample&, Clusters, int, bint, int32_t*, float*) const
+        size_t ward_scratch(int) const
+        void ward(const double*, const double*, int, int, int, int32_t*, double*, float*) const
         void score_classes(const Classes&, Rows, const float*, int, Members, float*, float*, float*) const
         void pairwise(bint, const float*, int, const float*, int, size_t, int, float*, double*, size_t, float*) const
         void fisher_vector(int, int, const double*, const double*, const double*, const double*, const double*, float,

@@ -12,13 +12,13 @@ def fisher_vector(const double[::1] counts not None, const double[:, ::1] first 
                               length, &out[0], out.shape[0])
 
 
-def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not None,
+def fisher_vectors(PackedMixture mixture not None, float cutoff, double noise_level, list bags not None,
                    const double[:, ::1] means not None, const double[::1] weights not None,
                    const double[:, ::1] inverse_sigma not None, float length, float[:, ::1] out not None, int threads):
     """The E step, the statistics and the vector of each of many small bags, with a thread's scratch serving them all.
 
     Returns whether each was done, to the same bits as by the separate drivers. A bag is left to those if it is None,
-    is not finite, or has more pairs than one segment.
+    is not finite, has a row that scores under `noise_level`, or has more pairs than one segment.
     """
     cdef const Mixture* m = &mixture.m
     cdef Py_ssize_t n = len(bags), size = m.components * <Py_ssize_t>m.dims, longest = 0, b
@@ -51,8 +51,8 @@ def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not N
     for b in prange(n, nogil=True, num_threads=threads, schedule="guided"):
         memory = scratch + threadid() * each
         totals = <double*>(memory + each) - (m.components + 2 * size)
-        if lengths[b] >= 0 and small_statistics(mixture.kernels, m, cutoff, starts[b], lengths[b], &means[0, 0],
-                                                capacity, memory, totals):
+        if lengths[b] >= 0 and small_statistics(mixture.kernels, m, cutoff, noise_level, starts[b], lengths[b],
+                                                &means[0, 0], capacity, memory, totals):
             mixture.kernels.fisher_vector(m.components, m.dims, totals, totals + m.components,
                                           totals + m.components + size, &weights[0], &inverse_sigma[0, 0], length,
                                           &out[b, 0], out.shape[1])
@@ -60,9 +60,10 @@ def fisher_vectors(PackedMixture mixture not None, float cutoff, list bags not N
     return result.view(bool)
 
 
-cdef bint small_statistics(const Kernels* kernels, const Mixture* m, float cutoff, const float* rows, Py_ssize_t n,
-                           const double* means, Py_ssize_t capacity, float* memory, double* totals) noexcept nogil:
-    """Sets `totals` to the counts, the first moments and the second, unless the bag is not finite or not small."""
+cdef bint small_statistics(const Kernels* kernels, const Mixture* m, float cutoff, double noise_level,
+                           const float* rows, Py_ssize_t n, const double* means, Py_ssize_t capacity, float* memory,
+                           double* totals) noexcept nogil:
+    """Sets `totals` to the counts, the first moments and the second, unless the bag is noisy, large or not finite."""
     cdef Pairs pairs = pairs_at(memory + kernels.posterior_scratch(m[0]), capacity)
     cdef Members members = members_at(<float*>pairs.start + padded(n + 1), capacity)
     cdef double[TASK_ROWS] log_likelihood
@@ -76,6 +77,9 @@ cdef bint small_statistics(const Kernels* kernels, const Mixture* m, float cutof
                              Pairs(pairs.start + first, pairs.component + used, pairs.responsibility + used),
                              memory) >= 0:
             return False
+        for i in range(count):
+            if log_likelihood[i] < noise_level:
+                return False
         for i in range(first, first + count + 1):
             pairs.start[i] += used
         used = pairs.start[first + count]

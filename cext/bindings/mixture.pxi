@@ -86,6 +86,18 @@ cdef class Posterior:
             array.flags.writeable = False
 
     @staticmethod
+    def of_labels(const int32_t[::1] labels not None, int components):
+        """Each row belongs wholly to one component."""
+        require_indices(labels, components, "labels")
+        cdef Posterior result = Posterior()
+        cdef Py_ssize_t i
+        result.components = components
+        result.allocate(np.arange(labels.shape[0] + 1, dtype=np.int32))
+        for i in range(labels.shape[0]):
+            result.pairs.component[i], result.pairs.responsibility[i] = labels[i], 1
+        return result
+
+    @staticmethod
     def joined(parts):
         """The pairs of several batches as those of one."""
         cdef Posterior part, whole = Posterior()

@@ -1,21 +1,7 @@
-# Fits to a sample, each in one call on one thread. The caller runs several side by side.
-
-cdef Components components_of(double[::1] weights, double[:, ::1] means, double[:, ::1] variances,
-                              Py_ssize_t dims) except *:
-    """The caller must hold on to the arrays."""
-    cdef Py_ssize_t count = means.shape[0]
-    require(0 < count < 2**15 and weights.shape[0] == count and 0 < means.shape[1] == dims,
-            "the mixture's arrays differ in shape")
-    require(variances is None or (variances.shape[0] == count and variances.shape[1] == dims),
-            "the mixture's arrays differ in shape")
-    cdef Components model = Components(count, &weights[0], &means[0, 0], NULL)
-    if variances is not None:
-        model.variances = &variances[0, 0]
-    return model
-
+# K-means and Ward's method on a sample, each in one call on one thread. The caller runs several side by side.
 
 cdef class TiledSample:
-    """The rows as (x - origin) * scale, in which units all its methods work. They change their arguments in place."""
+    """The rows as (x - origin) * scale, in which units all its methods work."""
 
     cdef Sample sample
     cdef Arena arena
@@ -55,38 +41,29 @@ cdef class TiledSample:
             kernels.k_means_plus_plus(self.sample, count, trials, &uniforms[0, 0], &centres[0, 0], &left[0], scratch)
         return centres.base, left.base
 
-    def lloyd(self, weights not None, means not None, variances, int most_passes, double tolerance,
-              bint hartigan=False):
-        """Returns the inertia of a row."""
-        cdef Components clusters = components_of(weights, means, variances, self.sample.dims)
+    def lloyd(self, centres, int passes, bint hartigan=False):
+        """The rows' labels, and the clusters' weights and means."""
+        cdef double[:, ::1] means = np.array(centres, np.float64, order="C")
+        require(0 < means.shape[0] < 2**15 and means.shape[1] == self.sample.dims, "the centres have the wrong shape")
+        cdef double[::1] weights = np.empty(means.shape[0])
+        cdef int32_t[::1] labels = np.empty(blocks_of(self.sample.rows, TILE) * TILE, np.int32)
+        cdef Clusters clusters = Clusters(means.shape[0], &weights[0], &means[0, 0])
         cdef Arena arena = Arena()
         cdef float* scratch = <float*>arena.take(kernels.lloyd_scratch(self.sample, clusters.count))
-        cdef double inertia
         with nogil:
-            inertia = kernels.lloyd(self.sample, clusters, most_passes, tolerance, hartigan, scratch)
-        return inertia
-
-    def em(self, weights not None, means not None, variances not None, const double[::1] prior_variances not None,
-           double prior_weight, const double[::1] floors not None, int most_passes, double tolerance):
-        """Returns the mean log-likelihood."""
-        cdef Components model = components_of(weights, means, variances, self.sample.dims)
-        require(prior_variances.shape[0] == floors.shape[0] == self.sample.dims, "the prior has the wrong shape")
-        cdef VariancePrior prior = VariancePrior(&prior_variances[0], &floors[0], prior_weight)
-        cdef Arena arena = Arena()
-        cdef float* scratch = <float*>arena.take(kernels.sample_em_scratch(self.sample, model.count))
-        cdef double score
-        with nogil:
-            score = kernels.sample_em(self.sample, model, prior, most_passes, tolerance, scratch)
-        return score
+            kernels.lloyd(self.sample, clusters, passes, hartigan, &labels[0], scratch)
+        return np.maximum(labels.base[:self.sample.rows], 0), weights.base, means.base
 
 
-def merge_down(int target, weights not None, means not None, variances=None):
-    """Merges components in place, and returns the places of the `target` that are left."""
-    cdef int dims = means.shape[1]
-    cdef Components model = components_of(weights, means, variances, dims)
-    require(target > 0 and (weights >= 0).all(), "the target must be positive, and no weight negative")
+def ward(const double[::1] weights not None, const double[:, ::1] means not None, int n_merges):
+    """The first merges, as the cluster that is kept and the one that joins it; and the rise in inertia by each."""
+    cdef Py_ssize_t count = means.shape[0]
+    require(0 <= n_merges < count == weights.shape[0] < 2**15 and means.shape[1] > 0, "the shapes do not fit")
+    require((np.asarray(weights) < 1e30).all(), "a weight is too large")
+    cdef int32_t[:, ::1] pairs = np.empty((n_merges + 1, 2), np.int32)
+    cdef double[::1] rises = np.empty(n_merges + 1)
     cdef Arena arena = Arena()
-    cdef float* scratch = <float*>arena.take(kernels.merge_scratch(model.count))
+    cdef float* scratch = <float*>arena.take(kernels.ward_scratch(count))
     with nogil:
-        kernels.merge_down(model, dims, target, scratch)
-    return (weights >= 0).nonzero()[0]
+        kernels.ward(&weights[0], &means[0, 0], count, means.shape[1], n_merges, &pairs[0, 0], &rises[0], scratch)
+    return pairs.base[:n_merges], rises.base[:n_merges]

@@ -95,15 +95,10 @@ struct Sample {
     double mean_length;
 };
 
-// A mixture that is changed in place. Centres have no variances.
-struct Components {
+// Clusters that are changed in place.
+struct Clusters {
     int count;
-    double *weights, *means, *variances;
-};
-
-struct VariancePrior {
-    const double *variances, *floors;  // [dims]
-    double weight;
+    double *weights, *means;
 };
 
 // The adapted mixtures of all classes and cells. See mixtures/score_classes.hpp.
@@ -226,12 +221,10 @@ struct Kernels {
     void (*k_means_plus_plus)(const Sample&, int count, int trials, const double* uniforms, double* centres,
                               double* left, float* scratch);
     size_t (*lloyd_scratch)(const Sample&, int count);
-    double (*lloyd)(const Sample&, Components, int most_passes, double tolerance, bool hartigan, float* scratch);
-    size_t (*sample_em_scratch)(const Sample&, int count);
-    double (*sample_em)(const Sample&, Components, const VariancePrior&, int most_passes, double tolerance,
-                        float* scratch);
-    size_t (*merge_scratch)(int count);
-    void (*merge_down)(Components, int dims, int target, float* scratch);
+    void (*lloyd)(const Sample&, Clusters, int passes, bool hartigan, int32_t* labels, float* scratch);
+    size_t (*ward_scratch)(int count);
+    void (*ward)(const double* weights, const double* means, int count, int dims, int n_merges, int32_t* pairs,
+                 double* rises, float* scratch);
     void (*pack_class)(int dims, double weight, const double* mean, const double* variance, const double* origin,
                        float* lane, size_t classes);
     size_t (*classes_scratch)(const Classes&);

@@ -12,7 +12,6 @@
 #include "kernels/mixtures/part.hpp"
 #include "kernels/mixtures/posterior.hpp"
 #include "kernels/mixtures/score_classes.hpp"
-#include "kernels/mixtures/seeding/em.hpp"
 #include "kernels/mixtures/seeding/k_means.hpp"
 #include "kernels/mixtures/seeding/merge.hpp"
 #include "kernels/pairwise.hpp"
@@ -56,8 +55,8 @@ const Kernels KERNEL_TABLE = {
     pack_scratch, pack_component, posterior_scratch, posterior, part_scratch, part_of,
     pack_narrow, narrow_scratch, narrow_pass, sort_pairs, accumulate,
     cholesky, invert_factor, pack_full, full_scratch, full_pass, products_scratch, accumulate_products,
-    fill_sample, plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, sample_em_scratch, sample_em,
-    merge_scratch, merge_down, pack_class, classes_scratch, score_classes, fisher_vector,
+    fill_sample, plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, ward_scratch, ward,
+    pack_class, classes_scratch, score_classes, fisher_vector,
     pairwise_scratch, pairwise, sparse_pairwise, dual_scratch, solve_dual, descend_coordinates,
     sift_scratch, dense_sift, projection_scratch, project,
     prior_of, inference_scratch, infer_topics, count_word, count_word_where_live, sum_counts,

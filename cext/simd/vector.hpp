@@ -30,6 +30,8 @@ constexpr int LANES = 4, REGISTERS = 16;
 using vfloat = float __attribute__((vector_size(4 * LANES)));
 using vint = int32_t __attribute__((vector_size(4 * LANES)));
 using vunsigned = uint32_t __attribute__((vector_size(4 * LANES)));
+constexpr int DOUBLE_LANES = LANES / 2;
+using vdouble = double __attribute__((vector_size(8 * DOUBLE_LANES)));
 
 #if defined(__SANITIZE_ADDRESS__)  // instrumented tiles take many minutes to compile if they are unrolled
 #define INLINE inline

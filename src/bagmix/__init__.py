@@ -38,7 +38,7 @@ _MODULES = {
     "BayesianGaussianMixture": "mixture.bayesian",
     "GaussianMixture": "mixture.gaussian",
     "KMeans": "mixture.kmeans",
-    "MixtureStatistics": "mixture.statistics",
+    "MixtureStatistics": "mixture.families.statistics",
     "plot_evidence": "plots.evidence",
     "plot_class_accuracy": "plots.results",
     "plot_confusion": "plots.results",

@@ -25,9 +25,9 @@ from bagmix.io.corpus import read_corpus as read_corpus
 from bagmix.io.model_file import load as load
 from bagmix.io.model_file import save as save
 from bagmix.mixture.bayesian import BayesianGaussianMixture as BayesianGaussianMixture
+from bagmix.mixture.families.statistics import MixtureStatistics as MixtureStatistics
 from bagmix.mixture.gaussian import GaussianMixture as GaussianMixture
 from bagmix.mixture.kmeans import KMeans as KMeans
-from bagmix.mixture.statistics import MixtureStatistics as MixtureStatistics
 from bagmix.plots.evidence import plot_evidence as plot_evidence
 from bagmix.plots.results import plot_class_accuracy as plot_class_accuracy
 from bagmix.plots.results import plot_confusion as plot_confusion

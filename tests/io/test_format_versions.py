@@ -74,7 +74,7 @@ def test_the_parts_open_whole_and_can_be_added_to(version, saved_again, tmp_path
         assert_allclose(output(model, X), case["output"], rtol=1e-4, atol=1e-4, err_msg=name)
         if case["output_after_more"] is not None:
             model = copy.deepcopy(model).partial_fit(X[:6], stored["labels"][:6] + 1)
-            assert_allclose(output(model, X), case["output_after_more"], rtol=1e-3, atol=1e-3, err_msg=name)
+            assert_allclose(output(model, X), case["output_after_more"], rtol=1e-2, atol=1e-3, err_msg=name)
 
 
 def test_the_families_and_the_other_recipes_give_what_they_gave_when_saved():

@@ -9,7 +9,7 @@ from reference import covariances as reference
 from scipy.special import softmax
 
 from bagmix import GaussianMixture, config_context
-from bagmix.mixture.kernels import exceed, whiteners
+from bagmix.runtime.machine import kernels
 
 # Rows, components and columns. Up to four columns, statistics are gathered with rows across the lanes.
 SIZES = [
@@ -83,11 +83,11 @@ def test_a_component_far_from_the_others(simd, covariance_type):
 @pytest.mark.parametrize("width", [1, 2, 9, 33])
 def test_factors(simd, width):
     covariances = reference.random_model(np.random.default_rng(0), 3, width, 1e6)[2]
-    found, is_definite = whiteners(covariances * np.array([1, -1, 1])[:, None, None])
+    found, is_definite = kernels.whiteners(covariances * np.array([1, -1, 1])[:, None, None], 2)
     assert is_definite.tolist() == [True, False, True]
     assert_allclose(found[::2], np.linalg.inv(np.linalg.cholesky(covariances[::2])), rtol=1e-6, atol=1e-6)
     floors = np.linalg.eigvalsh(covariances)[:, :1] * [[0.99], [1.01], [0.5]] + np.zeros(width)
-    assert exceed(covariances, floors).tolist() == [True, False, True]
+    assert kernels.exceed(covariances, floors, 2).tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize("width", [3, 6])

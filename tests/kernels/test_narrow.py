@@ -8,14 +8,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import mixture as reference
 
 from bagmix import GaussianMixture, KMeans, config_context
-from bagmix.mixture.kernels import is_narrow
+from bagmix.mixture.families.centres import Centres
 
 # Rows, components and columns. A tile has 16 to 64 rows, and a task 2,048.
 SIZES = [(1, 1, 1), (63, 2, 1), (65, 16, 2), (131, 7, 3), (1100, 5, 4), (2051, 3, 5), (70, 33, 16)]
 
 
 def compare(X, parameters):
-    assert is_narrow(*parameters[1].shape)
+    assert Centres.checked(parameters[1]).is_narrow
     model, weights = GaussianMixture.from_parameters(*parameters, exact=True), np.arange(len(X)) % 3 + 0.5
     assert_allclose(model.score_samples(X), reference.log_likelihoods(X, *parameters), rtol=1e-5, atol=1e-5)
     assert_array_equal(model.predict(X), reference.log_joint(X, *parameters).argmax(axis=1))

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from reference import mixture as reference
 from scipy.special import logsumexp
 
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.families.diagonal import DiagonalGaussians
 from bagmix.mixture.kernels import ClassTable, Scorer
 
 

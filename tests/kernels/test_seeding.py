@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from reference import mixture as reference
 from reference import seeding
 
-from bagmix.mixture.kernels import TiledSample, merge_down
+from bagmix.mixture.kernels import TiledSample, ward
 
 SIZES = [(1, 1, 1), (37, 1, 2), (130, 3, 5), (301, 17, 7), (150, 70, 6)]
 
@@ -32,37 +31,28 @@ def test_k_means_plus_plus(simd, size):
 def test_lloyd(simd, size):
     tiled, rows, weights, means = sample(*size)
     expected = seeding.lloyd_step(rows, weights, seeding.lloyd_step(rows, weights, means)[2])
-    shares, variances = np.empty(len(means)), np.empty_like(means)
-    inertia = tiled.lloyd(shares, means, variances, 2, 0)
-    for found, wanted in zip((inertia, shares, means, variances), expected, strict=True):
-        assert_allclose(found, wanted, atol=1e-5)
+    labels, shares, means = tiled.lloyd(means, 2)
+    assert_allclose(shares, expected[1], atol=1e-5)
+    assert_allclose(means, expected[2], atol=1e-5)
+    assert_allclose(np.bincount(labels, weights), shares, atol=1e-5)
 
 
 @pytest.mark.parametrize("size", SIZES[1:])
 def test_hartigan(simd, size):
     tiled, rows, weights, means = sample(*size)
-    expected = seeding.hartigan_step(rows, weights, means)
-    tiled.lloyd(np.empty(len(means)), means, None, 2, 0, True)
-    assert_allclose(means, expected, atol=1e-5)
+    assert_allclose(tiled.lloyd(means, 2, True)[2], seeding.hartigan_step(rows, weights, means), atol=1e-5)
 
 
-@pytest.mark.parametrize("size", SIZES[1:])
-def test_em(simd, size):
-    tiled, rows, weights, means = sample(*size)
-    model = np.full(len(means), 1 / len(means)), means, np.full_like(means, 2)
-    score = weights @ reference.log_likelihoods(rows, *model)
-    counts, new_means, variances = reference.em_step(rows, *model, weights)
-    variances = np.maximum((counts[:, None] * variances + 0.01 * 3) / (counts[:, None] + 0.01), 0.7)
-    assert_allclose(tiled.em(*model, np.full(size[1], 3.0), 0.01, np.full(size[1], 0.7), 1, 0), score, rtol=1e-5)
-    for found, wanted in zip(model, (counts, new_means, variances), strict=True):
-        assert_allclose(found, wanted, atol=1e-4)
-
-
-@pytest.mark.parametrize("has_variances", [False, True])
-def test_merging(simd, has_variances):
+@pytest.mark.parametrize(("count", "width"), [(2, 1), (11, 7), (23, 19)])
+def test_ward(simd, count, width):
     rng = np.random.default_rng(0)
-    model = [rng.random(11), rng.normal(size=(11, 7)), rng.uniform(0.5, 2, (11, 7))][: 2 + has_variances]
-    expected = seeding.merged_down(4, *model)
-    left = merge_down(4, *model)
-    for found, wanted in zip(model, expected, strict=False):
-        assert_allclose(found[left], wanted)
+    weights, means = rng.random(count), 1e6 + rng.normal(size=(count, width))
+    pairs, rises = ward(weights, means, count - 1)
+    expected_pairs, expected_rises = seeding.ward(weights, means - 1e6)
+    assert np.sort(pairs).tolist() == expected_pairs
+    assert_allclose(rises, expected_rises, rtol=1e-7)
+
+
+def test_ward_merges_empty_clusters_first_and_far_ones_last(simd):
+    pairs, _ = ward(np.array([1.0, 0, 1, 1]), np.array([[0.0], [50], [1], [1e150]]), 3)
+    assert 1 in pairs[0] and 3 in pairs[2]

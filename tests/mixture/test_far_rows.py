@@ -1,5 +1,7 @@
 """A few extreme rows, and a far origin, must not spoil the result for the other rows."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -7,7 +9,26 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 
-from bagmix import AdaptedGMMClassifier, DescriptorPCA, GaussianMixture, GMMClassifier, HistogramSVM, KMeans, recipe
+from bagmix import (
+    AdaptedGMMClassifier,
+    BayesianGaussianMixture,
+    DescriptorPCA,
+    GaussianMixture,
+    GMMClassifier,
+    HistogramSVM,
+    KMeans,
+    recipe,
+)
+
+KINDS = {
+    "centres": KMeans,
+    **{
+        f"{kind.__name__}-{family}": partial(kind, covariance_type=family)
+        for kind in (GaussianMixture, BayesianGaussianMixture)
+        for family in ("diag", "spherical", "tied", "full")
+    },
+}
+every_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
 
 
 def normal(*shape, seed=0):
@@ -26,7 +47,7 @@ def test_rows_get_their_nearest_centre_wherever_the_others_lie(far, count, exact
     assert model.inertia_ < 32 * 8000
 
 
-@pytest.mark.parametrize("kind", [KMeans, GaussianMixture])
+@every_kind
 @pytest.mark.parametrize("cells", [np.s_[0], np.s_[0, 2], np.s_[:30, 1]])
 @pytest.mark.parametrize(("n_rows", "far"), [(1000, -9999), (10_000, 999_999), (60_000, 1e30)])
 def test_extreme_cells_leave_five_clusters_clear(kind, cells, n_rows, far):
@@ -36,7 +57,7 @@ def test_extreme_cells_leave_five_clusters_clear(kind, cells, n_rows, far):
     assert adjusted_rand_score(labels[30:], kind(6, random_state=0).fit_predict(X)[30:]) > 0.99
 
 
-@pytest.mark.parametrize("kind", [KMeans, GaussianMixture])
+@every_kind
 def test_times_keep_their_seconds(kind):
     labels = np.arange(900) % 3
     times = 1.7e9 + 20 * labels[:, None] + normal(900, 1)
@@ -55,10 +76,9 @@ def test_a_missing_value_marker_leaves_a_classifier_right(method, components):
     bags[3][5] = -9999
     model = recipe(method, features="descriptors", data=bags, components=components).fit(bags, labels)
     assert model.score(new, labels) == 1
-    if method != "fisher-svm":
-        for number, bag in enumerate(new):
-            bag[7, number % 8 :] = (-9999, 1e6, 500)[number % 3]
-        assert model.score(new, labels) == 1
+    for number, bag in enumerate(new):
+        bag[7, number % 8 :] = (-9999, 1e6, 500)[number % 3]
+    assert model.score(new, labels) == 1
 
 
 def test_pca_is_that_of_the_ordinary_rows_about_any_origin():
@@ -85,7 +105,7 @@ def test_rare_rows_that_a_component_explains_still_tell_the_class(kind):
     assert kind(8, random_state=0).fit(bags[:30], labels[:30]).score(bags[30:], labels[30:]) == 1
 
 
-@pytest.mark.parametrize("kind", [KMeans, GaussianMixture])
+@every_kind
 @pytest.mark.parametrize("far", [1e12, 1e30])
 def test_a_far_row_is_set_aside_beside_a_common_marker(kind, far):
     labels = np.arange(4000) % 4
@@ -111,20 +131,14 @@ def test_neither_solver_is_swamped_by_a_far_row(far, max_gram_rows):
     assert model.score(X[3:], labels[3:]) > 0.98
 
 
-@pytest.mark.parametrize("scale", [1e-24, 1e19])
-def test_pca_refuses_rows_whose_squares_float32_cannot_hold(scale):
-    with pytest.raises(ValueError, match="rescale them"):
-        DescriptorPCA(2).fit([scale * normal(500, 4)])
-
-
+@every_kind
 @pytest.mark.parametrize("fill", [1e20, 9.97e36])
 @pytest.mark.parametrize("cells", [np.s_[:400], np.s_[:400, 4]])
-def test_a_common_fill_value_does_not_overflow(fill, cells):
+def test_a_common_fill_value_does_not_overflow(kind, fill, cells):
     labels = np.arange(4000) % 4
     X = normal(4000, 5) + 12 * np.eye(5)[labels]
     X[cells] = fill
-    for kind in (KMeans, GaussianMixture):
-        assert adjusted_rand_score(labels[400:], kind(5, random_state=0).fit_predict(X)[400:]) > 0.99
+    assert adjusted_rand_score(labels[400:], kind(5, random_state=0).fit_predict(X)[400:]) > 0.99
     assert DescriptorPCA(2).fit([X]).explained_variance_ == pytest.approx(37, rel=0.05)
 
 

@@ -96,10 +96,10 @@ def test_awkward_rows_give_a_finite_fit(Estimator, rows, count):
 
 
 @both_estimators
-@pytest.mark.parametrize("scale", [1e-25, 1e25])
-def test_rows_whose_squares_leave_float32_are_refused(Estimator, scale):
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_rows_whose_squares_leave_float64_are_refused(Estimator, scale):
     with pytest.raises(ValueError, match="rescale"):
-        Estimator(3, random_state=0).fit(X * scale)
+        Estimator(3, random_state=0).fit(X.astype(float) * scale)
 
 
 @both_estimators

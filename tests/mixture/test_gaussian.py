@@ -96,9 +96,11 @@ def test_a_warm_start_goes_on_from_the_last_fit():
 
 
 def test_the_floor_is_a_share_of_each_columns_variance():
-    rows = np.repeat([[0.0, 0], [1, 1000]], 50, axis=0)
+    rng = np.random.default_rng(0)
+    wide, tight = rng.normal(size=(900, 2)), 3 + 1e-3 * rng.normal(size=(100, 2))
+    rows = np.vstack([wide, tight]) * [1, 1000]
     mixture = GaussianMixture(2, variance_floor=0.01, random_state=0).fit(rows)
-    assert_allclose(mixture.variances_, [0.01 * rows.var(axis=0)] * 2, rtol=1e-5)
+    assert_allclose(mixture.variances_.min(axis=0), 0.01 * rows.var(axis=0), rtol=1e-5)
 
 
 def test_a_large_offset_only_shifts_the_model():

@@ -8,8 +8,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from bagmix import GaussianMixture, KMeans, config_context, load, save
 from bagmix.data.source import Source
-from bagmix.mixture.centres import Centres
-from bagmix.mixture.truncation import Cells
+from bagmix.mixture.families.centres import Centres
+from bagmix.mixture.fit.truncation import Cells
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

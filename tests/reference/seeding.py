@@ -26,26 +26,24 @@ def lloyd_step(rows, weights, centres):
     return distances.min(axis=0) @ weights, totals[:, 0], means, members @ rows**2 / totals - means**2
 
 
-def merged_down(target, weights, means, variances=None):
-    """By Ward's cost or, with variances, by Runnalls'."""
-    parts = list(zip(weights, means, 0 * means if variances is None else variances, strict=True))
+def ward(weights, means):
+    """Each merge as the lowest numbers in its two clusters, and its rise in inertia."""
+    clusters, pairs, rises = {k: [k] for k in range(len(means))}, [], []
 
-    def joined(*pair):
-        weight = sum(w for w, _, _ in pair)
-        mean = sum(w * m for w, m, _ in pair) / weight
-        return weight, mean, sum(w * (v + (m - mean) ** 2) for w, m, v in pair) / weight
+    def inertia(members):
+        centre = np.average(means[members], axis=0, weights=weights[members])
+        return weights[members] @ ((means[members] - centre) ** 2).sum(axis=1)
 
-    def loss(part):
-        return part[0] * (part[2] if variances is None else np.log(part[2])).sum()
+    def rise(pair):
+        one, other = (clusters[k] for k in pair)
+        return inertia(one + other) - inertia(one) - inertia(other)
 
-    def cost(places):
-        pair = [parts[place] for place in places]
-        return loss(joined(*pair)) - sum(map(loss, pair))
-
-    while len(parts) > target:
-        kept, gone = min(combinations(range(len(parts)), 2), key=cost)
-        parts[kept] = joined(parts[kept], parts.pop(gone))
-    return [np.array(each) for each in zip(*parts, strict=True)]
+    while len(clusters) > 1:
+        kept, gone = min(combinations(clusters, 2), key=rise)
+        pairs.append([kept, gone])
+        rises.append(rise((kept, gone)))
+        clusters[kept] += clusters.pop(gone)
+    return pairs, rises
 
 
 def hartigan_step(rows, weights, centres):

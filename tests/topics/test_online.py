@@ -128,3 +128,11 @@ def test_a_stream_goes_on_from_a_read_only_copy(tmp_path):
     joblib.dump(model, tmp_path / "m")
     loaded = joblib.load(tmp_path / "m", mmap_mode="r")
     assert_array_equal(loaded.partial_fit(X[50:99]).components_, model.partial_fit(X[50:99]).components_)
+
+
+@pytest.mark.parametrize("first", ["fit", "partial_fit"])
+def test_a_stream_keeps_its_number_of_topics_and_reports_no_earlier_fit(first):
+    model = getattr(LDA(4, random_state=0), first)(X[:100]).partial_fit(X[100:110])
+    assert (model.n_iter_, model.converged_, hasattr(model, "objectives_")) == (0, False, False)
+    with pytest.raises(ValueError, match="goes on from 4 topics, but n_topics is 5"):
+        model.set_params(n_topics=5).partial_fit(X[110:120])

@@ -17,10 +17,10 @@ from bagmix.compat.arrays import result_type
 from bagmix.data.blocks import Matrix
 from bagmix.data.source import Source
 from bagmix.mixture import kmeans
-from bagmix.mixture.centres import Centres
-from bagmix.mixture.em import MixtureFit, Update
+from bagmix.mixture.families.centres import Centres
+from bagmix.mixture.fit.em import MixtureFit, Update
+from bagmix.mixture.fit.seeding import Seeding
 from bagmix.mixture.kernels import Scorer
-from bagmix.mixture.seeding import Seeding
 from bagmix.mixture.sparse_centres import SparseRows
 from bagmix.utils.arrays import check_sparse
 from bagmix.utils.fitting import draw_seed, require_fitted, seeded, undone_on_failure
@@ -133,13 +133,14 @@ class KMeans(kmeans.KMeans):
             warnings.warn(f"init gives the centres, so one try is made, and not {count}", RuntimeWarning, stacklevel=4)
         return 1 if is_given else count
 
-    def _given_start(self, rows: Source, rng: np.random.Generator) -> Centres | None:
-        return None if isinstance(self.init, str) or callable(self.init) else super()._given_start(rows, rng)
+    def _given_start(self, seeding: Seeding[Centres]) -> MixtureFit[Centres] | None:
+        return None if isinstance(self.init, str) or callable(self.init) else super()._given_start(seeding)
 
-    def _seed(self, seeding: Seeding, attempt: int) -> Centres:
+    def _found_start(self, seeding: Seeding[Centres]) -> MixtureFit[Centres]:
         if self.init == "k-means++":
-            return seeding.centres()
-        return self._plain_start(seeding.sample.values, seeding.sample.weights_or_ones(), seeding.rng)
+            return seeding.winner()
+        rows = seeding.sample.rows
+        return self._begun_at(self._plain_start(rows.values, rows.weights_or_ones(), seeding.rng), seeding)
 
     def _plain_start(self, rows: Matrix, weights: Floats, rng: np.random.Generator) -> Centres:
         centres, count = self.init, self.n_clusters
@@ -182,4 +183,4 @@ class KMeans(kmeans.KMeans):
 
 def _mean_variance(rows: Source) -> float:
     one = Scorer(Centres.checked(rows.sample(1, np.random.default_rng(0)).values), exact=True)
-    return max(float(rows.sum(one.statistics)._moments(0)[1].mean()), 0)
+    return max(float(rows.sum(one.statistics)._moments()[0].variances.mean()), 0)

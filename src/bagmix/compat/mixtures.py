@@ -7,24 +7,24 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.cluster import kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 
 from bagmix.compat.arrays import result_type
 from bagmix.data.blocks import Block
 from bagmix.data.source import Source
 from bagmix.mixture import bayesian
-from bagmix.mixture.centres import Centres
-from bagmix.mixture.covariance import Gaussians
 from bagmix.mixture.density import DensityEstimator, LikelihoodEstimator
-from bagmix.mixture.em import MixtureFit
+from bagmix.mixture.families.gaussians import Gaussians
+from bagmix.mixture.families.guard import Guard
+from bagmix.mixture.families.statistics import MixtureStatistics
+from bagmix.mixture.fit.em import EM, MixtureFit
+from bagmix.mixture.fit.seeding import Seeding
+from bagmix.mixture.gaussian import completed
 from bagmix.mixture.kernels import Scorer, scorer_of
-from bagmix.mixture.kmeans_plus_plus import spread_centres
-from bagmix.mixture.seeding import Seeding
-from bagmix.mixture.starts import completed, seeded_gaussians
-from bagmix.mixture.statistics import MixtureStatistics
 from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
-from bagmix.utils.fitting import require_fitted
+from bagmix.utils.fitting import draw_seed, require_fitted
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
 from bagmix.utils.validation import check_amount, check_choice, check_count
 
@@ -38,6 +38,7 @@ class _AsInSklearn(DensityEstimator):
     verbose_interval: int
     precisions_cholesky_ = Watched()
     variance_floor, _fewest_passes = 0.0, 0  # so only `reg_covar` is done to a covariance that float32 can use
+    _has_noise = False
 
     @property
     def exact(self) -> bool:  # type: ignore[override]
@@ -69,16 +70,25 @@ class _AsInSklearn(DensityEstimator):
         if len(rows) < 2:
             raise ValueError("a mixture needs two rows or more, but there is 1 sample")
 
-    def _plain_start(self, seeding: Seeding) -> Gaussians:
+    def _guard(self, seeding: Seeding[Gaussians]) -> Guard:
+        return Guard(seeding.sample.floors(0.0), ridge=self.reg_covar)
+
+    def _plain_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians]:
         """For every `init_params` but "kmeans"."""
-        sample, count = seeding.sample, seeding.count
-        means = spread_centres(sample, count, seeding.rng) if self.init_params == "k-means++" else sample.values[:count]
-        blank = replace(self._family.at(Centres.checked(means), 0.0, seeding.spread.variances), ridge=self.reg_covar)
+        rows, count, guard = seeding.sample.rows, seeding.count, self._guard(seeding)
+        means = rows.values[:count]
+        if self.init_params == "k-means++":
+            means = kmeans_plusplus(rows.values, count, random_state=draw_seed(seeding.rng))[0]
+        blank = self._family.at(means.astype(np.float64), seeding.sample.floors(1.0))
         statistics = blank.zero_statistics()
         statistics.counts += 1  # each component has the one row at its mean
         if self.init_params == "random":
-            statistics = _at_random(blank, sample, seeding.rng)
-        return blank.maximised(statistics)
+            statistics = _at_random(blank, rows, seeding.rng)
+        return MixtureFit(blank.maximised(statistics, guard), guard)
+
+    def _first_pass(self, seeding: Seeding[Gaussians], em: EM[Gaussians]) -> MixtureFit[Gaussians]:
+        """scikit-learn's other starts are asked for by name, so they are not repaired."""
+        return super()._first_pass(seeding, em) if self.init_params == "kmeans" else self._found_start(seeding)
 
     def _set_mixture(self, model: Gaussians) -> None:
         super()._set_mixture(model)
@@ -94,7 +104,7 @@ def _at_random(model: Gaussians, sample: Block, rng: np.random.Generator) -> Mix
     """The statistics of random responsibilities."""
     shares, total = rng.random((len(model.means), len(sample))), model.zero_statistics()
     for k, weights in enumerate(shares / shares.sum(axis=0)):
-        one = model.at(Centres.checked(model.means[k : k + 1]))
+        one = model.at(model.means[k : k + 1], model.variances[k])
         own = Scorer(one, exact=True).statistics(Block(sample.values, weights))
         total.counts[k], total.centred_sums[k] = own.counts[0], own.centred_sums[0]
         total.centred_squares[k] = own.centred_squares[0]
@@ -149,6 +159,7 @@ class GaussianMixture(_AsInSklearn, LikelihoodEstimator):
         """Runs EM from each of `n_init` starts, and keeps the fit of highest likelihood."""
         with self._fitting(X, None) as rows:
             self._check_arguments(rows)
+            check_amount("tol", self.tol)
             fit = self._fit(rows, self.tol)
             self.lower_bound_, self.lower_bounds_ = fit.score, fit.history
             for name in "weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_":
@@ -178,26 +189,22 @@ class GaussianMixture(_AsInSklearn, LikelihoodEstimator):
     def _result_type(self, X: RowsLike) -> np.dtype:
         return np.result_type(result_type(X), result_type(self.weights_))
 
-    def _given_start(self, rows: Source, rng: np.random.Generator) -> Gaussians | None:
-        count = self.n_components
+    def _given_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians] | None:
+        count, rows = self.n_components, seeding.rows
         shapes = {"weights_init": (count,), "means_init": (count, rows.n_columns)}
         for name, shape in (shapes | {"precisions_init": self._family.shape(count, rows.n_columns)}).items():
             if (given := getattr(self, name)) is not None and np.shape(given) != shape:
                 raise ValueError(f"{name} must have the shape {shape}, not {np.shape(given)}")
-        if self._is_warm():
-            self._check_start(self.means_, rows)
-            return replace(
-                self._scorer().model, ridge=self.reg_covar, robust_variances=np.asarray(self._robust_variances)
-            )
+        if self._is_warm():  # it measures its first gain from the last fit
+            return replace(self._warm_start(seeding), score=getattr(self, "lower_bound_", -np.inf))
         if self.means_init is None:
             return None
-        seeding = Seeding.of(rows, count, rng, self.exact)
-        return self._with_given(completed(seeding, self._family, 0.0, None, self.means_init, None, self.reg_covar))
+        start = completed(seeding, replace(seeding.guard, ridge=self.reg_covar), None, self.means_init, None)
+        return self._begun_at(self._with_given(start), seeding)
 
-    def _seed(self, seeding: Seeding, attempt: int) -> Gaussians:
-        if self.init_params != "kmeans":
-            return self._with_given(self._plain_start(seeding))
-        return self._with_given(seeded_gaussians(seeding, self._family, 0.0, attempt, self.reg_covar))
+    def _found_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians]:
+        fit = seeding.winner() if self.init_params == "kmeans" else self._plain_start(seeding)
+        return replace(fit, model=self._with_given(fit.model))
 
     def _with_given(self, start: Gaussians) -> Gaussians:
         if self.weights_init is not None:
@@ -208,10 +215,6 @@ class GaussianMixture(_AsInSklearn, LikelihoodEstimator):
                 given = start.checked(start.weights, start.means, self.precisions_init)
             start = replace(start, covariances=start.from_shown(start.inverted(given.shown), *start.means.shape))
         return start
-
-    def _begun(self, given: Gaussians, rows: Source) -> MixtureFit[Gaussians]:
-        """A warm start measures its first gain from the last fit."""
-        return MixtureFit(given, getattr(self, "lower_bound_", -np.inf) if self._is_warm() else -np.inf)
 
     def _scorer(self) -> Scorer[Gaussians]:
         """As in scikit-learn, scores follow what `precisions_cholesky_` says. Programs set that by hand."""
@@ -282,9 +285,12 @@ class BayesianGaussianMixture(_AsInSklearn, bayesian.BayesianGaussianMixture):
         """Updates the posterior from each of `n_init` starts, and keeps the fit of highest lower bound."""
         with self._fitting(X, None) as rows:
             self._check_arguments(rows)
-            self._fit_posterior(rows, self.reg_covar)
+            self._fit_posterior(rows)
         self._warn_if_unconverged()
         return self
 
-    def _seed(self, seeding: Seeding, attempt: int) -> Gaussians:
-        return super()._seed(seeding, attempt) if self.init_params == "kmeans" else self._plain_start(seeding)
+    def _least_prior_share(self, n_rows: float) -> float:
+        return 0.0 if self.reg_covar else super()._least_prior_share(n_rows)
+
+    def _found_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians]:
+        return super()._found_start(seeding) if self.init_params == "kmeans" else self._plain_start(seeding)

@@ -58,17 +58,17 @@ class Block:
             batch = self if size >= len(self) else self[start : start + size]
             yield Block(convert(batch.values), batch.weights, batch.first, self.name_row)
 
-    def finite_batches(self) -> Iterator["Block"]:
+    def finite_batches(self, dtype: type = np.float32) -> Iterator["Block"]:
         for batch in self.batches():
-            batch.require_finite(range(batch.first, batch.first + len(batch)))
+            batch.require_finite(range(batch.first, batch.first + len(batch)), dtype)
             yield batch
 
     def check_finite(self) -> None:
         for _ in self.finite_batches():
             pass
 
-    def require_finite(self, numbers: Sequence[int] | Integers) -> None:
-        """`numbers` are those of the rows in the input."""
-        is_narrow = self.values.dtype == np.float32
-        if not (finite := np.isfinite(self.values if is_narrow else as_float32(self.values))).all():
+    def require_finite(self, numbers: Sequence[int] | Integers, dtype: type = np.float32) -> None:
+        """`numbers` are those of the rows in the input, and `dtype` the type that must hold the values."""
+        is_held = self.values.dtype == np.float32 or dtype is np.float64
+        if not (finite := np.isfinite(self.values if is_held else as_float32(self.values))).all():
             raise non_finite(self.name_row(numbers[int(finite.all(axis=1).argmin())]))

@@ -135,7 +135,7 @@ class Source:
         if self.weights is not None:
             chosen = np.flatnonzero(self.weights)[chosen]
         values = as_floats(self.rows_at(chosen))
-        Block(values, name_row=self.name_row).require_finite(chosen)
+        Block(values, name_row=self.name_row).require_finite(chosen, np.float64)
         return Block(values, None if self.weights is None else self.weights[chosen])
 
     @cached_property

@@ -1,6 +1,7 @@
-"""Each column's centre and spread, measured so that a few extreme values, such as -9999, cannot move them."""
+"""Each column's centre, spread and resolution, measured so that a few extreme values cannot move them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,19 +13,18 @@ from bagmix.utils.typing import Floats
 _TRIMMED = 0.03  # of a column's values, at each end
 _FENCE = 8  # times the width of what is left, which is 30 deviations of a normal column
 _MOST_ROWS = 1024
-_MOST_EXTREME = 0.05  # of the rows; more are clusters like any other
-_MOST_DROPPED, _MOST_MARKERS = 0.002, 3
-_OVERFLOWING = 1e15  # times the fences' width; float32 cannot square such rows, so they are extreme however many
+_MOST_MARKERS = 3  # codes for "missing" in one column
+_CHANCE_REPEATS = 8  # a value must be repeated this often before that says much about how the column was recorded
 
 
 @dataclass(frozen=True)
 class ColumnSpread:
     """A value is extreme if it lies outside its column's fences, and an inlier otherwise."""
 
+    columns: Floats  # [columns, rows], each sorted
     medians: Floats
     low_fences: Floats
     high_fences: Floats
-    variances: Floats  # of the inliers
 
     @classmethod
     def of(cls, rows: Floats) -> Self:
@@ -34,78 +34,82 @@ class ColumnSpread:
         columns = columns.astype(np.float64, copy=False)
         medians = columns[:, columns.shape[1] // 2].copy()
         low, high, width = _middle_range(columns, medians)
-        low, high = low - _FENCE * width, high + _FENCE * width
-        offsets, counts = columns - medians[:, None], columns.shape[1]
-        if (columns[:, 0] < low).any() or (columns[:, -1] > high).any():
-            inliers = (columns >= low[:, None]) & (columns <= high[:, None])
-            offsets, counts = offsets * inliers, inliers.sum(axis=1)
-        return cls(medians, low, high, np.vecdot(offsets, offsets) / counts - (offsets.sum(axis=1) / counts) ** 2)
+        return cls(columns, medians, low - _FENCE * width, high + _FENCE * width)
 
-    def check_scale(self) -> None:
-        if (size := np.sqrt(self.variances.max())) and not 1e-18 < size < 1e17:
-            raise ValueError(f"the rows differ by about {size:.0e}, whose square float32 cannot hold; rescale them")
+    @cached_property
+    def variances(self) -> Floats:
+        """Of the inliers."""
+        offsets = (self.columns - self.medians[:, None]) * self._is_inlier
+        counts = self._is_inlier.sum(axis=1)
+        return np.vecdot(offsets, offsets) / counts - (offsets.sum(axis=1) / counts) ** 2
+
+    @cached_property
+    def local_deviations(self) -> Floats:
+        """The usual gap between neighbouring values, times the number of gaps.
+
+        It is 2.3 deviations of a normal column. It does not grow when a cluster moves away, which widens one gap alone.
+        """
+        gaps, n_gaps = self._usual_gaps
+        return gaps * n_gaps
+
+    @cached_property
+    def resolutions(self) -> Floats:
+        """How far apart a column's values were recorded. Among few rows a repeat may be chance, so it counts less."""
+        gaps, n_gaps = self._usual_gaps
+        n_rows = self.columns.shape[1]
+        return gaps * n_rows / (n_rows + _CHANCE_REPEATS * (n_gaps + 1))
+
+    @cached_property
+    def modal_shares(self) -> Floats:
+        """The share of each column that its commonest inlier fills, beyond chance."""
+        places = np.arange(1, self.columns.shape[1], dtype=np.int16)
+        run_starts = np.maximum.accumulate(places * ((self._gaps > 0) | ~self._is_inlier[:, 1:]), axis=1)
+        longest_runs = 1 + (places - run_starts).max(axis=1, initial=0)
+        return np.maximum(longest_runs - _CHANCE_REPEATS, 0) / self.columns.shape[1]
 
     def extreme_rows(self, rows: Floats) -> NDArray[np.bool_]:
         """The rows that have an extreme value. A column that was constant has none, for want of a scale."""
-        return outside(rows, self.low_fences, self.high_fences)
+        low, high = self.low_fences, self.high_fences
+        if not len(rows) or (rows.min() >= low.max() and rows.max() <= high.min()):  # far quicker, and usually enough
+            return np.zeros(len(rows), bool)
+        if rows.dtype == np.float32:  # mixed types would compare far more slowly
+            low, high = as_float32(low), as_float32(high)
+        cells = (rows < low) | (rows > high)
+        return np.asarray(cells.any(axis=1)) if cells.any() else np.zeros(len(rows), bool)
 
-    def widened_for(self, rows: Floats, fewest: int, share: float = _MOST_EXTREME) -> Self:
-        """With fences that leave few of these rows extreme, and at least `fewest` inliers.
+    def admitting_bursts(self) -> Self:
+        """With fences that keep out markers such as -9999, which repeat a few values, but not bursts, which do not."""
+        low, high = self.low_fences.copy(), self.high_fences.copy()
+        for column in np.flatnonzero(~self._is_inlier.all(axis=1)):
+            extremes = np.unique(self.columns[column, ~self._is_inlier[column]])
+            if len(extremes) > _MOST_MARKERS:
+                median = self.medians[column]
+                reach = _FENCE * np.median(np.abs(extremes - median))
+                low[column], high[column] = median - reach, median + reach
+        return replace(self, low_fences=low, high_fences=high)
 
-        Many extreme rows are clusters like any other, but a row that lies far beyond even those is still extreme.
-        """
-        extreme, widths = rows[self.extreme_rows(rows)], self.high_fences - self.low_fences
-        distances = np.sort((np.abs(extreme - self.medians) / widths).max(axis=1, initial=0))
-        most = max(1, int(share * len(rows)), int(np.count_nonzero(distances > _OVERFLOWING)))
-        if len(extreme) <= (most := max(0, min(most, len(rows) - fewest))):
-            return self
-        reach = _FENCE * distances[-1 - most] * widths
-        return replace(
-            self,
-            low_fences=np.minimum(self.low_fences, self.medians - reach),
-            high_fences=np.maximum(self.high_fences, self.medians + reach),
-        )
+    @cached_property
+    def _is_inlier(self) -> NDArray[np.bool_]:
+        return (self.columns >= self.low_fences[:, None]) & (self.columns <= self.high_fences[:, None])
 
-    def for_leaving_out(self, rows: Floats, fewest: int) -> Self:
-        """Like `widened_for`, where the extreme rows are to be dropped. Rare bursts may be the signal, so they stay.
+    @cached_property
+    def _gaps(self) -> Floats:
+        return np.diff(self.columns)
 
-        Markers repeat a few values, and bursts do not.
-        """
-        extreme = rows[self.extreme_rows(rows)]
-        n_values = len(np.unique(extreme[(extreme < self.low_fences) | (extreme > self.high_fences)]))
-        return self.widened_for(rows, fewest, _MOST_EXTREME if n_values <= _MOST_MARKERS else _MOST_DROPPED)
-
-    def inlier_places(self, rows: Floats, fewest: int) -> NDArray[np.intp] | slice:
-        """The places of the rows that are inliers, once the fences are widened for them."""
-        if not self.extreme_rows(rows).any():
-            return slice(None)
-        return np.flatnonzero(~self.widened_for(rows, fewest).extreme_rows(rows))
-
-
-def without_extreme_rows(rows: Floats, fewest: int) -> Floats:
-    if not len(rows) or not (spread := ColumnSpread.of(rows)).extreme_rows(rows).any():
-        return rows
-    return rows[~spread.for_leaving_out(rows, fewest).extreme_rows(rows)]
-
-
-def outside(rows: Floats, low: Floats, high: Floats) -> NDArray[np.bool_]:
-    """The rows with a cell beyond its column's limits."""
-    if not len(rows) or (rows.min() >= low.max() and rows.max() <= high.min()):  # far quicker, and usually enough
-        return np.zeros(len(rows), bool)
-    if rows.dtype == np.float32:  # mixed types would compare far more slowly
-        low, high = as_float32(low), as_float32(high)
-    cells = (rows < low) | (rows > high)
-    return np.asarray(cells.any(axis=1)) if cells.any() else np.zeros(len(rows), bool)
+    @cached_property
+    def _usual_gaps(self) -> tuple[Floats, Floats]:
+        """The lower median of the gaps between distinct values, and their number. Both are 0 for a constant column."""
+        n_gaps = np.count_nonzero(self._gaps, axis=1)
+        rising = np.sort(np.column_stack([self._gaps, np.zeros(len(n_gaps))]))
+        return rising[np.arange(len(rising)), -1 - n_gaps // 2], n_gaps
 
 
 def or_usual(variances: Floats, otherwise: float = 1.0) -> Floats:
     """A constant column takes the mean variance of the others, so that no scale is an absolute number."""
     varies = variances > 0
-    return (
-        variances
-        if varies.all()
-        else np.where(varies, variances, variances[varies].mean() if varies.any() else otherwise)
-    )
+    if varies.all():
+        return variances
+    return np.where(varies, variances, variances[varies].mean() if varies.any() else otherwise)
 
 
 def _middle_range(columns: Floats, medians: Floats) -> tuple[Floats, Floats, Floats]:

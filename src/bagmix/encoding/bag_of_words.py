@@ -12,8 +12,8 @@ from bagmix.data.pyramid import cell_count, level_of
 from bagmix.encoding.assignment import ASSIGNMENTS, assigner
 from bagmix.encoding.base import BagEncoder, Encode
 from bagmix.encoding.normalising import NORMS, normalise
-from bagmix.encoding.pooling import POOLINGS, pooled
-from bagmix.mixture.family import Mixture
+from bagmix.encoding.pooling import POOLINGS, histograms_of
+from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.kmeans import KMeans
@@ -117,5 +117,6 @@ class _Histogram:
     norm: str | None
 
     def __call__(self, bag: Bag) -> Floats:
-        histograms = pooled(self.scorer, bag, self.pooling, self.levels, self.cutoff) * self.cell_weights[:, None]
+        histograms = histograms_of(self.scorer, bag, self.pooling, self.levels, self.cutoff)
+        histograms *= self.cell_weights[:, None]
         return normalise(histograms.ravel(), self.norm, self.root).astype(np.float32)

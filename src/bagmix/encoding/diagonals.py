@@ -5,10 +5,11 @@ from typing import cast
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 
-from bagmix.mixture.covariance import Gaussians
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.families.diagonal import DiagonalGaussians
+from bagmix.mixture.families.gaussians import Gaussians
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
+from bagmix.mixture.noise import leaving_noise, level_for_bags
 
 
 def check_diagonal(encoder: BaseEstimator) -> None:
@@ -17,8 +18,10 @@ def check_diagonal(encoder: BaseEstimator) -> None:
 
 
 def diagonal_scorer(encoder: BaseEstimator, mixture: GaussianMixture) -> Scorer[DiagonalGaussians]:
-    _require(encoder, type((scorer := mixture._scorer()).model))
-    return cast(Scorer[DiagonalGaussians], scorer)
+    """It leaves out noise."""
+    scorer = mixture._scorer()
+    _require(encoder, type(scorer.model))
+    return cast(Scorer[DiagonalGaussians], leaving_noise(scorer, level_for_bags(scorer)))
 
 
 def _require(encoder: BaseEstimator, family: type[Gaussians]) -> None:

@@ -9,14 +9,14 @@ from sklearn.frozen import FrozenEstimator
 
 from bagmix.data.bag_lists import CheckedBag, each_bag, whole_bag
 from bagmix.data.bags import Bag, LazyBag
-from bagmix.data.blocks import Block
 from bagmix.data.pyramid import all_levels, cells_at, level_of
 from bagmix.data.slicing import take
 from bagmix.encoding.base import BagEncoder, Encode, with_positions
 from bagmix.encoding.diagonals import check_diagonal, diagonal_scorer
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.families.diagonal import DiagonalGaussians
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer, fisher_vector, fisher_vectors_of_small_bags
+from bagmix.mixture.noise import accumulate_bags
 from bagmix.runtime.config import current_config
 from bagmix.runtime.machine import thread_count
 from bagmix.utils import fields
@@ -123,8 +123,8 @@ class _Gradient:
 
     def __call__(self, bag: Bag) -> Floats:
         model, finest = self.scorer.model, 4 ** (self.levels - 1)
-        cells = cells_at(bag, self.levels - 1)
-        total = self.scorer.accumulate(Block(self.rows_of(bag)), model.zero_statistics(finest), cells)
+        total = model.zero_statistics(finest)
+        accumulate_bags(self.scorer, self.rows_of(bag), total, cells_at(bag, self.levels - 1))
         counts = all_levels(total.counts.reshape(finest, -1))
         sums = all_levels(total.centred_sums.reshape(finest, *model.means.shape))
         squares = all_levels(total.centred_squares.reshape(finest, *model.means.shape))

@@ -18,7 +18,7 @@ from bagmix.encoding.pooling import POOLINGS, pooled
 from bagmix.generative.adapted import AdaptedGMMClassifier
 from bagmix.generative.bayes import BagBayesClassifier, RowScorer, bag_scores
 from bagmix.generative.per_class import GMMClassifier
-from bagmix.mixture.family import Mixture
+from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.kernels import Scorer
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Seed
@@ -110,20 +110,20 @@ class _Histograms:
         scorer_for = lru_cache(maxsize=64)(self.models.scorer)
         vectors = []
         for loaded in _loaded_together(bags, self.models.levels > 1):
-            posteriors = [softmax(scores) for scores, _ in bag_scores(self.models, self.log_prior, loaded)]
-            for bag, posterior in zip(loaded, posteriors, strict=True):
+            for bag, scored in zip(loaded, bag_scores(self.models, self.log_prior, loaded), strict=True):
+                posterior = softmax(scored.totals)
                 total = sum(
-                    posterior[code] * self._under_class(partial(scorer_for, code), bag.item)
+                    posterior[code] * self._under_class(partial(scorer_for, code), bag.item, scored.noise_level)
                     for code in np.flatnonzero(posterior > _NEGLIGIBLE_POSTERIOR)
                 )
                 vectors.append(normalise(np.ravel(total), self.norm, self.root).astype(np.float32))
         return vectors
 
-    def _under_class(self, scorer_for: Callable[[int], Scorer[Mixture]], bag: Bag) -> Floats:
-        histograms = pooled(scorer_for(0), bag, self.pooling, self.levels)
+    def _under_class(self, scorer_for: Callable[[int], Scorer[Mixture]], bag: Bag, noise_level: float) -> Floats:
+        histograms = pooled(scorer_for(0), bag, self.pooling, self.levels, noise_level)[0]
         for cell, rows in rows_by_cell(bag, min(self.levels, self.models.levels)):
             if cell > 0:
-                histograms[cell] = pooled(scorer_for(cell), Bag(rows), self.pooling, 1)[0]
+                histograms[cell] = pooled(scorer_for(cell), Bag(rows), self.pooling, 1, noise_level)[0][0]
         return histograms
 
 

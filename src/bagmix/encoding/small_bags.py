@@ -10,11 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 from bagmix.data.bag_lists import CheckedBag, map_bags, sample_rows, whole_bag
 from bagmix.data.inputs import as_bags, as_training_bags
 from bagmix.data.labels import encode_labels
+from bagmix.data.markers import admitting_bursts_in, extreme_cells, fenced_against_rare_values
 from bagmix.data.slicing import take
 from bagmix.data.spread import ColumnSpread, or_usual
 from bagmix.encoding.fisher import FisherVector
 from bagmix.encoding.kernel_weights import tuned_weights
 from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.mixture.noise import is_mostly_noise
 from bagmix.runtime.checkpoints import checkpoints_in
 from bagmix.runtime.machine import one_blas_thread
 from bagmix.runtime.pairwise import inner_products
@@ -42,17 +44,22 @@ class SmallBagKernels(KeepsIndex, BaseEstimator):
 
     If there are rows enough for a larger mixture, its Fisher vectors are added too, at a cross-validated weight.
 
+    A cell far beyond all that its column had in training, bar markers such as -9999, is read as the column's median.
+    Its row stays, since it may be the one that tells the class.
+
     The Gaussian kernels become vectors by Nyström's method: a bag is compared with some training bags, the
     landmarks, and the results are multiplied by the inverse root of the landmarks' own Gram matrix.
     """
 
     encoders_: list[FisherVector]
+    fences_: Floats | None = None  # each column's lowest and highest
 
     _takes_bags = True
     _fields: ClassVar = {
         **fields.INPUT_COLUMNS,
         "origin": fields.array("features"),
         "units": fields.array("features", lowest=1e-300),
+        "fences": fields.array("ends", "features").optional(),
         "encoders": fields.list_of(fields.estimator(FisherVector, columns="features"), "sizes"),
         "encoder_scales": fields.floats("sizes", lowest=0),
         "rows": fields.floats("rows", "features"),
@@ -71,7 +78,7 @@ class SmallBagKernels(KeepsIndex, BaseEstimator):
         (given, width), rng = as_training_bags(X), seeded(self.random_state)
         with undone_on_failure(self), checkpoints_in(None):  # each part is too quick to be worth keeping
             self.n_features_in_ = width
-            self.origin_, self.units_ = _origin_and_units(sample_rows(given, 20_000, rng))
+            self._measure_columns(sample_rows(given, 20_000, rng))
             drawn = rng.permutation(len(given))[:20_000]
             filled = {
                 number: bag
@@ -89,6 +96,13 @@ class SmallBagKernels(KeepsIndex, BaseEstimator):
                 self._add_encoder(bags, size, 1, rng)
                 self._weigh_last_encoder(bags[:_MOST_LANDMARKS], encode_labels(y, len(given), "bags")[1][landmarks])
         return self
+
+    def _measure_columns(self, rows: Floats) -> None:
+        spread = admitting_bursts_in(rows, fenced_against_rare_values(rows))
+        largest = np.finfo(np.float64).max  # a model file holds no infinity
+        self.fences_ = np.clip([spread.low_fences, spread.high_fences], -largest, largest)
+        unmarked = np.where(extreme_cells(rows, *self.fences_), spread.medians, rows)
+        self.origin_, self.units_ = _origin_and_units(unmarked)
 
     def _add_encoder(self, bags: list[Floats], size: int, variance: float, rng: np.random.Generator) -> None:
         """Its vectors are scaled to have this variance in all."""
@@ -125,8 +139,17 @@ class SmallBagKernels(KeepsIndex, BaseEstimator):
         return [*fisher, inner_products(kernels, self.projection_)]
 
     def _standardised(self, bags: list[CheckedBag]) -> list[Floats]:
-        scaled = ((rows - self.origin_) / self.units_ for rows in map_bags(whole_bag, bags, "Reading the bags"))
-        return list(map(_squashed, scaled))
+        offsets = map(self._offsets, map_bags(whole_bag, bags, "Reading the bags"))
+        return [_squashed(each / self.units_) for each in offsets]
+
+    def _offsets(self, rows: Floats) -> Floats:
+        offsets = rows - self.origin_
+        if self.fences_ is not None:
+            is_marker = extreme_cells(rows, *self.fences_)
+            # One marker can be most of a bag of two rows, so only the further ones in its column show a shift.
+            if is_marker.any() and not is_mostly_noise(is_marker.sum(axis=0).max() - 1, len(rows) - 1):
+                offsets[is_marker] = 0
+        return offsets
 
     def _take_landmarks(self, bags: list[Floats], rng: np.random.Generator) -> None:
         self.rows_, self.lengths_ = _thinned(bags)
@@ -168,6 +191,7 @@ class SmallBagKernels(KeepsIndex, BaseEstimator):
     def _check_fields(self) -> None:
         sizes = self.lengths_.sum(), self.extremes_.shape[1], len(self.rates_)
         fields.require(sizes == (len(self.rows_), 2 * self.n_features_in_, 2), "the landmarks' fields disagree")
+        fields.require(self.fences_ is None or len(self.fences_) == 2, "the field fences must have two rows")
 
 
 def supported_components(n_bags: int, bag_size: float, n_features: int) -> int:

@@ -8,13 +8,13 @@ from sklearn.frozen import FrozenEstimator
 
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
-from bagmix.data.blocks import Block
 from bagmix.encoding.base import BagEncoder, Encode
 from bagmix.encoding.diagonals import check_diagonal, diagonal_scorer
-from bagmix.mixture.covariance import MapPrior
-from bagmix.mixture.diagonal import DiagonalGaussians
+from bagmix.mixture.families.diagonal import DiagonalGaussians
+from bagmix.mixture.families.gaussians import MapPrior
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
+from bagmix.mixture.noise import accumulate_bags
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Seed
 
@@ -106,8 +106,9 @@ class _Adapter:
     raw: bool
 
     def __call__(self, bag: Bag) -> Floats:
-        statistics = self.scorer.statistics(Block(bag.descriptors))
         old = self.scorer.model
+        statistics = old.zero_statistics()
+        accumulate_bags(self.scorer, bag.descriptors, statistics)
         new = old.adapted(statistics, self.prior)
         roots = np.sqrt(old.weights)
         blocks = []

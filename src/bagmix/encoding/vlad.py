@@ -8,14 +8,15 @@ from sklearn.frozen import FrozenEstimator
 
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
-from bagmix.data.blocks import Block
 from bagmix.encoding.assignment import ASSIGNMENTS, assigner
 from bagmix.encoding.base import BagEncoder, Encode
 from bagmix.encoding.normalising import NORMS, normalise
-from bagmix.mixture.family import Mixture
+from bagmix.mixture.families.base import Mixture
+from bagmix.mixture.families.centres import Centres
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.kmeans import KMeans
+from bagmix.mixture.noise import accumulate_bags
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Seed
 from bagmix.utils.validation import check_choice
@@ -95,7 +96,8 @@ class VLAD(BagEncoder):
 def _offsets(
     scorer: Scorer[Mixture], cutoff: float | None, root: bool, intra_norm: bool, norm: str | None, bag: Bag
 ) -> Floats:
-    total = scorer.model.stand_in().zero_statistics()  # no products of columns are needed
-    offsets = scorer.accumulate(Block(bag.descriptors), total, cutoff=cutoff).centred_sums
+    total = Centres(scorer.model.weights, scorer.model.means).zero_statistics()  # no products of columns are needed
+    accumulate_bags(scorer, bag.descriptors, total, cutoff=cutoff)
+    offsets = total.centred_sums
     normalise(offsets, "l2" if intra_norm else None, root)
     return normalise(offsets.ravel(), norm).astype(np.float32)

@@ -1,6 +1,7 @@
 """Principal components of descriptors."""
 
 import copy
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import ClassVar, Self
@@ -13,6 +14,7 @@ from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
 from bagmix.data.bags import Bag, LazyBag, with_descriptors
 from bagmix.data.blocks import Block
 from bagmix.data.inputs import as_bags, as_rows, as_training_bags, identify, rereadable
+from bagmix.data.markers import admitting_bursts_in
 from bagmix.data.source import Source, Storage
 from bagmix.data.spread import ColumnSpread
 from bagmix.data.tables import without_group_keys
@@ -25,6 +27,9 @@ from bagmix.utils.outputs import MakesBags
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
 from bagmix.utils.validation import check_count
 
+_PROBED_ROWS = 2**14  # among which markers are told from bursts
+_SAFE_SCALE = 2.0**40  # float32 holds sums of the squares of this and of its inverse
+
 
 class DescriptorPCA(MakesBags, BaseEstimator):
     """Projects every bag's descriptors onto their principal components, and gives lazy bags.
@@ -36,8 +41,9 @@ class DescriptorPCA(MakesBags, BaseEstimator):
     passthrough : int, default=0
         The last columns, which go by unchanged.
     max_rows : int, "auto" or None, default="auto"
-        The most rows to fit on, drawn evenly from a list of bags. None fits exactly, on every row, and so does a memory
-        map, a Dask array, or any other re-readable sequence of blocks.
+        The most rows to fit on, drawn evenly from a list of bags. A memory map, a Dask array, or any other re-readable
+        sequence of blocks is read whole. Rows with a marker, such as -9999 for "missing", are left out. None fits
+        exactly, on every row, marked or not.
         "auto" is 100,000, or as many as fill 256 MiB if that is fewer.
     random_state : int, Generator or RandomState, default=None
         Seeds the sample.
@@ -103,10 +109,10 @@ class DescriptorPCA(MakesBags, BaseEstimator):
             raise ValueError(
                 f"n_components is {self.n_components}, but there are {len(rows)} rows of {width} columns to project"
             )
-        sample = rows.sample(1000, rng).values[:, :width]
-        spread = ColumnSpread.of(sample).for_leaving_out(sample, self.n_components)
-        spread.check_scale()
-        moments = rows.sum(partial(_inlier_moments, spread))
+        sample = rows.sample(_PROBED_ROWS, rng).values[:, :width]
+        spread = ColumnSpread.of(sample)
+        fences = None if self.max_rows is None else admitting_bursts_in(sample, spread)
+        moments = rows.sum(partial(_moments_about, spread.medians, fences))
         shift = moments.first / moments.count
         covariance = (moments.second - moments.count * np.outer(shift, shift)) / max(moments.count - 1, 1)
         with one_blas_thread():
@@ -178,17 +184,26 @@ class _Moments:
         return _Moments(self.count + other.count, self.first + other.first, self.second + other.second)
 
 
-def _inlier_moments(spread: ColumnSpread, rows: Block) -> _Moments:
-    """About the medians, and without the extreme rows, each of which would take a component for itself."""
-    width = len(spread.medians)
+def _moments_about(origin: Floats, fences: ColumnSpread | None, rows: Block) -> _Moments:
+    """Without the rows outside the fences, each of which would take a component for itself."""
+    width = len(origin)
     count, first, second = 0, np.zeros(width), np.zeros((width, width))
     for batch in rows.finite_batches():
         values = batch.values[:, :width]
-        values = values[~extreme] if (extreme := spread.extreme_rows(values)).any() else values
-        columns = np.subtract(values.T, spread.medians[:, None], out=np.empty(values.shape[::-1], np.float32))
+        if fences is not None and (is_extreme := fences.extreme_rows(values)).any():
+            values = values[~is_extreme]
+        columns = np.subtract(values.T, origin[:, None], out=np.empty(values.shape[::-1], np.float32))
         count, first = count + len(values), first + columns.sum(axis=1, dtype=np.float64)
-        add_pairwise(second, columns, columns, upper=True)
+        second += _products(columns)
     return _Moments(count, first, mirror_upper(second))
+
+
+def _products(columns: Floats) -> Floats:
+    """The upper triangle of `columns @ columns.T`, even where float32 cannot hold it."""
+    size = float(max(columns.max(initial=0), -columns.min(initial=0)))
+    exponent = 0 if 1 / _SAFE_SCALE < size < _SAFE_SCALE else math.frexp(size)[1]
+    scaled = np.ldexp(columns, -exponent) if exponent else columns
+    return add_pairwise(np.zeros((len(columns), len(columns))), scaled, scaled, upper=True) * 4.0**exponent
 
 
 @dataclass(frozen=True)

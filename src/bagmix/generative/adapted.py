@@ -23,9 +23,9 @@ from bagmix.generative.cell_statistics import CellStatistics
 from bagmix.generative.gathering import in_finest_cells, statistics_by_class, under_own_models
 from bagmix.generative.likelihood_ratios import mean_ratios
 from bagmix.mixture.codebooks import fitted_on_bags
-from bagmix.mixture.covariance import Gaussians, MapPrior
-from bagmix.mixture.diagonal import DiagonalGaussians
-from bagmix.mixture.full import FullGaussians
+from bagmix.mixture.families.diagonal import DiagonalGaussians
+from bagmix.mixture.families.full import FullGaussians
+from bagmix.mixture.families.gaussians import Gaussians, MapPrior
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import ClassTable, Scorer
 from bagmix.runtime.checkpoints import checkpoint_scope
@@ -63,7 +63,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         two best classes come out close is scored again with 2.5 times as many nats, and on every component for the rows
         that some class explains badly.
     exact : bool, default=False
-        Score every component instead, and fit the background at its exact setting.
+        Score every component instead, leave no row to noise, and fit the background at its exact setting.
     class_prior : {"uniform", "empirical"} or array-like of shape (n_classes,), default="uniform"
         The classes' prior probabilities: equal, as in the training labels, or as given.
     variance_floor : float, default=0.01
@@ -274,7 +274,8 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         Returns
         -------
         ndarray of shape (n_bags, n_classes)
-            The mean over a bag's rows, in nats. An empty bag gets 0.
+            The mean over a bag's rows, in nats. Unless `exact` is set, it leaves out runs of identical rows, such as
+            digital silence, and the few that the background does not explain. An empty bag gets 0.
         """
         scorer = self._row_scorer()
         work = partial(mean_ratios, scorer.more_careful() or scorer, self._models().background)

@@ -10,9 +10,9 @@ from bagmix.data.blocks import Block
 from bagmix.data.pyramid import cell_count, finest_under
 from bagmix.generative.bayes import RowScorer, RowScores
 from bagmix.generative.cell_statistics import CellStatistics
-from bagmix.generative.outliers import Outliers
-from bagmix.mixture.covariance import Gaussians, MapPrior
+from bagmix.mixture.families.gaussians import Gaussians, MapPrior
 from bagmix.mixture.kernels import ClassTable, Scorer
+from bagmix.mixture.noise import level_for_bags
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.utils.typing import Floats, Integers
 
@@ -28,7 +28,6 @@ class AdaptedModels:
     def __init__(self, background: Scorer[Gaussians], statistics: list[CellStatistics], adaptation: Adaptation) -> None:
         self.background, self.statistics, self.adaptation = background, statistics, adaptation
         self.levels, self.n_classes = adaptation.levels, len(statistics)
-        self.outliers = Outliers([background])
 
     def __reduce__(self) -> tuple[object, ...]:
         return AdaptedModels, (self.background, self.statistics, self.adaptation)
@@ -54,7 +53,7 @@ class AdaptedModels:
 class _AdaptedScorer:
     def __init__(self, models: AdaptedModels) -> None:
         self.models, self.levels, self.n_classes = models, models.levels, models.n_classes
-        self.n_components, self.outliers = models.background.n_components, models.outliers
+        self.n_components, self.noise_level = models.background.n_components, level_for_bags(models.background)
 
     def scorer(self, code: int, cell: int) -> Scorer[Gaussians]:
         if cell == 0:

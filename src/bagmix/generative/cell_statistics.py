@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from bagmix.mixture.family import Mixture
-from bagmix.mixture.statistics import MixtureStatistics, second_moments
+from bagmix.mixture.families.base import Mixture
+from bagmix.mixture.families.statistics import MixtureStatistics, second_moments
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Integers
 
@@ -32,7 +32,7 @@ class CellStatistics:
     def of(cls, dense: MixtureStatistics) -> "CellStatistics":
         keys = np.flatnonzero(dense.counts)
         sums, squares = dense.centred_sums[keys], dense.centred_squares[keys]
-        if squares.ndim == 2 and squares.max(initial=0) < np.finfo(np.float32).max:
+        if squares.ndim == 2 and _fits_float32(squares.max(axis=0, initial=0)):
             sums, squares = sums.astype(np.float32), squares.astype(np.float32)
         return cls(keys, dense.counts[keys], sums, squares)
 
@@ -66,3 +66,7 @@ class CellStatistics:
 
     def _check_fields(self) -> None:
         fields.require((np.diff(self.keys) > 0).all(), "the keys must rise")
+
+
+def _fits_float32(sizes: Floats) -> bool:
+    return bool(((sizes == 0) | ((sizes > 1e-30) & (sizes < 1e38))).all())

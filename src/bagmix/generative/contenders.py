@@ -7,9 +7,9 @@ import numpy as np
 
 from bagmix.data.blocks import Block
 from bagmix.generative.bayes import RowScorer, RowScores
-from bagmix.generative.outliers import Outliers
-from bagmix.mixture.covariance import Gaussians
+from bagmix.mixture.families.gaussians import Gaussians
 from bagmix.mixture.kernels import Scorer
+from bagmix.mixture.noise import level_for_bags
 from bagmix.utils.typing import Floats, Integers
 
 _FEWEST_ROWS = 1024
@@ -21,7 +21,8 @@ class EachMixture:
 
     def __init__(self, scorers: list[Scorer[Gaussians]]) -> None:
         self.scorers, self.n_classes = scorers, len(scorers)
-        self.n_components, self.outliers = max(each.n_components for each in scorers), Outliers(scorers)
+        self.n_components = max(each.n_components for each in scorers)
+        self.noise_level = min(map(level_for_bags, scorers))
 
     def scorer(self, code: int, cell: int) -> Scorer[Gaussians]:
         return self.scorers[code]
@@ -60,6 +61,8 @@ class Contenders(EachMixture):
         scores[sample] = super()._of_one_bag(rows[sample]).computed
         leader = int(scores[sample].sum(axis=0).argmax())
         scores[others, leader] = self.scorers[leader].log_likelihoods(Block(rows[others]))
+        if scores[:, leader].min() < self.noise_level:  # a sample says nothing about such rows
+            return super()._of_one_bag(rows)
         worst, rest = np.split(others[np.argsort(scores[others, leader], kind="stable")], [len(rows) // 32])
         scores[worst] = super()._of_one_bag(rows[worst]).computed
 

@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 from operator import add
 
 import numpy as np
 
 from bagmix.data.bag_lists import CheckedBag
-from bagmix.data.bags import Bag
+from bagmix.data.bags import Bag, rows_of_bag
 from bagmix.data.blocks import Block
 from bagmix.data.pyramid import cell_count, cells_at, rows_by_cell
 from bagmix.generative.adapted_models import AdaptedModels
 from bagmix.generative.cell_statistics import CellStatistics
-from bagmix.generative.outliers import Outliers
-from bagmix.mixture.covariance import Gaussians
+from bagmix.mixture.families.gaussians import Gaussians
+from bagmix.mixture.families.statistics import MixtureStatistics
 from bagmix.mixture.kernels import Scorer
-from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.mixture.noise import accumulate_bags, leaving_noise, level_for_bags
 from bagmix.runtime.checkpoints import checkpointed_series
 from bagmix.runtime.parallel import ordered_map
 from bagmix.utils import fields
@@ -47,9 +47,11 @@ def statistics_by_class(
 
 def in_finest_cells(background: Scorer[Gaussians], levels: int, job: Job) -> MixtureStatistics:
     total = background.model.zero_statistics(4 ** (levels - 1))
-    for bags in _in_runs(map(Outliers([background]).left_out_of, map(CheckedBag.load, job[1]))):
+    scorer = leaving_noise(background, level_for_bags(background))
+    for bags in _in_runs(map(CheckedBag.load, job[1])):
         rows = bags[0].descriptors if len(bags) == 1 else np.concatenate([bag.descriptors for bag in bags])
-        background.accumulate(Block(rows), total, np.concatenate([cells_at(bag, levels - 1) for bag in bags]))
+        cells = np.concatenate([cells_at(bag, levels - 1) for bag in bags])
+        accumulate_bags(scorer, rows, total, cells, edges=[0, *accumulate(map(len, bags))])
     return total
 
 
@@ -68,7 +70,11 @@ def under_own_models(models: AdaptedModels, job: Job) -> MixtureStatistics:
     cells = range(cell_count(models.levels))
     scorers = [Scorer(models.model(code, cell), models.background.exact) for cell in cells]
     total = models.background.model.zero_statistics(len(cells))
-    for bag in bags:
-        for cell, rows in rows_by_cell(models.outliers.left_out_of(bag.load()), models.levels):
-            scorers[cell].accumulate(Block(rows), total, np.full(len(rows), cell, np.int32))
+    whole_image = scorers[0].with_noise(level_for_bags(models.background))
+    for bag in map(CheckedBag.load, bags):
+        noise = accumulate_bags(whole_image, bag.descriptors, total, cells_at(bag, 0))
+        explained = rows_of_bag(bag, np.delete(np.arange(len(bag)), noise)) if len(noise) else bag
+        for cell, rows in rows_by_cell(explained, models.levels):
+            if cell > 0:
+                scorers[cell].accumulate(Block(rows), total, np.full(len(rows), cell, np.int32))
     return total

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,16 +13,20 @@ from sklearn.base import clone
 from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
 from bagmix.data.inputs import as_training_bags
 from bagmix.data.labels import encode_labels
+from bagmix.data.markers import fenced_against_rare_values
 from bagmix.data.slicing import Items, take
-from bagmix.data.spread import without_extreme_rows
+from bagmix.data.spread import ColumnSpread
 from bagmix.generative.base import log_prior
 from bagmix.generative.bayes import BagBayesClassifier
+from bagmix.generative.bursts import stress_bursts
 from bagmix.generative.calibration import tempered
+from bagmix.generative.class_sizes import LIKE_SIZES, estimated_rows, supported_size
 from bagmix.generative.contenders import Contenders, EachMixture
+from bagmix.mixture.codebooks import fitted_with_bursts, without_markers
 from bagmix.mixture.families import family_named
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
-from bagmix.runtime.checkpoints import checkpointed
+from bagmix.runtime.checkpoints import checkpointed, checkpoints_in
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.progress import progress
 from bagmix.utils import fields
@@ -30,7 +34,20 @@ from bagmix.utils.fitting import draw_seed, seeded, undone_on_failure
 from bagmix.utils.typing import BagsLike, Floats, Integers, Seed
 from bagmix.utils.validation import check_count
 
-_FEWEST_IN_A_CLUSTER = 8
+_PROBED_ROWS = 2048
+
+
+class _Allowance(NamedTuple):
+    """What one class's mixture may have."""
+
+    n_rows: int
+    n_components: int
+    rows_per_component: float | None
+
+    def size_for(self, rows: Floats) -> int:
+        if self.rows_per_component is None:
+            return self.n_components
+        return max(1, min(self.n_components, int(len(rows) / self.rows_per_component)))
 
 
 class GMMClassifier(BagBayesClassifier):
@@ -45,8 +62,9 @@ class GMMClassifier(BagBayesClassifier):
     variance_floor : float, default=0.01
         No variance falls below this fraction of its column's variance.
     exact : bool, default=False
-        Compute every density in float32, as for `GaussianMixture`, and score every row under every class. Otherwise
-        `predict` and a calibrated `predict_proba` estimate the scores of classes far behind from a sample of the rows.
+        Compute every density in float32, as for `GaussianMixture`, score every row under every class, and leave none
+        to noise. Otherwise `predict` and a calibrated `predict_proba` estimate the scores of classes far behind from a
+        sample of the rows.
     max_rows : int or "auto", default="auto"
         The most rows to fit one class's mixture on, drawn evenly from its bags.
         "auto" is 300,000, or as many as fill 256 MiB if that is fewer.
@@ -55,9 +73,11 @@ class GMMClassifier(BagBayesClassifier):
     calibrate : bool, default=False
         Make `predict_proba` as sure as held-out training examples bear out, in place of the model's own posterior. It
         changes no label.
-    rows_per_component : int or None, default=None
+    rows_per_component : int, "auto" or None, default=None
         If given, a class gets at most one Gaussian for each so many of its rows, so that a small class is not
-        overfitted. The encoders need all classes' mixtures to be of one size.
+        overfitted. With "auto", no class gets more Gaussians than the rows of the median class support, or over 1.5
+        times as many rows, so that a large class does not win by its size. The encoders need all classes' mixtures to
+        be of one size.
     covariance_type : {"diag", "spherical", "tied", "full"}, default="diag"
         As for `GaussianMixture`.
 
@@ -95,7 +115,7 @@ class GMMClassifier(BagBayesClassifier):
         max_rows: int | str = "auto",
         random_state: Seed = None,
         calibrate: bool = False,
-        rows_per_component: int | None = None,
+        rows_per_component: int | str | None = None,
         covariance_type: str = "diag",
     ) -> None:
         self.n_components = n_components
@@ -128,12 +148,17 @@ class GMMClassifier(BagBayesClassifier):
         prior = log_prior(self.class_prior, np.bincount(codes))
         self._plan(width, len(classes))
         rng = seeded(self.random_state)
-        mixtures = []
+        mixtures, spread = [], self._shared_spread(bags)
+        members = [take(bags, np.flatnonzero(codes == code)) for code in range(len(classes))]
+        allowance = self._allowance(members, width, spread)
         with progress("Fitting the classes", len(classes)) as advance:
             for code, label in enumerate(classes.tolist()):
-                members = [bags[number] for number in np.flatnonzero(codes == code)]
-                mixtures.append(checkpointed(f"class-{code}", partial(self._fit_class, label, members, rng), rng))
+                fit = partial(self._fit_class, label, members[code], allowance, spread, rng)
+                mixtures.append(checkpointed(f"class-{code}", fit, rng))
                 advance(1)
+        if spread is not None:
+            for code, mixture in enumerate(mixtures):
+                stress_bursts(mixture, mixtures[:code] + mixtures[code + 1 :], members[code], spread)
         with undone_on_failure(self):
             self.classes_, self.class_log_prior_ = classes, prior
             self.n_features_in_, self.mixtures_ = width, mixtures
@@ -142,41 +167,65 @@ class GMMClassifier(BagBayesClassifier):
 
     def _held_out_scores(self, items: Items, codes: Integers, held: Integers) -> Floats:
         other, rng = copy.copy(self), np.random.default_rng(0)
-        other.mixtures_ = list(self.mixtures_)
+        other.mixtures_, spread = list(self.mixtures_), self._shared_spread(items)
         for code in np.unique(codes[held]):
-            rows = self._class_rows(take(items, np.setdiff1d(np.flatnonzero(codes == code), held)), rng)
+            rest = take(items, np.setdiff1d(np.flatnonzero(codes == code), held))
+            rows = _class_rows(rest, self._most_rows(self.n_features_in_), spread, rng)
             if len(rows):
                 other.mixtures_[code] = self._refitted(self.mixtures_[code], rows)
         return tempered(*other._scores_and_lengths(take(items, held)), 1.0)
 
     def _refitted(self, mixture: GaussianMixture, rows: Floats) -> GaussianMixture:
         """A fit that knows only these rows. Its scores need only be of the right scale, so it is a quick one."""
-        count = min(self._size_for(rows), len(rows))  # fewer bags may not support as many components
+        count = min(len(mixture.weights_), len(rows))  # fewer bags may not support as many components
         return clone(mixture).set_params(n_components=count, max_iter=1).fit(rows[:: 1 + len(rows) // (64 * count)])
 
-    def _fit_class(self, label: Hashable, bags: list[CheckedBag], rng: np.random.Generator) -> GaussianMixture:
-        rows = self._class_rows(bags, rng)
-        if len(rows) < self._size_for(rows):
+    def _fit_class(
+        self,
+        label: Hashable,
+        bags: Sequence[CheckedBag],
+        allowance: _Allowance,
+        spread: ColumnSpread | None,
+        rng: np.random.Generator,
+    ) -> GaussianMixture:
+        rows = _class_rows(bags, allowance.n_rows, spread, rng, allowance.n_components)
+        if len(rows) < allowance.size_for(rows):
             raise ValueError(f"class {label!r} has {len(rows)} rows, fewer than n_components={self.n_components}")
-        return GaussianMixture(
-            self._size_for(rows),
+        return self._fitted_mixture(allowance.size_for(rows), rows, draw_seed(rng))
+
+    def _fitted_mixture(self, count: int, rows: Floats, seed: int = 0) -> GaussianMixture:
+        mixture = GaussianMixture(
+            count,
             variance_floor=self.variance_floor,
             exact=self.exact,
             covariance_type=self.covariance_type,
-            random_state=draw_seed(rng),
-        ).fit(rows)
+            random_state=seed,
+        )
+        return fitted_with_bursts(mixture, rows)
 
-    def _class_rows(self, bags: Sequence[CheckedBag], rng: np.random.Generator) -> Floats:
-        """A few extreme rows are left out, or the one class that had them would claim every bag with another."""
-        rows = sample_rows(bags, sample_size(self.max_rows, 300_000, bags[0].width or 1), rng)
-        inliers = without_extreme_rows(rows, self._size_for(rows))
-        return inliers if self._size_for(rows) < 4 or len(rows) - len(inliers) < _FEWEST_IN_A_CLUSTER else rows
-
-    def _size_for(self, rows: Floats) -> int:
+    def _allowance(self, members: list[Sequence[CheckedBag]], width: int, spread: ColumnSpread | None) -> _Allowance:
+        most_rows = self._most_rows(width)
         if self.rows_per_component is None:
-            return self.n_components
-        check_count("rows_per_component", self.rows_per_component)
-        return max(1, min(self.n_components, len(rows) // self.rows_per_component))
+            return _Allowance(most_rows, self.n_components, None)
+        if self.rows_per_component != "auto":
+            check_count("rows_per_component", self.rows_per_component)
+            return _Allowance(most_rows, self.n_components, float(self.rows_per_component))
+        median_class = sorted(members, key=estimated_rows)[(len(members) - 1) // 2]
+        rows = _class_rows(median_class, most_rows, spread, np.random.default_rng(0))
+        with checkpoints_in(None):
+            count = supported_size(rows, self.n_components, self._fitted_mixture)
+        n_rows = max(len(rows), 1)
+        return _Allowance(min(most_rows, int(LIKE_SIZES * n_rows)), count, max(n_rows / count / LIKE_SIZES, 1))
+
+    def _most_rows(self, width: int) -> int:
+        return sample_size(self.max_rows, 300_000, width)
+
+    def _shared_spread(self, bags: Sequence[CheckedBag]) -> ColumnSpread | None:
+        """What tells markers. It is of all the classes, since a value that is usual in one is no marker in another."""
+        if self.exact:
+            return None
+        rows = sample_rows(bags, _PROBED_ROWS, np.random.default_rng(0))
+        return fenced_against_rare_values(rows) if len(rows) else None
 
     def _row_scorer(self) -> EachMixture:
         scorers = [mixture._scorer() for mixture in self.mixtures_]
@@ -196,3 +245,10 @@ class GMMClassifier(BagBayesClassifier):
     def _n_components(self) -> int:
         check_count("n_components", self.n_components)
         return self.n_components
+
+
+def _class_rows(
+    bags: Sequence[CheckedBag], size: int, spread: ColumnSpread | None, rng: np.random.Generator, fewest: int = 1
+) -> Floats:
+    rows = sample_rows(bags, size, rng)
+    return rows if spread is None else without_markers(rows, spread, fewest)

@@ -1,28 +1,31 @@
 """The Gaussian mixture fitted by variational Bayes."""
 
+import math
 from dataclasses import replace
-from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bagmix.data.source import Source
-from bagmix.data.spread import ColumnSpread
-from bagmix.mixture.centres import Centres
-from bagmix.mixture.covariance import Gaussians, floors_for
+from bagmix.mixture import tuning
 from bagmix.mixture.density import DensityEstimator
-from bagmix.mixture.em import MixtureFit
+from bagmix.mixture.families.centres import Centres
+from bagmix.mixture.families.gaussians import Gaussians
+from bagmix.mixture.families.guard import Guard
+from bagmix.mixture.fit.em import MixtureFit
+from bagmix.mixture.fit.seeding import Seeding
+from bagmix.mixture.fit.variational import Posterior, Prior
 from bagmix.mixture.kernels import Scorer, scorer_of
-from bagmix.mixture.seeding import Seeding
-from bagmix.mixture.starts import seeded_gaussians
-from bagmix.mixture.variational import Posterior, Prior
+from bagmix.mixture.noise import noise_level
+from bagmix.mixture.start.sample import Sample
 from bagmix.utils import fields
 from bagmix.utils.fitting import require_fitted, warn_unconverged
 from bagmix.utils.typing import Floats, RowsLike, Seed
 from bagmix.utils.validation import check_amount, check_choice
 
 _PRIOR_TYPES = "dirichlet_process", "dirichlet_distribution"
+_THINNEST_POSTERIOR, _THINNEST_PRIOR = 1e-8, 1e-4  # as shares of the columns' variances
 _EACH = fields.array("components", lowest=1e-300)
 _STICKS = fields.array("two", "components", lowest=1e-300)
 
@@ -88,6 +91,8 @@ class BayesianGaussianMixture(DensityEstimator):
         Of each precision's Wishart posterior.
     weight_concentration_prior_, mean_precision_prior_, mean_prior_, degrees_of_freedom_prior_, covariance_prior_
         The priors that were used.
+    noise_weight_ : float
+        As for `GaussianMixture`.
     lower_bound_ : float
         The evidence lower bound of all the training rows, less constants.
     lower_bounds_ : list of float
@@ -182,14 +187,15 @@ class BayesianGaussianMixture(DensityEstimator):
             The fitted estimator.
         """
         with self._fitting(X, sample_weight) as rows:
-            self._fit_posterior(rows, ridge=0)
+            self._fit_posterior(rows)
         if not self.converged_:
             warn_unconverged(self)
         return self
 
-    def _fit_posterior(self, rows: Source, ridge: float) -> None:
+    def _fit_posterior(self, rows: Source) -> None:
         self._check_size(rows)
-        prior = self._prior_for(rows, ridge)
+        prior = self._prior_for(rows)
+        check_amount("tol", self.tol)
         fit, total = self._fit(rows, self.tol, update=prior), rows.total_weight()
         posterior = prior.posterior(total * fit.model.weights if fit.counts is None else fit.counts)
         self.weights_, self.mean_precision_ = posterior.weights(), posterior.mean_precision
@@ -198,7 +204,7 @@ class BayesianGaussianMixture(DensityEstimator):
         self.degrees_of_freedom_ = float(freedom[0]) if self.covariance_type == "tied" else freedom
         self.lower_bound_, self.lower_bounds_ = total * fit.score, [total * score for score in fit.history]
 
-    def _prior_for(self, rows: Source, ridge: float) -> Prior:
+    def _prior_for(self, rows: Source) -> Prior:
         """It also sets the attributes that show the prior."""
         check_choice("weight_concentration_prior_type", self.weight_concentration_prior_type, _PRIOR_TYPES)
         defaults = {
@@ -216,17 +222,25 @@ class BayesianGaussianMixture(DensityEstimator):
         self.mean_prior_ = centre.means[0]
         self.covariance_prior_ = centre.shown if self.covariance_type == "tied" else centre.shown[0]
         is_process = self.weight_concentration_prior_type == "dirichlet_process"
-        return Prior(is_process, amounts[0], amounts[1], amounts[2], replace(centre, ridge=ridge))
+        # Rows that the default prior left out say nothing of it, nor it of them.
+        is_default = self._has_noise and self.mean_prior is None and self.covariance_prior is None
+        reach = 5 * rows.n_columns + tuning.NOISE_DISTANCE if is_default else math.inf
+        return Prior(is_process, amounts[0], amounts[1], amounts[2], centre, reach)
 
     def _prior_centre(self, rows: Source) -> Gaussians:
-        """By default it has the rows' mean, and their unbiased covariance."""
-        spread = ColumnSpread.of(rows.sample(1024, np.random.default_rng(0)).values)
-        spread.check_scale()
-        floors = floors_for(spread.variances, self._floor(), spread.medians)
-        centre = self._family.at(Centres.checked(spread.medians[None]), floors, spread.variances)
-        scorer = Scorer(replace(centre, covariances=centre.from_variances(floors[None], centre.weights)), exact=True)
-        centre = centre.maximised(rows.sum(partial(scorer.statistics, about=centre)))
-        n_rows = max(rows.total_weight(), 2)
+        """By default it has the rows' mean, and their unbiased covariance.
+
+        Every component gets that covariance as scatter. So rows that would widen them all, because they lie very far
+        from the rest, are left out of it where the mixture has noise.
+        """
+        sample = Sample.of(rows, self._family, 1, np.random.default_rng(0))
+        centre = self._family.at(sample.spread.medians[None], sample.floors(1.0))
+        scorer = Scorer(centre, exact=True)
+        if self._has_noise and np.quantile(scorer.log_likelihoods(sample.rows), 0.75) > noise_level(centre):
+            scorer = scorer.with_noise(noise_level(centre))
+        statistics = rows.sum(scorer.statistics)
+        n_rows = max(float(statistics.counts.sum()), 2)
+        centre = centre.maximised(statistics, Guard(sample.floors(self._least_prior_share(n_rows))))
         centre.covariances *= n_rows / (n_rows - 1)
         if self.mean_prior is not None:
             centre.means = Centres.checked(_of_shape("mean_prior", self.mean_prior, (rows.n_columns,))[None]).means
@@ -237,21 +251,26 @@ class BayesianGaussianMixture(DensityEstimator):
                 centre.covariances = centre.checked([1], centre.means, given.reshape(shape)).covariances
         return centre
 
-    def _given_start(self, rows: Source, rng: np.random.Generator) -> Gaussians | None:
+    def _least_prior_share(self, n_rows: float) -> float:
+        """With dependent columns, a posterior is as thin as the prior over the rows. float32 must resolve that."""
+        return max(self._floor(), min(_THINNEST_POSTERIOR * n_rows, _THINNEST_PRIOR))
+
+    def _guard(self, seeding: Seeding[Gaussians]) -> Guard:
+        """The prior is the guard."""
+        return Guard(seeding.sample.floors(self._floor()))
+
+    def _given_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians] | None:
+        """A warm start measures its first gain from the last fit."""
         if not self._is_warm():
             return None
-        self._check_start(self.means_, rows)
-        return self._scorer().model
+        return replace(self._warm_start(seeding), score=self.lower_bound_ / seeding.rows.total_weight())
 
-    def _begun(self, given: Gaussians, rows: Source) -> MixtureFit[Gaussians]:
-        """A warm start measures its first gain from the last fit."""
-        return MixtureFit(given, self.lower_bound_ / rows.total_weight())
-
-    def _seed(self, seeding: Seeding, attempt: int) -> Gaussians:
-        start = seeded_gaussians(seeding, self._family, self._floor(), attempt)
+    def _found_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians]:
+        fit = seeding.winner()
+        start = fit.model
         order = np.argsort(-start.weights, kind="stable")  # a stick-breaking prior expects the largest first
         covariances = start.covariances if self.covariance_type == "tied" else start.covariances[order]
-        return replace(start, weights=start.weights[order], means=start.means[order], covariances=covariances)
+        return replace(fit, model=type(start)(start.weights[order], start.means[order], covariances))
 
     def _posterior(self) -> Posterior:
         freedom = self.degrees_of_freedom_ + np.zeros(len(self.mean_precision_))

@@ -1,6 +1,7 @@
 """What the estimators of Gaussian mixtures share: their fitted attributes, and all that follows from a density."""
 
 import math
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -8,10 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import DensityMixin
 
 from bagmix.mixture.base import MixtureEstimator
-from bagmix.mixture.covariance import Gaussians
 from bagmix.mixture.families import FAMILIES, family_named
-from bagmix.mixture.full import FullGaussians
+from bagmix.mixture.families.full import FullGaussians
+from bagmix.mixture.families.gaussians import Gaussians
+from bagmix.mixture.fit.em import MixtureFit
+from bagmix.mixture.fit.seeding import Seeding
 from bagmix.mixture.kernels import Scorer, scorer_of
+from bagmix.mixture.noise import noise_level, total_with_noise, with_noise
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
@@ -28,7 +32,6 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
     warm_start: bool
     weights_, means_, _covariances = Watched(), Watched(), Watched()
     _fitted_type: str | None = None  # the parameter `covariance_type` may be set anew after a fit
-    _robust_variances: ArrayLike = ()
     _fields: ClassVar = {
         "weights": fields.probabilities("components"),
         "means": fields.array("components", "features"),
@@ -38,7 +41,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
             fields.array("components", "features", "features"),
         ).at("_covariances"),
         "form": fields.choice(*FAMILIES).at("_fitted_type").optional(),
-        "robust_variances": fields.array("features", lowest=0).at("_robust_variances").optional(),
+        "robust_variances": fields.omitted().at("_robust_variances"),  # floors once followed these
         "lower_bound": fields.number().optional(),
     }
     _size_parameter = "n_components"
@@ -68,6 +71,13 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
         if (name := self._fitted_family.covariance_type) != "diag":
             raise AttributeError(f"with covariance_type={name!r}, variances_ follows from covariances_; set that")
         self._covariances = variances
+
+    @property
+    def noise_weight_(self) -> float:
+        """The share of the training rows that lay so far from every component that they were fitted as noise."""
+        if not self.__sklearn_is_fitted__():
+            raise AttributeError(f"this {type(self).__name__} has no noise_weight_, since it is not fitted")
+        return self._noise_share
 
     def fit_predict(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Integers:
         """`fit`, then `predict` on the same rows.
@@ -117,7 +127,10 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
             In nats.
         """
         scores = self._per_row(Scorer.log_likelihoods, X)
-        return scores + offset if (offset := self._score_offset()) else scores
+        if self._noise_share:
+            scores = with_noise(scores, noise_level(self._scorer().model))
+        offset = self._score_offset()
+        return scores + offset if offset else scores
 
     def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The mean log-likelihood of the rows.
@@ -139,7 +152,8 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
         scorer, rows = self._scorer(), self._rows(X, sample_weight)
         if not len(rows):
             raise ValueError("there are no rows to take the mean log-likelihood of")
-        return rows.sum(scorer.total_log_likelihood) / rows.total_weight() + self._score_offset()
+        level = noise_level(scorer.model) if self._noise_share else -math.inf
+        return rows.sum(partial(total_with_noise, scorer, level)) / rows.total_weight() + self._score_offset()
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> tuple[Floats, Integers]:
         """Random rows, and the component of each.
@@ -170,6 +184,10 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
         return family_named(self.covariance_type)
 
     @property
+    def _has_noise(self) -> bool:  # type: ignore[override]
+        return not self.exact
+
+    @property
     def _fitted_family(self) -> type[Gaussians]:
         return family_named(self._fitted_type or self.covariance_type)
 
@@ -186,6 +204,14 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
             return False
         self._check_same_family("warm_start")
         return True
+
+    def _warm_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians]:
+        self._check_start(self.means_, seeding.rows)
+        start = self._begun_at(self._scorer().model, seeding)
+        level = noise_level(start.model)
+        if self._noise_share and np.median(self._scorer().log_likelihoods(seeding.sample.rows)) > level:
+            start.noise_level = level
+        return start
 
     def _check_same_family(self, what: str) -> None:
         if self._family is not self._fitted_family:
@@ -204,7 +230,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
     def _scorer(self) -> Scorer[Gaussians]:
         require_fitted(self)
         self._floor()
-        names = "_fitted_type", "weights_", "means_", "_covariances", "variance_floor", "_robust_variances"
+        names = "_fitted_type", "weights_", "means_", "_covariances", "variance_floor"
         return scorer_of(self, names, lambda _, *parts: self._fitted_family.checked(*parts), self.exact)
 
     def _score_offset(self) -> float:
@@ -214,10 +240,9 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
     def _set_mixture(self, model: Gaussians) -> None:
         self.weights_, self.means_, self._covariances = model.weights, model.means, model.shown
         self._fitted_type = model.covariance_type
-        if model.robust_variances is not None:
-            self._robust_variances = model.robust_variances
 
     def _check_fields(self) -> None:
+        super()._check_fields()
         self._fitted_type = self._fitted_type or "diag"
         self._fitted_family.checked(self.weights_, self.means_, self._covariances)
 

@@ -1,33 +1,37 @@
 """The Gaussian mixture, fitted by maximum likelihood."""
 
 import math
+from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import mixture as sklearn_mixture
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
 from bagmix.data.blocks import Block
 from bagmix.data.inputs import as_bags
-from bagmix.data.source import Source
-from bagmix.mixture.covariance import Gaussians, MapPrior
 from bagmix.mixture.density import LikelihoodEstimator
-from bagmix.mixture.diagonal import DiagonalGaussians
 from bagmix.mixture.families import family_named
+from bagmix.mixture.families.base import checked_weights_and_means
+from bagmix.mixture.families.centres import Centres
+from bagmix.mixture.families.gaussians import Gaussians, MapPrior
+from bagmix.mixture.families.guard import Guard
+from bagmix.mixture.families.statistics import MixtureStatistics
+from bagmix.mixture.fit.em import MixtureFit
+from bagmix.mixture.fit.seeding import Seeding
 from bagmix.mixture.kernels import Scorer
-from bagmix.mixture.seeding import Seeding
-from bagmix.mixture.starts import completed, seeded_gaussians
-from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.mixture.start.candidates import statistics_of
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils.fitting import warn_unconverged
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
 from bagmix.utils.validation import check_count
 
-_CHEAP_PASS = 2**28  # rows times components times columns
+Estimator = TypeVar("Estimator", bound=BaseEstimator)
 
 
 class GaussianMixture(LikelihoodEstimator):
@@ -40,13 +44,14 @@ class GaussianMixture(LikelihoodEstimator):
     max_iter : int, default=100
         The most passes over the rows, after seeding.
     tol : float, default=None
-        Stop when a pass raises the mean log-likelihood of a row by less. By default, 0.001. For "diag" it is
-        0.0005 for each column; and where passes are cheap, EM then goes on until little gain is still to come.
+        Stop when a pass raises the mean log-likelihood of a row by less. By default it follows the cost of a pass, from
+        0.000001 for each column in a small fit to about 0.00025 in a large one.
     variance_floor : float, default=1e-6
-        No variance falls below this fraction of its column's variance. For full and tied covariances, it is the least
-        eigenvalue in standardised columns.
+        No variance falls below this fraction of its column's variance, leaving aside the gaps between clusters that lie
+        far apart. For full and tied covariances, it is the least eigenvalue in columns that are scaled so.
     exact : bool, default=False
-        Compute every density in float32. Otherwise components are screened in integers first, and those that together
+        Fit by the paper's equations, with no prior, no component of noise and no momentum; and compute every density
+        in float32. Otherwise components are screened in integers first, and those that together
         hold under 0.001 of a row are dropped; and while fitting more than 1,024, a row is scored under only those that
         lie near it.
     covariance_type : {"diag", "spherical", "tied", "full"}, default="diag"
@@ -78,6 +83,9 @@ class GaussianMixture(LikelihoodEstimator):
         "tied", and (n_components, n_features, n_features) for "full".
     variances_ : ndarray of shape (n_components, n_features)
         The diagonals of the covariances.
+    noise_weight_ : float
+        The share of the training rows that no component explains, such as those with -9999 for "missing". They were
+        fitted by a broad component of noise, which then also bounds `score_samples` from below.
     n_iter_ : int
         The passes of EM that were made.
     converged_ : bool
@@ -177,7 +185,8 @@ class GaussianMixture(LikelihoodEstimator):
             raise ValueError("a Bayesian mixture scores by its posterior; for its plain mixture, use from_parameters")
         check_is_fitted(mixture)
         options["covariance_type"] = mixture.covariance_type
-        return cls.from_parameters(mixture.weights_, mixture.means_, mixture.covariances_, **options)
+        ours = cls.from_parameters(mixture.weights_, mixture.means_, mixture.covariances_, **options)
+        return _with_columns_of(mixture, ours)
 
     def to_sklearn(self) -> sklearn_mixture.GaussianMixture:
         """A fitted `sklearn.mixture.GaussianMixture` with the same parameters.
@@ -195,7 +204,7 @@ class GaussianMixture(LikelihoodEstimator):
         mixture.n_features_in_ = self.n_features_in_
         mixture.n_iter_, mixture.converged_ = self.n_iter_, self.converged_
         mixture.lower_bound_ = getattr(self, "lower_bound_", -math.inf)
-        return mixture
+        return _with_columns_of(self, mixture)
 
     def fit(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Seeds the mixture on a sample of the rows, and runs EM over all of them.
@@ -215,7 +224,7 @@ class GaussianMixture(LikelihoodEstimator):
             The fitted estimator.
         """
         with self._fitting(X, sample_weight) as rows:
-            self.lower_bound_ = self._fit(rows, *self._tolerances(rows)).score
+            self.lower_bound_ = self._fit(rows, self.tol).score
         if not self.converged_:
             warn_unconverged(self)
         return self
@@ -223,7 +232,7 @@ class GaussianMixture(LikelihoodEstimator):
     def partial_fit(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learns from one more batch of rows, by online EM. The first rows seed the mixture.
 
-        Older rows count for less, so batches should come in random order.
+        No row is kept. Batches are best in random order.
 
         Parameters
         ----------
@@ -242,7 +251,7 @@ class GaussianMixture(LikelihoodEstimator):
         with self._fitting(X, sample_weight, reset=not self.__sklearn_is_fitted__()) as rows:
             if self.__sklearn_is_fitted__():
                 self._check_same_family("partial_fit")
-            self._fit_batch(rows)
+            self.lower_bound_ = self._fit_batch(rows)
         return self
 
     def score_bags(self, bags: BagsLike) -> Floats:
@@ -324,40 +333,48 @@ class GaussianMixture(LikelihoodEstimator):
             scorer = Scorer(model, self.exact)
         return self._like_this(model)
 
-    def _tolerances(self, rows: Source) -> tuple[float, float]:
-        """For one pass's gain, and for all the gains still to come."""
-        if self.tol is not None:
-            return self.tol, math.inf
-        if self._family is not DiagonalGaussians:
-            return 1e-3, math.inf
-        is_cheap = len(rows) <= 2**15 and len(rows) * self._n_components * rows.n_columns <= _CHEAP_PASS
-        return 5e-4 * rows.n_columns, max(0.1 / len(rows), 1e-5) if is_cheap else math.inf
-
     def _like_this(self, model: Gaussians) -> Self:
         options = {name: getattr(self, name) for name in ("max_iter", "tol", "variance_floor", "exact", "random_state")}
         mixture = type(self)(len(model.means), covariance_type=model.covariance_type, **options)
         mixture._set_mixture(model)
         mixture.n_features_in_, mixture.n_iter_, mixture.converged_ = self.n_features_in_, 0, True
-        if hasattr(self, "feature_names_in_"):
-            mixture.feature_names_in_ = self.feature_names_in_
-        return mixture
+        return _with_columns_of(self, mixture)
 
-    def _given_start(self, rows: Source, rng: np.random.Generator) -> Gaussians | None:
-        weights, means, covariances = self.weights_init, self.means_init, self.variances_init
+    def _given_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians] | None:
         if self._is_warm():
-            weights, means, covariances = self.weights_, self.means_, self.covariances_
-        if means is None:
-            if weights is not None or covariances is not None:
+            return self._warm_start(seeding)
+        if self.means_init is None:
+            if self.weights_init is not None or self.variances_init is not None:
                 raise ValueError("weights_init and variances_init need means_init")
             return None
-        self._check_start(means, rows)
-        seeding = Seeding.of(rows, self.n_components, rng, self.exact)
-        return completed(seeding, self._family, self._floor(), weights, means, covariances)
+        self._check_start(self.means_init, seeding.rows)
+        start = completed(seeding, seeding.guard, self.weights_init, self.means_init, self.variances_init)
+        return self._begun_at(start, seeding)
 
-    def _seed(self, seeding: Seeding, attempt: int) -> Gaussians:
-        if self._family is DiagonalGaussians:  # the search then finds the mixture itself, and not just a start
-            return seeding.gaussians(self._floor(), attempt)
-        return seeded_gaussians(seeding, self._family, self._floor(), attempt)
+
+def completed(
+    seeding: Seeding[Gaussians],
+    guard: Guard,
+    weights: ArrayLike | None,
+    means: ArrayLike,
+    covariances: ArrayLike | None,
+) -> Gaussians:
+    """A start from the parts that the user gave. The rest comes from the rows that are nearest to each mean."""
+    centres = Centres.checked(means) if weights is None else Centres(*checked_weights_and_means(weights, means))
+    if covariances is not None:
+        return seeding.family.checked(centres.weights, means, covariances)
+    rows, labels = seeding.sample.rows, Scorer(centres, seeding.exact).best(seeding.sample.rows)
+    statistics = statistics_of(seeding.family, rows, labels, seeding.count, seeding.sample.spread)
+    filled = cast(Gaussians, statistics._model).maximised(statistics, guard)
+    # A mean that is nearest to no row still needs a weight, or it could never get one.
+    shares = (statistics.counts + guard.row_weight) / (statistics.counts + guard.row_weight).sum()
+    return replace(filled, weights=shares if weights is None else centres.weights, means=centres.means)
+
+
+def _with_columns_of(source: BaseEstimator, estimator: Estimator) -> Estimator:
+    if hasattr(source, "feature_names_in_"):
+        estimator.feature_names_in_ = source.feature_names_in_
+    return estimator
 
 
 def _mean_log_likelihood(scorer: Scorer[Gaussians], bag: Bag) -> float:

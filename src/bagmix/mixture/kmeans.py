@@ -1,6 +1,6 @@
 """K-means, as the mixture whose rows each belong to one component."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,15 +11,17 @@ from sklearn.utils import Tags
 from bagmix.data.blocks import Block
 from bagmix.data.source import Source
 from bagmix.mixture.base import MixtureEstimator
-from bagmix.mixture.centres import Centres
+from bagmix.mixture.families.base import LARGEST_VALUE
+from bagmix.mixture.families.centres import Centres
+from bagmix.mixture.fit.em import MixtureFit
+from bagmix.mixture.fit.seeding import Seeding
 from bagmix.mixture.kernels import Scorer, scorer_of
-from bagmix.mixture.seeding import Seeding
-from bagmix.mixture.truncation import MOST_UNTRUNCATED
 from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
 from bagmix.utils.fitting import require_fitted, warn_unconverged
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
+from bagmix.utils.validation import check_amount
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureEstimator[Centres]):
@@ -32,8 +34,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
     max_iter : int, default=300
         The most passes over the rows, after seeding. With 0 the centres are the seeding's, which is quickest.
     tol : float, default=None
-        Stop when a pass lowers the inertia by less than this fraction. By default it is 0.0005 or, past 1,024 centres,
-        a quarter of the centres over the rows if that is more.
+        Stop when a pass lowers the inertia by less than this fraction. By default it follows the cost of a pass, up to
+        0.0005, or a quarter of the centres over the rows if that is more.
     exact : bool, default=False
         Compute every distance in float32. Otherwise centres are screened in integers, and the nearest few measured;
         and while fitting more than 1,024, a row is compared with only those that lie near it.
@@ -82,9 +84,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
     labels_: Integers | None
     _cluster_weights: ArrayLike = ()
     _fields: ClassVar = {
-        "cluster_centers": fields.array(
-            "components", "features", lowest=-fields.FLOAT32_MAX, highest=fields.FLOAT32_MAX
-        ),
+        "cluster_centers": fields.array("components", "features", lowest=-LARGEST_VALUE, highest=LARGEST_VALUE),
         "cluster_weights": fields.probabilities("components").at("_cluster_weights").optional(),
         "inertia": fields.number(0).optional(),
         "variance": fields.number(0).optional(),
@@ -163,7 +163,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
     def partial_fit(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Learns from one more batch of rows, by online EM. The first rows seed the centres.
 
-        Older rows count for less, so batches should come in random order. `labels_` and `inertia_` are the batch's.
+        No row is kept. Batches are best in random order. `labels_` and `inertia_` are the batch's.
 
         Parameters
         ----------
@@ -258,20 +258,21 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
         if score == -np.inf:  # no pass has measured it
             del self.inertia_, self.variance_
 
-    def _tol(self, rows: Source) -> float:
-        """Fitting K centres to mere noise takes about K / n off the inertia of n rows, and helps no other row."""
-        if self.tol is not None:
-            return self.tol
-        return max(5e-4, 0.25 * self._n_components / len(rows) * (self._n_components > MOST_UNTRUNCATED))
+    def _tol(self, rows: Source) -> float | None:
+        """In nats a row. A smaller change than this least one is rounding error."""
+        if self.tol is None:
+            return None
+        check_amount("tol", self.tol)
+        return rows.n_columns / 2 * max(self.tol, 1e-7)
 
     @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _given_start(self, rows: Source, rng: np.random.Generator) -> Centres | None:
+    def _given_start(self, seeding: Seeding[Centres]) -> MixtureFit[Centres] | None:
         if not isinstance(self.init, str) and not callable(self.init):
-            self._check_start(self.init, rows)
-            return Centres.checked(self.init)
+            self._check_start(self.init, seeding.rows)
+            return self._begun_at(Centres.checked(self.init), seeding)
         if self.init != "k-means++":
             raise ValueError(
                 f"init must be 'k-means++' or an array of centres, not {self.init!r}; "
@@ -279,8 +280,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
             )
         return None
 
-    def _seed(self, seeding: Seeding, attempt: int) -> Centres:
-        return seeding.centres() if self.max_iter else seeding.rough_centres()
+    def _found_start(self, seeding: Seeding[Centres]) -> MixtureFit[Centres]:
+        return seeding.winner() if self.max_iter else MixtureFit(cast(Centres, seeding.candidates()[0]), seeding.guard)
 
     def _scorer(self) -> Scorer[Centres]:
         require_fitted(self)
@@ -299,5 +300,5 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
 
 
 def distances_to_centres(scorer: Scorer[Centres], rows: Block) -> Floats:
-    parts = [cdist(batch.values, scorer.model.means) for batch in rows.finite_batches()]
+    parts = [cdist(batch.values, scorer.model.means) for batch in rows.finite_batches(np.float64)]
     return np.concatenate([np.zeros((0, scorer.n_components)), *parts])

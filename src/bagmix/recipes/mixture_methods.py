@@ -8,7 +8,7 @@ from bagmix.encoding.vlad import VLAD
 from bagmix.generative.adapted import AdaptedGMMClassifier
 from bagmix.generative.per_class import GMMClassifier
 from bagmix.mixture.kmeans import KMeans
-from bagmix.recipes.settings import ROWS_A_COMPONENT, Settings, Steps
+from bagmix.recipes.settings import Settings, Steps
 from bagmix.svm.histogram import HistogramSVM
 
 
@@ -18,14 +18,17 @@ def svm(settings: Settings, usual_kernel: str) -> Steps:
 
 def gmm(settings: Settings) -> Steps:
     n_components = settings.n_components(512, 16, shared_by=16)
-    rows_each = 2 * ROWS_A_COMPONENT if settings.components is None else None
+    rows_each = "auto" if settings.components is None else None
     classifier = GMMClassifier(n_components, calibrate=True, random_state=settings.seed, rows_per_component=rows_each)
     return [*settings.to_bags(), ("classifier", classifier)]
 
 
 def agmm(settings: Settings, usual_levels: int = 1) -> Steps:
     classifier = AdaptedGMMClassifier(
-        settings.n_components(1024, 64), settings.n_levels(usual_levels), calibrate=True, random_state=settings.seed
+        settings.n_components(1024, _most_to_adapt(settings, 64)),
+        settings.n_levels(usual_levels),
+        calibrate=True,
+        random_state=settings.seed,
     )
     return [*settings.to_bags(), ("classifier", classifier)]
 
@@ -91,7 +94,7 @@ def vlad_svm(settings: Settings) -> Steps:
 def supervector(settings: Settings) -> Steps:
     return [
         *settings.to_bags(),
-        ("encoder", Supervector(settings.mixture(256, 16), random_state=settings.seed)),
+        ("encoder", Supervector(settings.mixture(256, _most_to_adapt(settings, 16)), random_state=settings.seed)),
     ]
 
 
@@ -118,6 +121,11 @@ def _most_for_embeddings(settings: Settings, usual: int) -> int:
     cluster by class, so with few bags this happens even in a small mixture.
     """
     return usual if settings.data is None else max(1, min(usual, len(settings.data) // 45))
+
+
+def _most_to_adapt(settings: Settings, usual: int) -> int:
+    """For embeddings, a row for each parameter. Adapting a component that one class has to itself only fits noise."""
+    return max(1, min(usual, settings.n_supported))
 
 
 def _signed_svm(settings: Settings) -> Steps:

@@ -21,6 +21,8 @@ class Posterior:
     responsibility: ndarray
     components: int
     @staticmethod
+    def of_labels(labels: ndarray, components: int) -> Posterior: ...
+    @staticmethod
     def joined(parts: Sequence[Posterior]) -> Posterior: ...
 
 class Candidates:
@@ -84,28 +86,9 @@ class TiledSample:
         self, rows: ndarray, weights: ndarray, origin: ndarray, scale: ndarray, places: ndarray | None = None
     ) -> None: ...
     def k_means_plus_plus(self, uniforms: ndarray) -> tuple[ndarray, ndarray]: ...
-    def lloyd(
-        self,
-        weights: ndarray,
-        means: ndarray,
-        variances: ndarray | None,
-        most_passes: int,
-        tolerance: float,
-        hartigan: bool = False,
-    ) -> float: ...
-    def em(
-        self,
-        weights: ndarray,
-        means: ndarray,
-        variances: ndarray,
-        prior_variances: ndarray,
-        prior_weight: float,
-        floors: ndarray,
-        most_passes: int,
-        tolerance: float,
-    ) -> float: ...
+    def lloyd(self, centres: ndarray, passes: int, hartigan: bool = False) -> tuple[ndarray, ndarray, ndarray]: ...
 
-def merge_down(target: int, weights: ndarray, means: ndarray, variances: ndarray | None = None) -> ndarray: ...
+def ward(weights: ndarray, means: ndarray, n_merges: int) -> tuple[ndarray, ndarray]: ...
 
 class ClassTable:
     def __init__(self, cells: int, classes: int, background: PackedMixture) -> None: ...
@@ -160,6 +143,7 @@ def fisher_vector(
 def fisher_vectors(
     mixture: PackedMixture,
     cutoff: float,
+    noise_level: float,
     bags: list[ndarray | None],
     means: ndarray,
     weights: ndarray,

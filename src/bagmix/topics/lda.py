@@ -80,7 +80,8 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
     alpha_ : ndarray of shape (n_topics,)
         The Dirichlet prior on a document's topic proportions.
     objectives_ : ndarray of shape (n_iter_,)
-        In each pass, the evidence lower bound plus `smoothing` times the sum of log `components_`.
+        In each pass, the evidence lower bound plus `smoothing` times the sum of log `components_`. After
+        `partial_fit` there are none.
     n_iter_ : int
         The passes of EM that were made.
     converged_ : bool
@@ -198,8 +199,8 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         with undone_on_failure(self), shown_if(self.verbose):
             check_count("n_init", self.n_init)
             warm = self.warm_start and self.__sklearn_is_fitted__()
-            if warm and self.n_topics != (found := len(self.components_)):
-                raise ValueError(f"warm_start goes on from {found} topics, but n_topics is {self.n_topics}")
+            if warm:
+                self._check_same_topics("warm_start")
             corpus, rng = self._corpus(X, reset=not warm), seeded(self.random_state)
             alpha, em = checked_alpha(self.alpha_ if warm else self.alpha, self.n_topics), em_of(self)
 
@@ -213,6 +214,13 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
             self._take_up(fit, alpha, corpus.n_documents)
             self._early = None
         return self
+
+    def _check_same_topics(self, what: str) -> None:
+        found = len(self.components_ if "components_" in vars(self) else self.alpha_)
+        if self.n_topics != found:
+            raise ValueError(
+                f"{what} goes on from {found} topics, but n_topics is {self.n_topics}; start from a new estimator"
+            )
 
     def _run_em(self, corpus: Corpus, start: Start, alpha: Floats) -> tuple[TopicFit, Floats]:
         step = Expectation(alpha, exact=self.exact, start=start.topic_counts)
@@ -252,7 +260,11 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
             counts, enough = as_count_matrix(self, X, reset=is_first), None
             if is_first:
                 self.alpha_ = checked_alpha(self.alpha, self._plan(self.n_features_in_))
-                self._early, self.n_iter_, self.converged_ = EarlyDocuments(sample_size(self.n_topics)), 0, False
+                self._early = EarlyDocuments(sample_size(self.n_topics))
+            else:
+                self._check_same_topics("partial_fit")
+            self.n_iter_, self.converged_ = 0, False
+            self.__dict__.pop("objectives_", None)  # they were those of other topics
             if self._early is not None:
                 self._early, enough = self._early.after(counts)
             if enough is None:

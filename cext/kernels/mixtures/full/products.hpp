@@ -14,9 +14,6 @@
 namespace bagmix {
 namespace {
 
-constexpr int DOUBLE_LANES = LANES / 2;
-using vdouble = double __attribute__((vector_size(8 * DOUBLE_LANES)));
-
 constexpr int PRODUCT_ROWS = 4, PRODUCT_VECTORS = REGISTERS == 32 ? 4 : 2;  // the register tile, of `second`
 
 INLINE size_t whole_vectors(size_t doubles) { return (doubles + DOUBLE_LANES - 1) / DOUBLE_LANES; }

@@ -55,7 +55,7 @@ void k_means_plus_plus(const Sample& sample, int count, int trials, const double
         vfloat inertias[MOST_TRIALS] = {};
         for (size_t tile = 0; tile < tiles; tile++) {
             float* after = distances + tile * trials * TILE;
-            tile_distances<false>(tile_of(sample, tile), dims, nullptr, candidates, drawn, after);
+            tile_distances(tile_of(sample, tile), dims, candidates, drawn, after);
             for (int trial = 0; trial < drawn; trial++, after += TILE)
                 for (int i = 0; i < TILE; i += LANES) {
                     store(after + i, min(load(after + i), load(nearest + tile * TILE + i)));
@@ -104,7 +104,7 @@ INLINE double reassign(const Sample& sample, const float* centres, const float* 
     for (size_t tile = 0; tile < tile_count(sample); tile++) {
         const float *rows = tile_of(sample, tile), *row_lengths = sample.lengths + tile * TILE;
         if (lengths) expanded_tile_distances(rows, sample.dims, row_lengths, centres, lengths, count, distances);
-        else tile_distances<false>(rows, sample.dims, nullptr, centres, count, distances);
+        else tile_distances(rows, sample.dims, centres, count, distances);
         if (hartigan_sizes) leave_rows_out(hartigan_sizes, count, labels + tile * TILE, distances);
         constexpr int VECTORS = 4;  // independent minima, so that none waits for the last
         vfloat sum{};
@@ -134,18 +134,12 @@ INLINE double reassign(const Sample& sample, const float* centres, const float* 
     return inertia;
 }
 
-size_t lloyd_scratch(const Sample& sample, int count) {
-    return tile_count(sample) * TILE + count * (TILE + 3 * size_t(sample.dims) + 3);
-}
+size_t lloyd_scratch(const Sample& sample, int count) { return count * (TILE + 3 * size_t(sample.dims) + 3); }
 
-// From the means alone. Writes the weights, and the variances if there is room for them. An empty cluster stays where
-// it is. Stops when a pass gains under `tolerance` of the inertia, and returns the inertia before the last move.
-// By Hartigan's rule it makes every pass, and returns the sum of the scaled distances.
-double lloyd(const Sample& sample, Components clusters, int most_passes, double tolerance, bool hartigan,
-             float* scratch) {
+// From the means alone. Writes the weights, and the `labels` of whole tiles of rows. An empty cluster stays where it is.
+void lloyd(const Sample& sample, Clusters clusters, int passes, bool hartigan, int32_t* labels, float* scratch) {
     const size_t dims = sample.dims, count = clusters.count, size = count * dims;
-    int32_t* labels = reinterpret_cast<int32_t*>(scratch);
-    float* distances = scratch + tile_count(sample) * TILE;
+    float* distances = scratch;
     double* sums = reinterpret_cast<double*>(distances + count * TILE);
     float* centres = distances + count * TILE + 2 * size;
     int32_t* sizes = reinterpret_cast<int32_t*>(centres + size);
@@ -156,34 +150,20 @@ double lloyd(const Sample& sample, Components clusters, int most_passes, double 
     fill(sizes, count, 0);
     fill(clusters.weights, count, 0.0);
     const ClusterSums totals{clusters.weights, sums, sizes};
-    double inertia = INFINITE, before;
     do {
         for (size_t j = 0; j < size; j++) centres[j] = float(clusters.means[j]);
         for (size_t k = 0; lengths && k < count; k++) lengths[k] = squared_length(centres + k * dims, dims);
-        before = inertia;
-        inertia = reassign(sample, centres, lengths, count, labels, totals, sizes_before, distances);
+        const double inertia = reassign(sample, centres, lengths, count, labels, totals, sizes_before, distances);
         if (lengths && !(inertia > 0.01 * sample.mean_length)) {  // the expanded form has lost too many digits
             lengths = nullptr;
-            inertia = reassign(sample, centres, lengths, count, labels, totals, sizes_before, distances);
+            reassign(sample, centres, lengths, count, labels, totals, sizes_before, distances);
         }
         for (size_t k = 0; k < count; k++) {
             if (sizes[k] == 0 || clusters.weights[k] <= 0) clusters.weights[k] = 0;
             else for (size_t j = k * dims; j < (k + 1) * dims; j++) clusters.means[j] = sums[j] / clusters.weights[k];
         }
         if (hartigan) __builtin_memcpy(sizes_before = sizes + count, sizes, count * sizeof(int32_t));
-    } while (--most_passes > 0 && (hartigan || before - inertia > tolerance * inertia));
-    if (!clusters.variances) return inertia;
-    fill(clusters.variances, size, 0.0);
-    for (int row = 0; row < sample.rows; row++) {
-        const int k = labels[row];
-        if (k < 0 || clusters.weights[k] == 0) continue;
-        const double fraction = sample.weights[row] / clusters.weights[k];
-        for (size_t d = 0; d < dims; d++) {
-            const double offset = value_at(sample, row, d) - clusters.means[k * dims + d];
-            clusters.variances[k * dims + d] += fraction * offset * offset;
-        }
-    }
-    return inertia;
+    } while (--passes > 0);
 }
 
 }  // namespace

@@ -1,10 +1,14 @@
-// Reduces a mixture by merging the cheapest pair of components, again and again. A merged pair keeps its weight, mean
-// and variance: with w = w1 + w2, f = w2 / w and the gap g = mean2 - mean1,
+// Ward's method: the pair of clusters whose merging adds least to the inertia is merged, again and again. With weights
+// w and means m, that rise is
 //
-//     mean = mean1 + f g,    variance = (1 - f) variance1 + f variance2 + f (1 - f) g^2.
+//     cost(i, j) = w_i w_j / (w_i + w_j) |m_i - m_j|^2.
 //
-// For centres the cost is the rise in inertia, w f (1 - f) |g|^2 (Ward). For Gaussians it is Runnalls' bound on the
-// log-likelihood lost, (w log |variance| - w1 log |variance1| - w2 log |variance2|) / 2.
+// After a merge, the new cluster's costs follow from the old ones alone (Lance and Williams):
+//
+//     cost(i + j, k) = ((w_i + w_k) cost(i, k) + (w_j + w_k) cost(j, k) - w_k cost(i, j)) / (w_i + w_j + w_k).
+//
+// That is never under the lesser of the two old costs. So only a cluster whose cheapest partner was i or j needs to
+// look for another, and the merges come in the order of rising cost.
 #pragma once
 #include "kernels/api.h"
 #include "simd/vector.hpp"
@@ -12,79 +16,57 @@
 namespace bagmix {
 namespace {
 
-// The sum of log term(d). One logarithm serves four terms, whose product cannot overflow a double.
-template <class Term>
-INLINE double log_of_product(int dims, Term term) {
-    double sum = 0;
-    for (int first = 0; first < dims; first += 4) {
-        double product = 1;
-        for (int d = first; d < min(first + 4, dims); d++) product *= term(d);
-        sum += __builtin_log(product);
+INLINE double squared_gap(const double* one, const double* other, int dims) {
+    vdouble sums{};
+    int d = 0;
+    for (; d + DOUBLE_LANES <= dims; d += DOUBLE_LANES) {
+        const vdouble gap = load<vdouble>(one + d) - load<vdouble>(other + d);
+        sums += gap * gap;
     }
+    double sum = 0;
+    for (; d < dims; d++) sum += (one[d] - other[d]) * (one[d] - other[d]);
+    for (int lane = 0; lane < DOUBLE_LANES; lane++) sum += sums[lane];
     return sum;
 }
 
-struct Pair {
-    Components model;
-    size_t one, other;  // where each one's columns start
-    double weight, fraction;
+size_t ward_scratch(int count) { return 2 * size_t(count) * (count + 3); }
 
-    Pair(Components model, int dims, size_t i, size_t j)
-        : model(model), one(i * dims), other(j * dims), weight(model.weights[i] + model.weights[j]),
-          fraction(weight > 0 ? model.weights[j] / weight : 0) {}
-
-    INLINE double gap(int d) const { return model.means[other + d] - model.means[one + d]; }
-    INLINE double variance(int d) const {
-        const double* own = model.variances + d;
-        return (1 - fraction) * (own[one] + fraction * gap(d) * gap(d)) + fraction * own[other];
-    }
-};
-
-size_t merge_scratch(int count) { return 2 * size_t(count) * (count + 1); }
-
-// Leaves `target` components. A pair takes the lower of its places, and the weight at the other becomes -1.
-void merge_down(Components model, int dims, int target, float* scratch) {
-    const size_t count = model.count;
-    double* costs = reinterpret_cast<double*>(scratch);  // of i and j at [j][i], for i < j
-    double* volumes = costs + count * count;             // w log |variance|
-    const auto measure = [&](size_t k) {
-        if (model.variances)
-            volumes[k] = model.weights[k] * log_of_product(dims, [&](int d) { return model.variances[k * dims + d]; });
+// Makes `n_merges`. Merge t joins the cluster pairs[t][1] to pairs[t][0], at the cost rises[t].
+void ward(const double* given_weights, const double* means, int size, int dims, int n_merges, int32_t* pairs,
+          double* rises, float* scratch) {
+    const size_t count = size;
+    double* costs = reinterpret_cast<double*>(scratch);  // infinite on the diagonal, and for a cluster that is gone
+    double *weights = costs + count * count, *cheapest = weights + count;
+    int32_t* partners = reinterpret_cast<int32_t*>(cheapest + count);
+    const auto find_partner = [&](size_t k) {
+        size_t best = 0;
+        for (size_t j = 1; j < count; j++) best = costs[k * count + j] < costs[k * count + best] ? j : best;
+        partners[k] = best, cheapest[k] = costs[k * count + best];
     };
-    const auto price = [&](size_t i, size_t j) {
-        const Pair pair(model, dims, i, j);
-        double cost = 0;
-        if (model.variances) {
-            cost = pair.weight * log_of_product(dims, [&](int d) { return pair.variance(d); });
-            cost -= volumes[i] + volumes[j];
-        } else {
-            for (int d = 0; d < dims; d++) cost += pair.gap(d) * pair.gap(d);
-            cost *= pair.weight * pair.fraction * (1 - pair.fraction);
+    for (size_t i = 0; i < count; i++) {
+        weights[i] = max(given_weights[i], 1e-100);
+        costs[i * count + i] = INFINITE;
+        for (size_t j = 0; j < i; j++) {
+            const double gap = min(squared_gap(means + i * dims, means + j * dims, dims), 1e200);
+            costs[i * count + j] = costs[j * count + i] = weights[i] * weights[j] / (weights[i] + weights[j]) * gap;
         }
-        costs[j * count + i] = min(cost, 1e300);
-    };
-    for (size_t j = 0; j < count; j++) {
-        measure(j);
-        for (size_t i = 0; i < j; i++) price(i, j);
     }
-    for (int left = count; left > target; left--) {
-        size_t kept = 0, gone = 0;
-        double least = INFINITE;
-        for (size_t j = 0; j < count; j++)
-            for (size_t i = 0; i < j && model.weights[j] >= 0; i++)
-                if (costs[j * count + i] < least) least = costs[j * count + i], kept = i, gone = j;
-        const Pair pair(model, dims, kept, gone);
-        for (int d = 0; d < dims; d++) {
-            if (model.variances) model.variances[pair.one + d] = pair.variance(d);
-            model.means[pair.one + d] += pair.fraction * pair.gap(d);
-        }
-        model.weights[kept] = pair.weight;
-        model.weights[gone] = -1;
-        measure(kept);
+    for (size_t k = 0; k < count; k++) find_partner(k);
+    for (int merge = 0; merge < n_merges; merge++) {
+        size_t kept = 0;
+        for (size_t k = 1; k < count; k++) kept = cheapest[k] < cheapest[kept] ? k : kept;
+        const size_t gone = partners[kept];
+        const double rise = rises[merge] = cheapest[kept], joint = weights[kept] + weights[gone];
+        pairs[2 * merge] = kept, pairs[2 * merge + 1] = gone;
+        double *of_kept = costs + kept * count, *of_gone = costs + gone * count;
         for (size_t k = 0; k < count; k++) {
-            if (k > gone) costs[k * count + gone] = INFINITE;
-            if (k != kept && model.weights[k] >= 0) price(min(k, kept), max(k, kept));
+            const double sum = (weights[kept] + weights[k]) * of_kept[k] + (weights[gone] + weights[k]) * of_gone[k];
+            of_kept[k] = (sum - weights[k] * rise) / (joint + weights[k]);
         }
+        for (size_t k = 0; k < count; k++) costs[k * count + kept] = of_kept[k], costs[k * count + gone] = INFINITE;
+        weights[kept] = joint, cheapest[gone] = INFINITE, partners[gone] = -1;
+        for (size_t k = 0; k < count; k++)
+            if (partners[k] == int32_t(kept) || partners[k] == int32_t(gone)) find_partner(k);
     }
 }
 

@@ -40,9 +40,8 @@ void fill_sample(Sample& sample, Rows rows, const int64_t* places, const double*
     }
 }
 
-// out[k][row] = sum (a x - b)^2 over the columns. a and b are [count][dims], and without SCALED a is 1.
-template <bool SCALED>
-void tile_distances(const float* tile, size_t dims, const float* a, const float* b, int count, float* out) {
+// out[k][row] = |x - b|^2, for the centres b, which are [count][dims].
+void tile_distances(const float* tile, size_t dims, const float* b, int count, float* out) {
     constexpr int VECTORS = 4;
     for (int row = 0; row < TILE; row += VECTORS * LANES)
         for_tiles<REGISTERS / 8>(count, [&](int first, auto components) {
@@ -52,7 +51,7 @@ void tile_distances(const float* tile, size_t dims, const float* a, const float*
                 const size_t at = (first + k) * dims + d;
                 UNROLLED for (int v = 0; v < VECTORS; v++) {
                     const vfloat x = load(tile + d * TILE + row + v * LANES);
-                    const vfloat t = SCALED ? a[at] * x - b[at] : x - b[at];
+                    const vfloat t = x - b[at];
                     sums[k][v] += t * t;
                 }
             }
@@ -62,7 +61,7 @@ void tile_distances(const float* tile, size_t dims, const float* a, const float*
         });
 }
 
-// The same without `a`, as |x|^2 - 2 x.b + |b|^2. It takes half the operations, but cancels for rows that lie near a
+// The same, as |x|^2 - 2 x.b + |b|^2. It takes half the operations, but cancels for rows that lie near a
 // centre and far from the origin. `lengths` are the centres' |b|^2, and `row_lengths` the rows'.
 void expanded_tile_distances(const float* tile, size_t dims, const float* row_lengths, const float* b,
                              const float* lengths, int count, float* out) {

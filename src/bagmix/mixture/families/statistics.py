@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from bagmix.mixture.families.moments import Moments, by_component, products
+from bagmix.mixture.families.registry import family_named
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats
 
 if TYPE_CHECKING:
-    from bagmix.mixture.family import Mixture
+    from bagmix.mixture.families.base import Mixture
 
 
 def _stored_mixture(value: dict[str, object], sizes: fields.Sizes) -> object:
-    from bagmix.mixture.families import family_named  # which imports this module
-
     family = family_named(str(value.get("covariance_type", "diag")))
     return fields.record(family).load({name: value[name] for name in value.keys() - {"covariance_type"}}, sizes)
 
@@ -22,11 +22,6 @@ def second_moments(axis: str, *, empty: bool = False) -> fields.Field:
     """The field of squares, or of products."""
     shapes = (axis, "features"), (axis, "features", "features")
     return fields.either(*(fields.array(*axes, kinds="f", empty=empty) for axes in shapes))
-
-
-def by_component(values: Floats, like: Floats) -> Floats:
-    """A number for each component, shaped to multiply an array of any rank whose first axis is the components."""
-    return values.reshape((-1,) + (1,) * (like.ndim - 1))
 
 
 class MixtureStatistics:
@@ -57,6 +52,8 @@ class MixtureStatistics:
     [1.0, 2.0]
     """
 
+    _noise_weight = 0.0  # of the rows that a fit left out, as noise
+    _not_saved = ("_noise_weight",)
     _fields: ClassVar = {
         "mixture": fields.Field(
             _stored_mixture, lambda model: fields.dump(model) | {"covariance_type": model.covariance_type}
@@ -89,21 +86,23 @@ class MixtureStatistics:
     @property
     def squares(self) -> Floats:
         """The sum of r x^2."""
-        products, means = self._model.products, self._model.means
-        return self.centred_squares + products(means, self.sums) + products(self.centred_sums, means)
+        means, centred = self._model.means, self.centred_squares
+        return centred + products(means, self.sums, centred) + products(self.centred_sums, means, centred)
 
     def __add__(self, other: object) -> "MixtureStatistics":
         if not isinstance(other, MixtureStatistics):
             return NotImplemented
         if not self._model.same_as(other._model):
             raise ValueError("these statistics were gathered under different models, so they cannot be added")
-        return MixtureStatistics(
+        total = MixtureStatistics(
             self._model,
             self.counts + other.counts,
             self.centred_sums + other.centred_sums,
             self.centred_squares + other.centred_squares,
             self.log_likelihood + other.log_likelihood,
         )
+        total._noise_weight = self._noise_weight + other._noise_weight
+        return total
 
     def __radd__(self, other: object) -> "MixtureStatistics":
         return self if isinstance(other, int) and other == 0 else NotImplemented
@@ -121,15 +120,12 @@ class MixtureStatistics:
         if not np.isfinite(self.centred_squares.sum()):
             raise ValueError("some rows lie so far from the rest that their squares overflow float32; rescale them")
 
-    def _moments(self, prior_counts: Floats | float) -> tuple[Floats, Floats, Floats]:
-        """With p = `prior_counts` more rows at each old mean: S1 / (n + p), S2 / (n + p) less its square, p / (n + p).
-
-        These are how far each mean moves, the variance about the new mean, and the prior's part of the whole.
-        """
+    def _moments(self, prior_counts: Floats | float = 0.0) -> tuple[Moments, Floats]:
+        """The moments, with `prior_counts` more rows exactly at each old mean; and those rows' share of the whole."""
         self._check_finite()
-        prior = prior_counts + np.where(self.counts > 0, 0, 1e-200)  # a component with no rows stays as it is
+        prior = prior_counts + 1e-200 * (self.counts == 0)  # a component with no rows stays as it is
         inverse = 1 / (self.counts + prior)
         shifts = self.centred_sums * inverse[:, None]
-        variances = self.centred_squares * by_component(inverse, self.centred_squares)
-        variances -= self._model.products(shifts, shifts)
-        return shifts, variances, prior * inverse
+        covariances = self.centred_squares * by_component(inverse, self.centred_squares)
+        covariances -= products(shifts, shifts, covariances)
+        return Moments(self.counts + prior_counts, self._model.means + shifts, covariances), prior * inverse

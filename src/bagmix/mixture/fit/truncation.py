@@ -15,16 +15,13 @@ from scipy.spatial.distance import cdist
 
 from bagmix.data.blocks import Block
 from bagmix.data.source import Source
-from bagmix.mixture.centres import Centres
-from bagmix.mixture.diagonal import DiagonalGaussians
-from bagmix.mixture.family import Mixture, Uncorrelated
+from bagmix.mixture import tuning
+from bagmix.mixture.families.base import Mixture
+from bagmix.mixture.families.centres import Centres
+from bagmix.mixture.families.diagonal import DiagonalGaussians
 from bagmix.mixture.kernels import Family, Scorer, TiledSample, TruncatedScorer
 from bagmix.runtime.pairwise import inner_products
 from bagmix.utils.typing import Floats
-
-MOST_UNTRUNCATED = 1024
-_PROBE_ROWS = 1024
-_ALLOWED_LOSS = 0.01  # of the inertia, or the same in nats for Gaussians: half of it for each column
 
 
 @dataclass
@@ -39,31 +36,23 @@ class Cells:
     @classmethod
     def of(cls, model: Mixture, rows: Source, exact: bool) -> Self | None:
         """With the least reach that costs a few of the rows little of their score, or None if that saves little."""
-        if exact or len(model.means) <= MOST_UNTRUNCATED or not isinstance(model, Uncorrelated):
+        if exact or len(model.means) <= tuning.MOST_UNTRUNCATED or model.is_correlated:
             return None
-        cells, probe = cls.around(model), Block(rows.sample(_PROBE_ROWS, np.random.default_rng(0)).values)
+        cells, probe = cls.around(model), Block(rows.sample(tuning.PROBE_ROWS, np.random.default_rng(0)).values)
         whole = Scorer(model, exact=False).log_likelihoods(probe)
-        allowed = _ALLOWED_LOSS * (-np.median(whole) if model.diagonals() is None else rows.n_columns / 2)
         while 4 * cells.reach <= len(cells.centres):
-            if whole.sum() - cells.scorer(model).statistics(probe).log_likelihood <= allowed * len(probe):
+            loss = whole.mean() - cells.scorer(model).statistics(probe).log_likelihood / len(probe)
+            if model.nats(loss, float(np.median(whole))) <= tuning.ALLOWED_LOSS * rows.n_columns:
                 return cells
             cells.reach += cells.reach // 2
         return None
 
     @classmethod
     def around(cls, model: Mixture) -> Self:
-        count, variances, typical = math.isqrt(2 * len(model.means)), model.diagonals(), model.quantiles(model.means)
-        origin = typical.median
-        units = (
-            np.full(len(origin), typical.range.max() or 1)
-            if variances is None
-            else np.sqrt(model.quantiles(variances).median)
-        )
-        centres = (model.means[np.linspace(0, len(model.means) - 1, count).astype(int)] - origin) / units
-        TiledSample(model.means, np.ones(len(model.means)), origin, 1 / units).lloyd(
-            np.empty(count), centres, None, 3, 0
-        )
-        return cls(centres, origin, units)
+        count, origin, units = math.isqrt(2 * len(model.means)), model.quantiles(model.means).median, model.scales()
+        picked = model.means[np.linspace(0, len(model.means) - 1, count).astype(int)]
+        tiled = TiledSample(model.means, np.ones(len(model.means)), origin, 1 / units)
+        return cls(tiled.lloyd((picked - origin) / units, 3)[2], origin, units)
 
     def candidates(self, model: Mixture) -> NDArray[np.bool_]:
         """[cells, components]. They follow the means, which EM may move far."""

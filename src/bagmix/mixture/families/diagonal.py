@@ -6,22 +6,21 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from bagmix.mixture.covariance import Gaussians
-from bagmix.mixture.family import Mixture, Uncorrelated
-from bagmix.mixture.kernels import PackedMixture, pack_diagonal
-from bagmix.mixture.statistics import MixtureStatistics
+from bagmix.mixture.families.base import growth
+from bagmix.mixture.families.gaussians import Gaussians
+from bagmix.mixture.families.statistics import MixtureStatistics
+from bagmix.runtime.machine import kernels, thread_count
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Integers
 
 
 @dataclass(eq=False)
-class DiagonalGaussians(Gaussians, Uncorrelated):
+class DiagonalGaussians(Gaussians):
     """`covariances` is [components, columns]."""
 
     covariance_type: ClassVar = "diag"
-    _fields: ClassVar = {
-        "variances": fields.array("components", "features", lowest=1e-75, highest=1e75).at("covariances")
-    }
+    metrics: ClassVar[tuple[float | None, ...]] = (None, 0)
+    _fields: ClassVar = {"variances": fields.array("components", "features", lowest=1e-300).at("covariances")}
 
     @staticmethod
     def shape(count: int, n_features: int) -> tuple[int, ...]:
@@ -32,8 +31,8 @@ class DiagonalGaussians(Gaussians, Uncorrelated):
         return covariances
 
     @classmethod
-    def from_variances(cls, variances: Floats, weights: Floats) -> Floats:
-        return variances
+    def constrained(cls, covariances: Floats, weights: Floats, floors: Floats | float) -> Floats:
+        return np.maximum(covariances, floors)
 
     @classmethod
     def inverted(cls, shown: Floats) -> Floats:
@@ -47,8 +46,18 @@ class DiagonalGaussians(Gaussians, Uncorrelated):
     def inverse_deviations(self) -> Floats:
         return 1 / np.sqrt(self.variances)
 
-    def packed(self, exact: bool) -> PackedMixture:
-        return pack_diagonal(self, exact)
+    def packed(self, exact: bool) -> kernels.PackedMixture:
+        origin, screen = self.quantiles(self.means).median, None
+        if self.is_worth_screening(exact):
+            # Rounding to integers loses least if a row's features and a typical component's weights are of like size.
+            capped = np.minimum(self.variances, 64 * self.quantiles(self.variances).high)
+            within = np.einsum("k,kd->d", self.weights, capped)
+            origin, between = self.centre_and_scatter(np.sqrt(within))
+            square_mean = 0.5 * (1 + between / within)
+            screen = np.sqrt(0.5 / within), square_mean, 0.5 / np.sqrt(square_mean)
+        with np.errstate(divide="ignore"):
+            log_weights = np.log(self.weights)
+        return kernels.PackedMixture(log_weights, self.means, self.variances, origin, screen, thread_count())
 
     def n_covariance_parameters(self) -> int:
         return self.shown.size
@@ -66,24 +75,12 @@ class DiagonalGaussians(Gaussians, Uncorrelated):
     def coloured(self, noise: Floats, components: Integers) -> Floats:
         return noise * np.sqrt(self.variances[components])
 
-    def constrained(self, covariances: Floats, weights: Floats, floors: Floats) -> Floats:
-        return np.maximum(covariances, floors)
-
-    def _with(self, weights: Floats, means: Floats, variances: Floats) -> Self:
-        return replace(self, weights=weights, means=means, covariances=self.from_variances(variances, weights))
-
-    def for_groups(self, weights: Floats, means: Floats, variances: Floats) -> Self:
-        return self._with(weights, means, variances + self.quantiles(self.variances).median)
-
-    def following(self, stand_in: Mixture) -> Self:
-        assert isinstance(stand_in, Gaussians)
-        return self._with(stand_in.weights, stand_in.means, stand_in.variances)
+    def extrapolated(self, before: Self, momentum: float) -> Self:
+        covariances = self.covariances * growth(before.covariances, self.covariances) ** momentum
+        return replace(super().extrapolated(before, momentum), covariances=covariances)
 
     def _floors_under_own(self) -> Floats:
         return np.minimum(self.floors, self.variances)
-
-    def _diagonals_of(self, covariances: Floats) -> Floats:
-        return covariances
 
 
 @dataclass(eq=False)
@@ -91,6 +88,7 @@ class SphericalGaussians(DiagonalGaussians):
     """A component's one variance is held in every column, so all that reads diagonal Gaussians reads these."""
 
     covariance_type: ClassVar = "spherical"
+    metrics: ClassVar = (None,)
 
     @staticmethod
     def shape(count: int, n_features: int) -> tuple[int, ...]:
@@ -101,12 +99,10 @@ class SphericalGaussians(DiagonalGaussians):
         return np.repeat(covariances[:, None], n_features, axis=1)
 
     @classmethod
-    def from_variances(cls, variances: Floats, weights: Floats) -> Floats:
-        return cls.from_shown(variances.mean(axis=1), *variances.shape)
+    def constrained(cls, covariances: Floats, weights: Floats, floors: Floats | float) -> Floats:
+        least = np.atleast_1d(floors).mean(axis=-1)
+        return cls.from_shown(np.maximum(covariances.mean(axis=1), least), *covariances.shape)
 
     @property
     def shown(self) -> Floats:
         return self.covariances[:, 0].copy()
-
-    def constrained(self, covariances: Floats, weights: Floats, floors: Floats) -> Floats:
-        return self.from_shown(np.maximum(covariances.mean(axis=1), floors.mean(axis=-1)), *covariances.shape)

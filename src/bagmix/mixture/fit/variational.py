@@ -8,14 +8,17 @@ step is that of a plain mixture, whose weights take in those constants, and the 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import betaln, digamma, gammaln
 
-from bagmix.mixture.covariance import Gaussians
-from bagmix.mixture.em import MixtureFit, Update
-from bagmix.mixture.full import TiedGaussians
-from bagmix.mixture.statistics import MixtureStatistics, by_component
+from bagmix.mixture.families.full import TiedGaussians
+from bagmix.mixture.families.gaussians import Gaussians
+from bagmix.mixture.families.guard import Guard
+from bagmix.mixture.families.moments import by_component, diagonals_of, products
+from bagmix.mixture.families.statistics import MixtureStatistics
+from bagmix.mixture.fit.em import MixtureFit, Update
 from bagmix.utils.typing import Floats
 
 _RESOLUTION = 1e-7  # of the bound, in nats for each row and column, since densities are float32
@@ -69,11 +72,13 @@ class Posterior:
 class Prior(Update[Gaussians]):
     """Its update is the variational one, and the objective is the evidence lower bound, less constants."""
 
+    refills: ClassVar = False  # components that are not needed are meant to fade
     is_process: bool
     concentration: float
     mean_precision: float
     degrees_of_freedom: float
     centre: Gaussians  # one component, with the prior's mean and the inverse of the Wishart's scale
+    reach: float = math.inf  # the squared distance from it, in its deviations, past which a mean is not drawn to it
 
     def posterior(self, counts: Floats) -> Posterior:
         concentration = self.concentration + counts
@@ -85,21 +90,23 @@ class Prior(Update[Gaussians]):
         n_features = self.centre.means.shape[1]
         return Posterior(concentration, self.mean_precision + counts, self.degrees_of_freedom + seen, n_features)
 
-    def step(self, model: Gaussians, statistics: MixtureStatistics) -> tuple[Gaussians, float]:
+    def step(self, model: Gaussians, statistics: MixtureStatistics, guard: Guard) -> tuple[Gaussians, float]:
         """The prior's mean counts as `mean_precision` rows, and its covariance as scatter that was already there."""
         statistics._check_finite()
-        posterior, centre = self.posterior(statistics.counts), self.centre
+        posterior, centre, squares = self.posterior(statistics.counts), self.centre, statistics.centred_squares
         to_prior = centre.means - model.means
+        to_prior[((to_prior / np.sqrt(centre.variances)) ** 2).sum(axis=1) > self.reach] = 0
         sums = statistics.centred_sums + self.mean_precision * to_prior
         shifts = sums / posterior.mean_precision[:, None]
-        scatter = statistics.centred_squares + self.mean_precision * model.products(to_prior, to_prior)
-        scatter += centre.covariances - model.products(shifts, shifts) * by_component(posterior.mean_precision, scatter)
-        model.add_to_diagonals(scatter, centre.ridge * statistics.counts)
+        scatter = squares + self.mean_precision * products(to_prior, to_prior, squares)
+        scatter += centre.covariances - products(shifts, shifts, squares) * by_component(
+            posterior.mean_precision, squares
+        )
+        diagonals_of(scatter)[:] += guard.ridge * statistics.counts[:, None]
         scatter /= by_component(posterior.degrees_of_freedom, scatter)
-        covariances = model.constrained(scatter, np.full(len(shifts), 1 / len(shifts)), centre.floors)
+        covariances = model.constrained(scatter, np.full(len(shifts), 1 / len(shifts)), guard.floors)
         new = replace(model, weights=posterior.for_scoring()[0], means=model.means + shifts, covariances=covariances)
-        bound = model.entropy_of(statistics) + posterior.log_normaliser(new.log_determinants)
-        return new, bound / float(statistics.counts.sum())
+        return new, model.entropy_of(statistics) + posterior.log_normaliser(new.log_determinants)
 
     def has_converged(self, before: MixtureFit[Gaussians], after: MixtureFit[Gaussians], tol: float) -> bool:
         """`tol` is for the whole bound, and not for each row."""

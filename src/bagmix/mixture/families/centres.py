@@ -1,0 +1,85 @@
+"""The family of k-means: each row belongs wholly to its nearest centre, and scores minus its squared distance."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bagmix.mixture import tuning
+from bagmix.mixture.families.base import Mixture, checked_weights_and_means
+from bagmix.mixture.families.guard import Guard
+from bagmix.mixture.families.moments import Moments
+from bagmix.mixture.families.statistics import MixtureStatistics
+from bagmix.runtime.machine import kernels, thread_count
+from bagmix.utils.typing import Floats
+
+
+@dataclass(eq=False)
+class Centres(Mixture):
+    """The weights are the clusters' shares of the rows. Online updates use them, and scores do not."""
+
+    description: ClassVar = "k-means"
+    has_covariances: ClassVar = False
+
+    @classmethod
+    def checked(cls, centres: ArrayLike, weights: ArrayLike = ()) -> Self:
+        """The weights are equal, unless there is one for each centre."""
+        count = len(np.atleast_1d(centres))
+        if np.size(weights) != count:
+            weights = np.full(count, 1 / max(count, 1))
+        return cls(*checked_weights_and_means(weights, centres))
+
+    @classmethod
+    def from_moments(cls, moments: Moments, floors: Floats | float) -> Self:
+        return cls(moments.weights, moments.means)
+
+    @classmethod
+    def at(cls, means: Floats, variances: Floats) -> Self:
+        return cls.checked(means)
+
+    def maximised(self, statistics: MixtureStatistics, guard: Guard, prior_counts: Floats | float = 0.0) -> Self:
+        """Centres have no covariances to blend or to guard."""
+        statistics._check_finite()
+        counts = statistics.counts + prior_counts
+        shifts = statistics.centred_sums / np.maximum(counts, 1e-300)[:, None]
+        return type(self)(counts / counts.sum(), self.means + shifts)
+
+    def own_covariances(self) -> Floats:
+        return np.zeros(self.means.shape)
+
+    def diagonals(self) -> None:
+        return None
+
+    def packed(self, exact: bool) -> kernels.PackedMixture:
+        origin, screen = self.quantiles(self.means).median, None
+        if self.is_worth_screening(exact):
+            ones = np.ones(len(origin))
+            origin, screen = self.centre_and_scatter()[0], (ones, ones, ones / 2)
+        return kernels.PackedMixture(np.zeros(len(self.means)), self.means, None, origin, screen, thread_count())
+
+    def cutoff(self, exact: bool) -> float:
+        return 0.0
+
+    def scales(self) -> Floats:
+        """Distances need one scale for all the columns. A lone centre has only its own size to give one."""
+        low, median, high, _ = self.quantiles(self.means)
+        return np.full(len(median), (high - low).max() or np.abs(median).max() or 1.0)
+
+    def in_units(self, units: Floats) -> tuple[Self, float, float]:
+        return replace(self, means=self.means / units), float(units[0] ** 2), 0.0
+
+    def nats(self, gain: float, score: float) -> float:
+        """K-means is the mixture whose components share one variance, which is the inertia for a row and column."""
+        return self.means.shape[1] / 2 * gain / max(-score, 1e-300)
+
+    def score_beyond(self, typical: float, distance: float) -> float:
+        return typical * (5 + distance / self.means.shape[1])
+
+    def merging_costs(self, one: Moments, other: Moments) -> Floats:
+        """Ward's rise in inertia."""
+        gaps = one.means - other.means
+        return one.counts * other.counts / (one.counts + other.counts + 1e-300) * np.vecdot(gaps, gaps)
+
+    def splitting_gains(self, moments: Moments, floors: Floats | float) -> Floats:
+        return tuning.SPLIT_GAIN * moments.counts[:, None] * moments.variances

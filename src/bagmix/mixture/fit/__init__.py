@@ -1,0 +1,1 @@
+"""EM, variational Bayes and truncation."""

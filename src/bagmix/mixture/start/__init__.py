@@ -1,0 +1,1 @@
+"""A start for EM: candidates, their race, and the repair."""

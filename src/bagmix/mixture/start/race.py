@@ -1,0 +1,62 @@
+"""The race between candidates: short laps of EM in the target family, after each of which the worse half drop out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from bagmix.data.blocks import Block
+from bagmix.mixture import tuning
+from bagmix.mixture.families.base import Mixture
+from bagmix.mixture.families.guard import Guard
+from bagmix.mixture.kernels import Family, Scorer
+from bagmix.mixture.start.candidates import step_size
+from bagmix.mixture.start.merging import merged_down
+from bagmix.runtime.progress import progress
+
+Model = TypeVar("Model", bound=Mixture)
+
+
+@dataclass
+class Race(Generic[Family]):
+    """Its steps are online ones, each on a part of the rows. With few rows there is one part, and they are plain EM."""
+
+    family: type[Family]
+    count: int
+    rows: Block
+    guard: Guard
+    scorer_of: Callable[[Mixture], Scorer]
+
+    @property
+    def n_parts(self) -> int:
+        return max(1, len(self.rows) // step_size(self.count))
+
+    def winner(self, candidates: list[Mixture]) -> Family:
+        models, n_steps = list(map(self._entered, candidates)), tuning.FIRST_LAP_STEPS
+        while len(models) > 1:
+            laps = sorted((self.after_steps(model, n_steps) for model in models), key=lambda lap: -lap[1])
+            models, n_steps = [model for model, _ in laps[: len(laps) // 2]], n_steps + tuning.MORE_LAP_STEPS
+        return models[0]
+
+    def _entered(self, candidate: Mixture) -> Family:
+        """One with spare components, or of a simpler family, first makes a few steps as it is."""
+        if isinstance(candidate, self.family) and type(candidate) is self.family and len(candidate.means) == self.count:
+            return candidate
+        n_steps = tuning.SPARE_STEPS if len(candidate.means) > self.count else tuning.SIMPLER_STEPS
+        warmed = self.after_steps(candidate, n_steps)[0]
+        return self.family.from_moments(merged_down(warmed, self.count), self.guard.floors)
+
+    def after_steps(self, model: Model, n_steps: int) -> tuple[Model, float]:
+        """With its score in the last step, which is on the same rows for every model."""
+        size, score = len(self.rows) // self.n_parts, 0.0
+        memory, remembered = tuning.STEP_MEMORY * (self.n_parts > 1), 0.0
+        with progress("Seeding", n_steps) as advance:
+            for step in range(n_steps):
+                first = (self.n_parts - 1 - step % self.n_parts) * size  # from the end, which no partition has seen
+                statistics = self.scorer_of(model).statistics(self.rows[first : first + size])
+                fresh = statistics.counts.sum()
+                remembered = memory * (remembered or fresh)
+                model = model.maximised(statistics, self.guard, remembered * model.weights)
+                remembered += fresh
+                score = statistics.log_likelihood / fresh
+                advance(1, score)
+        return model, score

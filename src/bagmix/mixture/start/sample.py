@@ -1,0 +1,49 @@
+"""The rows from which a start is found."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bagmix.data.bag_lists import SAMPLE_BYTES
+from bagmix.data.blocks import Block
+from bagmix.data.source import Source
+from bagmix.data.spread import ColumnSpread
+from bagmix.mixture import tuning
+from bagmix.mixture.families.base import LARGEST_VALUE, Mixture
+from bagmix.mixture.families.guard import Guard, recording_floors, share_floors
+from bagmix.utils.typing import Floats
+
+_LOCAL_DEVIATIONS = 2.3  # of a normal column, in its own deviations
+
+
+@dataclass
+class Sample:
+    """Rows in random order. Those with an extreme value begin as noise, and the repair may give them components."""
+
+    rows: Block
+    spread: ColumnSpread
+
+    @classmethod
+    def of(cls, rows: Source, family: type[Mixture], count: int, rng: np.random.Generator) -> Self:
+        rows_each = max(tuning.SAMPLED_ROWS_A_COMPONENT, 32 * rows.n_columns * family.is_correlated)
+        size = min(max(rows_each * count, tuning.FEWEST_SAMPLED_ROWS), SAMPLE_BYTES // (4 * rows.n_columns))
+        drawn = rows.sample(max(count, size), rng)
+        spread = ColumnSpread.of(drawn.values)
+        sizes = np.abs(spread.columns[:, [0, -1]]).max(axis=1)
+        if sizes.max() > LARGEST_VALUE or ((sizes > 0) & (sizes < 1e10 / LARGEST_VALUE)).all():
+            raise ValueError(f"the rows reach {sizes.max():.0e}, whose square float64 cannot hold; rescale them")
+        ordinary = np.flatnonzero(~spread.extreme_rows(drawn.values))
+        if max(count, tuning.LEAST_ORDINARY_SHARE * len(drawn)) <= len(ordinary) < len(drawn):
+            drawn = drawn.take(ordinary)
+        return cls(drawn, spread)
+
+    def floors(self, share: float) -> Floats:
+        within = (self.spread.local_deviations / _LOCAL_DEVIATIONS) ** 2
+        return share_floors(share, self.spread.variances, within, self.spread.medians)
+
+    def guard(self, family: type[Mixture], share: float) -> Guard:
+        row_weight = 1.0 if self.rows.weights is None else float(self.rows.weights.mean())
+        if not family.has_covariances:
+            return Guard(row_weight=row_weight)
+        return Guard(np.maximum(self.floors(share), recording_floors(self.spread)), tuning.PRIOR_ROWS, row_weight)
