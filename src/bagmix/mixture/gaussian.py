@@ -25,6 +25,7 @@ from bagmix.mixture.families.statistics import MixtureStatistics
 from bagmix.mixture.fit.em import MixtureFit
 from bagmix.mixture.fit.seeding import Seeding
 from bagmix.mixture.kernels import Scorer
+from bagmix.mixture.noise import is_mostly_noise, leaving_noise, level_for_bags, with_noise
 from bagmix.mixture.start.candidates import statistics_of
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils.fitting import warn_unconverged
@@ -257,6 +258,8 @@ class GaussianMixture(LikelihoodEstimator):
     def score_bags(self, bags: BagsLike) -> Floats:
         """Each bag's mean log-likelihood a row. A bag unlike the training rows scores low.
 
+        Unless `exact` is set, a few rows that no component explains score about as noise does, and no lower.
+
         Parameters
         ----------
         bags : sequence of Bag, or of array-like of shape (n_rows, n_features)
@@ -300,6 +303,8 @@ class GaussianMixture(LikelihoodEstimator):
     ) -> Self:
         """A new mixture, MAP-adapted from this one (equations 25 to 30).
 
+        Unless `exact` is set, a few rows that no component explains move nothing. Statistics count every row.
+
         Parameters
         ----------
         X : array-like of shape (n_rows, n_features), Bag or MixtureStatistics
@@ -327,9 +332,12 @@ class GaussianMixture(LikelihoodEstimator):
             if n_steps > 1:
                 raise ValueError("more than one step of adaptation needs the rows, not their statistics")
             return self._like_this(background.adapted(X, prior))
-        rows = self._rows(X)
+        rows, level = self._rows(X), level_for_bags(scorer)
         for _ in range(n_steps):
-            model = background.adapted(rows.sum(partial(scorer.statistics, about=background)), prior)
+            statistics = rows.sum(partial(leaving_noise(scorer, level).statistics, about=background))
+            if is_mostly_noise(statistics._noise_weight, len(rows)):
+                statistics, level = rows.sum(partial(scorer.statistics, about=background)), -math.inf
+            model = background.adapted(statistics, prior)
             scorer = Scorer(model, self.exact)
         return self._like_this(model)
 
@@ -378,4 +386,10 @@ def _with_columns_of(source: BaseEstimator, estimator: Estimator) -> Estimator:
 
 
 def _mean_log_likelihood(scorer: Scorer[Gaussians], bag: Bag) -> float:
-    return scorer.total_log_likelihood(Block(bag.descriptors)) / len(bag) if len(bag) else math.nan
+    if not len(bag):
+        return math.nan
+    scores, level = scorer.log_likelihoods(Block(bag.descriptors)), level_for_bags(scorer)
+    n_noise = int((scores < level).sum())
+    if n_noise and not is_mostly_noise(n_noise, len(bag)):
+        scores = with_noise(scores, level)
+    return float(scores.mean())
