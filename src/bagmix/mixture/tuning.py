@@ -5,6 +5,7 @@ A term is one row, against one component, in one of the numbers that describe it
 
 # The sample, from which a start is found.
 SAMPLED_ROWS_A_COMPONENT = 256
+SAMPLED_ROWS_A_COLUMN = 16  # the same, where covariances are full
 FEWEST_SAMPLED_ROWS = 2**14
 LEAST_ORDINARY_SHARE = 1 / 8  # if fewer of its rows lie inside the fences, the fences mean nothing
 
@@ -12,8 +13,8 @@ LEAST_ORDINARY_SHARE = 1 / 8  # if fewer of its rows lie inside the fences, the 
 MOST_CANDIDATES = 8
 CANDIDATE_TERMS = 6e6  # the work that any fit may spend on one step of them all
 STEPS_OF_ROWS_A_CANDIDATE = 32  # and it affords one more for each so many steps that its rows would fill
-MOST_SPARE_COMPONENTS = 16
-ROWS_A_SPARE_ENTRY = 12  # for each column of a covariance
+MOST_SPARE_COMPONENTS = 16  # that a candidate brings to its first steps
+ROWS_A_SPARE_COLUMN = 12  # that each component needs for each column, and for at least four, if there are spare ones
 LIKE_SCALES = 3  # columns whose deviations are within this factor gain nothing by being standardised
 DISCRETE_WEIGHT = 8  # a metric counts a column's floor this many times, or a flag would look like the clearest split
 LEAST_EIGENVALUE = 1e-4  # of the correlations, so that whitening does not blow up rounding
@@ -21,30 +22,34 @@ LEAST_EIGENVALUE = 1e-4  # of the correlations, so that whitening does not blow 
 # A partition: k-means with spare clusters, which are then merged.
 SPARE_FACTOR = 32  # clusters for each one wanted, which comes near to Ward's method on the rows themselves
 MOST_SPARE_CLUSTERS = 86  # past this there are only as many as the next number gives
-LEAST_SPARE_SHARE = 0.25
+SPARE_CLUSTER_TERMS = 2**23  # or as many as this pays for in one pass
+LEAST_SPARE_SHARE = 0.4
 PARTITIONED_ROWS_A_CLUSTER = 96
 CLUSTERS_A_CELL = 96  # k-means++ and merging take time in the square of this
 ROWS_A_CELL = 128  # on which the cells are found
 OFFERS_A_CLUSTER = 1.4  # the centres that a cell offers, for each that its share of the rows would give it
 ROWS_AN_OFFER = 8
-FEWEST_OFFER_ROWS = 256
+OFFER_TERMS = 2**20  # or k-means++ sees as many rows as this pays for
 TRIALS_AN_OFFER = 2
 LLOYD_PASSES = 5
+HARTIGAN_PASSES = 12  # that settle the merged clusters
 
 # The race.
-STEP_ROWS_A_COMPONENT = 8  # an online step of this size gains about as much as a pass over all the rows
+STEP_ROWS_A_COMPONENT = 16  # an online step of this size gains about as much as a pass over all the rows
 FEWEST_STEP_ROWS = 2**11
-STEP_MEMORY = 0.8  # how much the steps before count for
+STEP_MEMORY = 3  # in steps, at first
+MEMORY_GROWTH = 0.15  # with each step, so that the estimates settle
 SPARE_STEPS = 4  # before a candidate's spare components are merged
 SIMPLER_STEPS = 2  # that a candidate makes in a simpler family
 FIRST_LAP_STEPS = 2
 MORE_LAP_STEPS = 2  # in each later lap
 FINAL_STEPS = 100  # at most
-FINAL_SWEEPS = 2  # of online steps through the sample, where that is most of the rows
+REFINING_ROWS_A_COMPONENT = 700  # that the winner reads in further online steps
+MOST_SWEEPS = 4  # through the sample
 
 # The guard against collapse.
 PRIOR_ROWS = 1.0  # of the pooled covariance, in the covariance of a component that has no rows of its own
-PRIOR_FADING = 8  # the prior falls by e for so many rows, for each number that describes a column
+PRIOR_FADING = 3  # the prior falls by e for so many rows, for each number that describes a column
 FLOOR_REACH = 4  # a floor follows a column's deviation only up to so many times that within its clusters
 LOWEST_FLOOR = 1e-12  # as a share of that variance; float32 rows resolve nothing finer
 LEAST_MODAL_SHARE = 0.25  # a value that fills more of its column would make a spike that outweighs real clusters
@@ -72,9 +77,10 @@ MOST_REPAIRS = 20
 
 # Stopping. A pass must gain this many nats for each row and column, times the root of its terms, within the limits.
 TOLERANCE_A_ROOT_TERM = 1e-8
-CHANCE_SHARE = 1e-3  # of what Gaussians' parameters would gain by fitting mere chance. A smaller gain means nothing
+CHANCE_SHARE = 4e-3  # of what Gaussians' parameters would gain by fitting mere chance. A smaller gain means nothing
 LEAST_TOLERANCE = 1e-6
-MOST_TOLERANCE = 2.5e-4
+MOST_TOLERANCE = 5e-4
+MOST_CORRELATED_TOLERANCE = 5e-5  # full covariances go on gaining, slowly, for far longer
 OVERFITTING_SHARE = 1 / 8  # K components gain about K / n by fitting mere noise, so this share of that raises the limit
 
 # Streams.

@@ -81,8 +81,12 @@ class Mixture(ABC):
         """Of a row whose squared distance in deviations is five times a usual row's, and `distance` more."""
 
     @abstractmethod
+    def merging_bounds(self, one: Moments, other: Moments) -> Floats:
+        """The most that the total score can lose when each pair of groups must share a component."""
+
     def merging_costs(self, one: Moments, other: Moments) -> Floats:
-        """An estimate of the total score that is lost when each pair of groups must share a component."""
+        """An estimate of what it does lose."""
+        return self.merging_bounds(one, other)
 
     @abstractmethod
     def splitting_gains(self, moments: Moments, floors: Floats | float) -> Floats:

@@ -76,7 +76,7 @@ class Centres(Mixture):
     def score_beyond(self, typical: float, distance: float) -> float:
         return typical * (5 + distance / self.means.shape[1])
 
-    def merging_costs(self, one: Moments, other: Moments) -> Floats:
+    def merging_bounds(self, one: Moments, other: Moments) -> Floats:
         """Ward's rise in inertia."""
         gaps = one.means - other.means
         return one.counts * other.counts / (one.counts + other.counts + 1e-300) * np.vecdot(gaps, gaps)

@@ -170,22 +170,24 @@ class Gaussians(Mixture):
     def score_beyond(self, typical: float, distance: float) -> float:
         return typical - (4 * self.means.shape[1] + distance) / 2
 
-    def merging_costs(self, one: Moments, other: Moments) -> Floats:
-        """Runnalls' (2007) bound, less the entropy of the choice between the two.
+    def merging_bounds(self, one: Moments, other: Moments) -> Floats:
+        """Runnalls' (2007): half the rise in the rows' log determinants, were each row wholly in one component."""
+        counts, share = _joint_counts(one, other)
+        gaps, like = (one.means - other.means) * np.sqrt(share * (1 - share))[:, None], one.covariances
+        joint = by_component(share, like) * like + by_component(1 - share, like) * other.covariances
+        joint += products(gaps, gaps, like)
+        of_joint, of_one, of_other = self.volumes(np.concatenate([joint, like, other.covariances])).reshape(3, -1)
+        return counts * (of_joint - share * of_one - (1 - share) * of_other) / 2
 
-        That is exact for groups that lie apart, and too low for those that overlap. So among those that it finds
+    def merging_costs(self, one: Moments, other: Moments) -> Floats:
+        """The bound, less the entropy of the choice between the two.
+
+        That is exact for groups that lie apart, and too low for those that overlap. So among the merges that it finds
         free, a trace of the bound keeps the order.
         """
-        counts = one.counts + other.counts + 2e-300
-        first, second = (one.counts + 1e-300) / counts, (other.counts + 1e-300) / counts
-        gaps, like = (one.means - other.means) * np.sqrt(first * second)[:, None], one.covariances
-        within = by_component(first, like) * one.covariances + by_component(second, like) * other.covariances
-        joint, of_first, of_second = self.volumes(
-            np.concatenate([within + products(gaps, gaps, like), like, other.covariances])
-        ).reshape(3, -1)
-        bounds = (joint - first * of_first - second * of_second) / 2
-        entropies = entr(first) + entr(second)
-        return counts * np.maximum(bounds - entropies, tuning.LEAST_MERGING_LOSS * bounds)
+        bounds = self.merging_bounds(one, other)
+        counts, share = _joint_counts(one, other)
+        return np.maximum(bounds - counts * (entr(share) + entr(1 - share)), tuning.LEAST_MERGING_LOSS * bounds)
 
     @classmethod
     def volumes(cls, covariances: Floats) -> Floats:
@@ -219,3 +221,9 @@ class Gaussians(Mixture):
         constants = log_weights - (self.log_determinants + self.means.shape[1] * math.log(2 * math.pi)) / 2
         log_joint = float(np.einsum("k,k->", statistics.counts, constants)) - self.total_square_distance(statistics) / 2
         return statistics.log_likelihood - log_joint
+
+
+def _joint_counts(one: Moments, other: Moments) -> tuple[Floats, Floats]:
+    """Of each pair; and the first one's share."""
+    counts = one.counts + other.counts
+    return counts, one.counts / np.maximum(counts, 1e-300)

@@ -61,7 +61,7 @@ class Moments:
         _, firsts, labels = np.unique(labels, return_index=True, return_inverse=True)
         weights = self.counts + 1e-300  # groups with no rows weigh alike
         counts = np.bincount(labels, weights).astype(np.float64)
-        shares = sparse.csr_array((weights / counts[labels], (labels, np.arange(len(labels)))))
+        shares = sparse.csc_array((weights / counts[labels], labels, np.arange(len(labels) + 1)))
         origins = self.means[firsts]  # so that equal means give exactly their own value
         means = origins + shares @ (self.means - origins[labels])
         offsets = self.means - means[labels]

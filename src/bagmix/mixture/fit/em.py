@@ -68,7 +68,8 @@ def default_tolerance(family: type[Mixture], count: int, shape: tuple[int, int])
     """The dearer a pass is, the more it must gain."""
     n_rows, n_columns = shape
     by_work = tuning.TOLERANCE_A_ROOT_TERM * math.sqrt(n_rows * count * family.terms(n_columns))
-    most = max(tuning.MOST_TOLERANCE, tuning.OVERFITTING_SHARE * count / n_rows)
+    most = tuning.MOST_CORRELATED_TOLERANCE if family.is_correlated else tuning.MOST_TOLERANCE
+    most = max(most, tuning.OVERFITTING_SHARE * count / n_rows)
     by_chance = family.has_covariances * tuning.CHANCE_SHARE * count * family.terms(n_columns) / n_rows / n_columns
     return n_columns * min(max(by_work, by_chance, tuning.LEAST_TOLERANCE), most)
 

@@ -1,5 +1,6 @@
 """From rows to the first pass of EM over them all: the candidates, their race, and the repair."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Generic
@@ -37,11 +38,12 @@ class Seeding(Generic[Family]):
     def winner(self) -> MixtureFit[Family]:
         models, rows = self.candidates(), self.sample.rows
         sampled = Source.of(rows.values, rows.weights)
-        cells = Cells.of(models[0], sampled, self.exact)
+        cells = Cells.of(models[0], sampled, self.exact or self.count <= tuning.MOST_UNTRUNCATED)
         race = Race(self.family, self.count, rows, self.guard, partial(scorer_in, cells, exact=self.exact))
         model = race.winner(models)
         if race.n_parts > 1:
-            model = race.after_steps(model, tuning.FINAL_SWEEPS * race.n_parts)[0]
+            n_sweeps = min(tuning.REFINING_ROWS_A_COMPONENT * self.count / len(rows), tuning.MOST_SWEEPS)
+            model = race.after_steps(model, math.ceil(n_sweeps * race.n_parts))[0]
         if self.rows.n_weighted() > 4 * len(rows):  # passes over the sample are then cheap beside those to come
             tol = default_tolerance(self.family, self.count, self.rows.shape)
             em = EM[Family](sampled, Update(), self.exact, tol, has_momentum=True)

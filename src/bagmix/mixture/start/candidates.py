@@ -30,24 +30,33 @@ def candidates(
     family: type[Mixture], sample: Sample, count: int, guard: Guard, n_rows: int, rng: np.random.Generator
 ) -> list[Mixture]:
     """As many as a fit to `n_rows` can afford. Those that are the same are given once."""
-    spare = max(min((tuning.SPARE_FACTOR - 1) * count, tuning.MOST_SPARE_CLUSTERS), tuning.LEAST_SPARE_SHARE * count)
-    n_fine = max(count, min(count + math.ceil(spare), len(sample.rows) // 2)) if count > 1 else 1
+    n_fine = _fine_clusters(sample.rows, count)
     rows = sample.rows[: max(tuning.PARTITIONED_ROWS_A_CLUSTER * n_fine, tuning.FEWEST_STEP_ROWS)]
     kinds = _affordable_kinds(family, sample, count, guard, n_rows)
     measured = _in_metrics(rows, sample, guard, {metric for metric, _ in kinds})
     partitions, n_spares = {}, _spare_components(family, sample.rows, count)
     for metric, has_spares in kinds:
         size = min(count + n_spares, n_fine) if has_spares else count
-        labels = _in_order_of_appearance(partition(measured[metric], size, n_fine, rng, not family.has_covariances))
+        labels = _in_order_of_appearance(
+            partition(measured[metric], size, n_fine, rng, hartigan=not family.is_correlated)
+        )
         partitions[labels.tobytes()] = (family if size > count else family.simpler()), rows, labels, size
     gathered = (statistics_of(*each, sample.spread) for each in partitions.values())
     return [each._model.maximised(each, guard) for each in gathered]
 
 
+def _fine_clusters(rows: Block, count: int) -> int:
+    """How many clusters k-means finds, before they are merged."""
+    affordable = math.sqrt(tuning.SPARE_CLUSTER_TERMS / (tuning.PARTITIONED_ROWS_A_CLUSTER * rows.n_columns))
+    n_spare = min((tuning.SPARE_FACTOR - 1) * count, tuning.MOST_SPARE_CLUSTERS, affordable)
+    n_spare = max(n_spare, min(count, tuning.MOST_SPARE_COMPONENTS), tuning.LEAST_SPARE_SHARE * count)
+    return max(count, min(count + math.ceil(n_spare), len(rows) // 2)) if count > 1 else 1
+
+
 def _spare_components(family: type[Mixture], rows: Block, count: int) -> int:
     """For the family itself to merge, by its own measure. With few rows they would only fit chance."""
     n_spares = min(count, tuning.MOST_SPARE_COMPONENTS)
-    rows_each = tuning.ROWS_A_SPARE_ENTRY * (rows.n_columns if family.is_correlated else 4)
+    rows_each = tuning.ROWS_A_SPARE_COLUMN * max(rows.n_columns, 4)
     return n_spares if family.has_covariances and count > 1 and len(rows) >= rows_each * (count + n_spares) else 0
 
 

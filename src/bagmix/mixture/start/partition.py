@@ -16,6 +16,7 @@ import numpy as np
 from bagmix.data.blocks import Block
 from bagmix.mixture import tuning
 from bagmix.mixture.families.centres import Centres
+from bagmix.mixture.families.moments import Moments
 from bagmix.mixture.kernels import Scorer, TiledSample, ward
 from bagmix.runtime.parallel import on_threads
 from bagmix.utils.typing import Floats, Integers
@@ -34,23 +35,32 @@ class _Cell:
 def partition(rows: Block, count: int, n_fine: int, rng: np.random.Generator, hartigan: bool = False) -> Integers:
     """A label under `count` for each row, by way of `n_fine` clusters. The rows are in random order, and of size 1.
 
-    Hartigan's rule finds a lower inertia where rows are few, but a worse start for Gaussians.
+    Hartigan's rule finds a lower inertia where rows are few. Without it the clusters keep the shapes that merging gave
+    them, which suits correlated Gaussians better.
     """
     labels, weights, means = _fine_clusters(rows, min(n_fine, len(rows)), rng, hartigan)
-    return _merged(weights, means, count, rng)[labels]
+    merged = _merged(weights, means, count, rng)
+    if not hartigan or count > tuning.CLUSTERS_A_CELL:  # across cells, only the race's steps can settle the clusters
+        return merged[labels]
+    centres = Moments(weights, means, np.zeros(means.shape)).pooled(merged).means
+    return _tiled(rows, _whole(rows)).lloyd(centres, tuning.HARTIGAN_PASSES, hartigan)[0].astype(np.intp)
 
 
 def spread_centres(rows: Block, count: int, rng: np.random.Generator) -> Floats:
     """Greedy k-means++, and then a few of Lloyd's passes."""
-    tiled = _tiled(rows, _Cell(np.arange(len(rows)), np.zeros(rows.n_columns), 1))
+    tiled = _tiled(rows, _whole(rows))
     centres = tiled.k_means_plus_plus(rng.random((count, tuning.TRIALS_AN_OFFER)))[0]
     return tiled.lloyd(centres, tuning.LLOYD_PASSES)[2]
+
+
+def _whole(rows: Block) -> _Cell:
+    return _Cell(np.arange(len(rows)), np.zeros(rows.n_columns), 1)
 
 
 def _cells(rows: Block, n_clusters: int, rng: np.random.Generator) -> list[_Cell]:
     count = min(math.ceil(n_clusters / tuning.CLUSTERS_A_CELL), math.isqrt(2 * n_clusters))
     if count == 1:
-        return [_Cell(np.arange(len(rows)), np.zeros(rows.n_columns), 1)]
+        return [_whole(rows)]
     centres = spread_centres(rows[: tuning.ROWS_A_CELL * count], count, rng)
     labels, scores = Scorer(Centres.checked(centres), exact=False).best_and_scores(rows)
     sizes = np.bincount(labels, minlength=count)
@@ -79,7 +89,8 @@ def _fine_clusters(
 
     def offer(number: int) -> tuple[Floats, Floats]:
         """Centres, and what each takes off the inertia, in falling order."""
-        tiled = _tiled(rows, cells[number], max(tuning.ROWS_AN_OFFER * len(draws[number]), tuning.FEWEST_OFFER_ROWS))
+        affordable = tuning.OFFER_TERMS // (count * rows.n_columns)
+        tiled = _tiled(rows, cells[number], max(tuning.ROWS_AN_OFFER * len(draws[number]), affordable))
         centres, inertias = tiled.k_means_plus_plus(draws[number])
         gains = np.append(np.inf, (inertias[:-1] - inertias[1:]) * cell_weights[number])
         order = np.argsort(-gains, kind="stable")

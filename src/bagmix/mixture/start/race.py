@@ -34,26 +34,27 @@ class Race(Generic[Family]):
         models, n_steps = list(map(self._entered, candidates)), tuning.FIRST_LAP_STEPS
         while len(models) > 1:
             laps = sorted((self.after_steps(model, n_steps) for model in models), key=lambda lap: -lap[1])
-            models, n_steps = [model for model, _ in laps[: len(laps) // 2]], n_steps + tuning.MORE_LAP_STEPS
+            models = [model for model, _ in laps[: len(laps) // 2]]
+            n_steps += tuning.MORE_LAP_STEPS
         return models[0]
 
     def _entered(self, candidate: Mixture) -> Family:
         """One with spare components, or of a simpler family, first makes a few steps as it is."""
-        if isinstance(candidate, self.family) and type(candidate) is self.family and len(candidate.means) == self.count:
+        has_spares = len(candidate.means) > self.count
+        if type(candidate) is self.family and not has_spares:
             return candidate
-        n_steps = tuning.SPARE_STEPS if len(candidate.means) > self.count else tuning.SIMPLER_STEPS
-        warmed = self.after_steps(candidate, n_steps)[0]
+        warmed = self.after_steps(candidate, tuning.SPARE_STEPS if has_spares else tuning.SIMPLER_STEPS)[0]
         return self.family.from_moments(merged_down(warmed, self.count), self.guard.floors)
 
     def after_steps(self, model: Model, n_steps: int) -> tuple[Model, float]:
         """With its score in the last step, which is on the same rows for every model."""
-        size, score = len(self.rows) // self.n_parts, 0.0
-        memory, remembered = tuning.STEP_MEMORY * (self.n_parts > 1), 0.0
+        size, score, remembered = len(self.rows) // self.n_parts, 0.0, 0.0
         with progress("Seeding", n_steps) as advance:
             for step in range(n_steps):
                 first = (self.n_parts - 1 - step % self.n_parts) * size  # from the end, which no partition has seen
                 statistics = self.scorer_of(model).statistics(self.rows[first : first + size])
                 fresh = statistics.counts.sum()
+                memory = (1 - 1 / (tuning.STEP_MEMORY + tuning.MEMORY_GROWTH * step)) * (self.n_parts > 1)
                 remembered = memory * (remembered or fresh)
                 model = model.maximised(statistics, self.guard, remembered * model.weights)
                 remembered += fresh

@@ -139,9 +139,9 @@ class Repair(Generic[Family]):
         return self.weight * tuning.NATS_A_PARAMETER * n_parameters / min(len(self.ordinary_rows), tuning.PRICING_ROWS)
 
     def _worthwhile(self, moves: _Moves, split_gains: Floats) -> _Moves:
-        """In order of falling gain. A merge costs about what splitting a usual component in every column gains."""
+        """In order of falling gain. A split must gain more than a usual component would in all its columns."""
         usual_cost = np.sort(split_gains.sum(axis=1))[(len(split_gains) - 1) // 2]
-        excess = np.maximum(moves.gains - usual_cost, 0)
+        excess = np.maximum(moves.gains - usual_cost * (moves.donors != _NO_DONOR), 0)
         statistics = self.survey.statistics
         score = statistics.log_likelihood / max(statistics.counts.sum(), 1e-300)
         is_enough = self.model.nats(excess.sum() / self.weight, score) > tuning.LEAST_REPAIR_GAIN * split_gains.shape[1]
@@ -156,7 +156,7 @@ class Repair(Generic[Family]):
         scatters = own.counts * (self._latest.variances / self.model.scales() ** 2).sum(axis=1)
         tight = np.lexsort([own.counts, scatters])[: 4 * len(moves.gains) + 64]
         merges: list[tuple[float, int, int]] = []
-        for cost, kept, gone in cheap_merges(self.model, own, tight):
+        for cost, kept, gone in cheap_merges(own, tight, self.model.scales(), self.model.merging_costs):
             if len(merges) == len(moves.gains) or cost >= moves.gains[len(merges)]:
                 break
             if not own.counts[gone] or not np.isin([kept, gone], moves.donors[: len(merges) + 1]).any():

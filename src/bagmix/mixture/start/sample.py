@@ -11,7 +11,9 @@ from bagmix.data.source import Source
 from bagmix.data.spread import ColumnSpread
 from bagmix.mixture import tuning
 from bagmix.mixture.families.base import LARGEST_VALUE, Mixture
+from bagmix.mixture.families.centres import Centres
 from bagmix.mixture.families.guard import Guard, recording_floors, share_floors
+from bagmix.mixture.kernels import Scorer
 from bagmix.utils.typing import Floats
 
 _LOCAL_DEVIATIONS = 2.3  # of a normal column, in its own deviations
@@ -19,21 +21,23 @@ _LOCAL_DEVIATIONS = 2.3  # of a normal column, in its own deviations
 
 @dataclass
 class Sample:
-    """Rows in random order. Those with an extreme value begin as noise, and the repair may give them components."""
+    """Rows in random order. Those that lie very far out begin as noise, and the repair may give them components."""
 
     rows: Block
     spread: ColumnSpread
 
     @classmethod
     def of(cls, rows: Source, family: type[Mixture], count: int, rng: np.random.Generator) -> Self:
-        rows_each = max(tuning.SAMPLED_ROWS_A_COMPONENT, 32 * rows.n_columns * family.is_correlated)
+        rows_each = max(
+            tuning.SAMPLED_ROWS_A_COMPONENT, tuning.SAMPLED_ROWS_A_COLUMN * rows.n_columns * family.is_correlated
+        )
         size = min(max(rows_each * count, tuning.FEWEST_SAMPLED_ROWS), SAMPLE_BYTES // (4 * rows.n_columns))
         drawn = rows.sample(max(count, size), rng)
         spread = ColumnSpread.of(drawn.values)
         sizes = np.abs(spread.columns[:, [0, -1]]).max(axis=1)
         if sizes.max() > LARGEST_VALUE or ((sizes > 0) & (sizes < 1e10 / LARGEST_VALUE)).all():
             raise ValueError(f"the rows reach {sizes.max():.0e}, whose square float64 cannot hold; rescale them")
-        ordinary = np.flatnonzero(~spread.extreme_rows(drawn.values))
+        ordinary = np.flatnonzero(~spread.extreme_rows(drawn.values) & ~_distant_rows(drawn, spread))
         if max(count, tuning.LEAST_ORDINARY_SHARE * len(drawn)) <= len(ordinary) < len(drawn):
             drawn = drawn.take(ordinary)
         return cls(drawn, spread)
@@ -47,3 +51,13 @@ class Sample:
         if not family.has_covariances:
             return Guard(row_weight=row_weight)
         return Guard(np.maximum(self.floors(share), recording_floors(self.spread)), tuning.PRIOR_ROWS, row_weight)
+
+
+def _distant_rows(rows: Block, spread: ColumnSpread) -> np.ndarray:
+    """In many columns a row can lie very far out, though none of its values does."""
+    deviations = np.sqrt(spread.variances)
+    # With one more centre a usual row away, the pair shows the kernels the rows' scale.
+    middle = Centres.checked([spread.medians, spread.medians + deviations])
+    return Scorer(middle, exact=True).log_likelihoods(rows) < middle.score_beyond(
+        -spread.variances.sum(), tuning.NOISE_DISTANCE
+    )

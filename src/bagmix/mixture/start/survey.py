@@ -7,14 +7,14 @@ import numpy as np
 
 from bagmix.data.blocks import Block
 from bagmix.mixture import tuning
-from bagmix.mixture.families.base import LARGEST_VALUE, Mixture
+from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.gaussians import Gaussians
 from bagmix.mixture.families.statistics import MixtureStatistics
 from bagmix.mixture.kernels import Scorer
 from bagmix.utils.typing import Floats
 
 _TYPICAL_ROWS = 255
-_OVERFLOWING = 1e12  # times the centres' spread. float32 could not add the squares of rows that lie much further out
+_OVERFLOWING = 1e32  # in the kernels' units. float32 could not add the squares of rows that lie much further out
 
 
 class Levels(NamedTuple):
@@ -31,7 +31,7 @@ class Levels(NamedTuple):
         else:
             scores = np.sort(scorer.log_likelihoods(rows[:_TYPICAL_ROWS]))
             typical = float(scores[len(scores) // 2])
-            noise = -(min(_OVERFLOWING * float(model.scales()[0]), LARGEST_VALUE) ** 2)
+            noise = -_OVERFLOWING * (1 if scorer.units is None else float(scorer.units.sizes[0]) ** 2)
         return cls(model.score_beyond(typical, tuning.FAR_DISTANCE), noise)
 
 
