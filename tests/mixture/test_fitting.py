@@ -106,7 +106,7 @@ def test_rows_whose_squares_leave_float64_are_refused(Estimator, scale):
 def test_one_row_whose_square_overflows_is_refused(Estimator):
     start = {"init" if Estimator is KMeans else "means_init": X[:3]}
     with pytest.raises(ValueError, match="rescale"):
-        Estimator(3, **start).fit(np.vstack([X, np.full(4, 1e30)]))
+        Estimator(3, exact=True, **start).fit(np.vstack([X, np.full(4, 1e30)]))
 
 
 @both_estimators

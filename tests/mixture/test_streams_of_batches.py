@@ -1,4 +1,4 @@
-"""`partial_fit` reaches the quality of `fit`, in any order and from batches of any size, and keeps no rows."""
+"""`partial_fit` reaches the quality of `fit`, in any order and from batches of any size."""
 
 import pickle
 from functools import partial

@@ -80,8 +80,9 @@ def test_evidence_lies_where_the_class_is():
     evidence, sign = ax.images[1].get_array(), 1 if model.predict([mixed])[0] == "upright" else -1
     assert sign * evidence[20:44, 20:100].mean() > 0 > sign * evidence[20:44, 148:172].mean()
     bag = model[:-1].transform([mixed])[0]
-    lead = np.diff(model[-1].row_log_likelihoods(bag).sum(axis=0))[0]
-    assert lead == pytest.approx(model[-1].set_params(exact=True).decision_function([bag])[0], rel=0.05)
+    for exact in False, True:
+        lead = np.diff(model[-1].set_params(exact=exact).row_log_likelihoods(bag).sum(axis=0))[0]
+        assert lead == pytest.approx(model[-1].decision_function([bag])[0], rel=0.05)
 
 
 def test_a_mixture_draws_and_scores_what_it_has_not_seen():

@@ -83,6 +83,7 @@ def test_the_input_is_not_copied_whole(name, kind, source, monkeypatch):
     monkeypatch.setattr("bagmix.data.blocks.BATCH_VALUES", 2**15)
     monkeypatch.setattr("bagmix.data.streams.BLOCK_VALUES", 2**15)
     monkeypatch.setattr("bagmix.mixture.start.sample.SAMPLE_BYTES", 2**17)
+    monkeypatch.setattr("bagmix.features.pca._PROBED_ROWS", 1024)
     rng = np.random.default_rng(0)
     matrix = rng.poisson(0.02, (1000, 1000)) if name == "lda" else rng.normal(size=(32_000, 32))
     given, model = source(kind, matrix), MODELS[name][0]()

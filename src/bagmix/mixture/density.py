@@ -185,7 +185,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
 
     @property
     def _has_noise(self) -> bool:  # type: ignore[override]
-        return not self.exact
+        return not self.exact and self._n_components > 1  # one Gaussian has the mean and variance of all the rows
 
     @property
     def _fitted_family(self) -> type[Gaussians]:
@@ -207,10 +207,16 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
 
     def _warm_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians]:
         self._check_start(self.means_, seeding.rows)
-        start = self._begun_at(self._scorer().model, seeding)
-        level = noise_level(start.model)
-        if self._noise_share and np.median(self._scorer().log_likelihoods(seeding.sample.rows)) > level:
-            start.noise_level = level
+        return self._begun_at(self._scorer().model, seeding, self._noise_share)
+
+    def _begun_at(
+        self, model: Gaussians, seeding: Seeding[Gaussians], noise_share: float = 0.0
+    ) -> MixtureFit[Gaussians]:
+        """A given start gets no repair, so it has noise only if that takes no more ordinary rows than it has before."""
+        start, level = super()._begun_at(model, seeding), noise_level(model)
+        if self._has_noise:
+            is_noise = Scorer(model, self.exact).log_likelihoods(seeding.sample.rows) < level
+            start.noise_level = level if is_noise.mean() <= 2 * noise_share else -np.inf
         return start
 
     def _check_same_family(self, what: str) -> None:

@@ -41,6 +41,7 @@ STEP_MEMORY = 3  # in steps, at first
 MEMORY_GROWTH = 0.15  # with each step, so that the estimates settle
 SPARE_STEPS = 4  # before a candidate's spare components are merged
 SIMPLER_STEPS = 2  # that a candidate makes in a simpler family
+LONE_ROWS = 2.5  # a candidate with a component of fewer rows ranks behind the others
 FIRST_LAP_STEPS = 2
 MORE_LAP_STEPS = 2  # in each later lap
 FINAL_STEPS = 100  # at most
@@ -55,6 +56,7 @@ LOWEST_FLOOR = 1e-12  # as a share of that variance; float32 rows resolve nothin
 LEAST_MODAL_SHARE = 0.25  # a value that fills more of its column would make a spike that outweighs real clusters
 
 # Noise and the repair. Distances are in deviations, and squared. A usual row lies one away for each column.
+NEAR_DISTANCE = 12  # within five times the usual one and this, a row surely belongs to the mixture
 FAR_DISTANCE = 48  # beyond five times the usual one, a row may belong to a missing cluster
 NOISE_DISTANCE = 400  # and this far beyond, no component explains it
 NOISE_NATS = 50  # what a row gains at most by getting a component

@@ -14,6 +14,8 @@ from bagmix.mixture.families.statistics import MixtureStatistics
 from bagmix.runtime.machine import kernels, thread_count
 from bagmix.utils.typing import Floats
 
+_MOST_LOPSIDED = 1e6
+
 
 @dataclass(eq=False)
 class Centres(Mixture):
@@ -64,7 +66,10 @@ class Centres(Mixture):
     def scales(self) -> Floats:
         """Distances need one scale for all the columns. A lone centre has only its own size to give one."""
         low, median, high, _ = self.quantiles(self.means)
-        return np.full(len(median), (high - low).max() or np.abs(median).max() or 1.0)
+        sides = [side for side in ((high - median).max(), (median - low).max()) if side]
+        # One side may reach to a fill value such as 1e37, in whose units the real rows would all be one.
+        width = min((high - low).max(), _MOST_LOPSIDED * min(sides, default=0))
+        return np.full(len(median), width or np.abs(median).max() or 1.0)
 
     def in_units(self, units: Floats) -> tuple[Self, float, float]:
         return replace(self, means=self.means / units), float(units[0] ** 2), 0.0

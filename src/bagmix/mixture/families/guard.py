@@ -61,3 +61,13 @@ def recording_floors(spread: ColumnSpread) -> Floats:
     break_even = shares * (1 - shares) ** ((1 - shares) / np.maximum(shares, tuning.LEAST_MODAL_SHARE))
     variances = np.minimum(spread.variances, spread.local_deviations**2)
     return np.maximum(spread.resolutions**2 / (2 * math.pi), break_even**2 * variances)
+
+
+def floors_with_rare_values(floors: Floats, rows: Floats, is_constant: np.ndarray, constants: Floats) -> Floats:
+    """A column that seemed constant may be a rare flag. If these rows have other values in it, they show its step."""
+    values = np.sort(np.vstack([rows[:, is_constant], constants[is_constant]]), axis=0)
+    gaps = np.diff(values, axis=0)
+    steps = np.where(gaps**2 > floors[is_constant], gaps, np.inf).min(axis=0)
+    raised = floors.copy()
+    raised[is_constant] = np.maximum(floors[is_constant], np.where(np.isfinite(steps), steps, 0) ** 2 / (2 * math.pi))
+    return raised

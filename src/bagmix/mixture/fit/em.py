@@ -122,5 +122,5 @@ class EM(Generic[Family]):
 
 
 def _refilled(model: Family, statistics: MixtureStatistics, guard: Guard) -> Family | None:
-    survey = Survey(statistics, FarRows.none(model.means.shape[1]), Levels(-math.inf, -math.inf))
+    survey = Survey(statistics, FarRows.none(model.means.shape[1]), Levels(-math.inf, -math.inf, -math.inf))
     return Repair(model, float(statistics.counts.sum()), guard, survey, Block(model.means), None).mended()

@@ -60,7 +60,8 @@ class Seeding(Generic[Family]):
             statistics = survey.statistics
             noise_weight = statistics._noise_weight if has_noise else None
             updated = model.maximised(statistics, self.guard)
-            repair = Repair(updated, float(statistics.counts.sum()), self.guard, survey, self.sample.rows, noise_weight)
+            weight = float(statistics.counts.sum())
+            repair = Repair(updated, weight, self.guard, survey, self.sample.all_rows, noise_weight)
             if not repairs_left or (mended := repair.mended()) is None:
                 break
             model = mended

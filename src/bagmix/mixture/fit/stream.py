@@ -17,7 +17,7 @@ from bagmix.mixture import tuning
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.diagonal import DiagonalGaussians
 from bagmix.mixture.families.full import FullGaussians
-from bagmix.mixture.families.guard import Guard
+from bagmix.mixture.families.guard import Guard, floors_with_rare_values
 from bagmix.mixture.families.moments import Moments
 from bagmix.mixture.kernels import Family, Scorer
 from bagmix.mixture.start.candidates import scaled, statistics_of, step_size
@@ -42,10 +42,24 @@ class Stream(Generic[Family]):
             for block in rows.blocks():
                 for batch in block.batches(step_size(len(self.model.means))):
                     if weight := float(batch.weights_or_ones().sum()):
-                        stream = stream._after_step(batch, exact)
+                        stream = stream._with_floors_for(batch)._after_step(batch, exact)
                         total += weight * stream.score
                     advance(len(batch), stream.score)
         return replace(stream, score=total / rows.total_weight())
+
+    def _with_floors_for(self, batch: Block) -> "Stream[Family]":
+        """The floors of a column that has been constant so far say nothing of the values that it now takes."""
+        model, floors = self.model, self.guard.floors
+        variances = model.diagonals()
+        if variances is None or not isinstance(floors, np.ndarray):
+            return self
+        is_constant = (variances + (model.means - model.means[0]) ** 2 <= 2 * floors).all(axis=0)
+        if not is_constant.any():
+            return self
+        rows = next(batch.finite_batches(np.float64)).values[batch.weights_or_ones() > 0]
+        floors = floors_with_rare_values(floors, rows, is_constant, model.means[0])
+        moments = Moments(model.weights, model.means, model.own_covariances().copy())
+        return replace(self, model=model.from_moments(moments, floors), guard=replace(self.guard, floors=floors))
 
     def _after_step(self, batch: Block, exact: bool) -> "Stream[Family]":
         """A component's early rows were assigned under a poor model, so a row counts by its place among them.

@@ -4,10 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from bagmix.data.blocks import Block
 from bagmix.mixture import tuning
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.guard import Guard
+from bagmix.mixture.families.moments import Moments
 from bagmix.mixture.kernels import Family, Scorer
 from bagmix.mixture.start.candidates import step_size
 from bagmix.mixture.start.merging import merged_down
@@ -33,10 +36,20 @@ class Race(Generic[Family]):
     def winner(self, candidates: list[Mixture]) -> Family:
         models, n_steps = list(map(self._entered, candidates)), tuning.FIRST_LAP_STEPS
         while len(models) > 1:
-            laps = sorted((self.after_steps(model, n_steps) for model in models), key=lambda lap: -lap[1])
+            laps = [self.after_steps(model, n_steps) for model in models]
+            laps.sort(key=lambda lap: (self._has_lone_row(lap[0]), -lap[1]))
             models = [model for model, _ in laps[: len(laps) // 2]]
             n_steps += tuning.MORE_LAP_STEPS
-        return models[0]
+        return self._in_order(models[0])
+
+    def _in_order(self, model: Family) -> Family:
+        """By the first column. Rounding may choose between two copies of one fit, and should not renumber it."""
+        moments = Moments(model.weights, model.means, model.own_covariances())
+        return model.from_moments(moments[np.argsort(model.means[:, 0], kind="stable")], self.guard.floors)
+
+    def _has_lone_row(self, model: Mixture) -> bool:
+        """A Gaussian on one row gains much, and predicts nothing. The repair decides what such a row is worth."""
+        return model.has_covariances and model.weights.min() * len(self.rows) < tuning.LONE_ROWS
 
     def _entered(self, candidate: Mixture) -> Family:
         """One with spare components, or of a simpler family, first makes a few steps as it is."""

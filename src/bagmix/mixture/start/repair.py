@@ -136,7 +136,8 @@ class Repair(Generic[Family]):
     def _gain_by_chance(self) -> float:
         """What a component that is not needed may seem to be worth."""
         n_parameters = self.model.terms(self.model.means.shape[1])
-        return self.weight * tuning.NATS_A_PARAMETER * n_parameters / min(len(self.ordinary_rows), tuning.PRICING_ROWS)
+        n_rows = min(self.weight / self.guard.row_weight, tuning.PRICING_ROWS)
+        return self.weight * tuning.NATS_A_PARAMETER * n_parameters / n_rows
 
     def _worthwhile(self, moves: _Moves, split_gains: Floats) -> _Moves:
         """In order of falling gain. A split must gain more than a usual component would in all its columns."""
@@ -168,7 +169,7 @@ class Repair(Generic[Family]):
         rows = self.ordinary_rows[: tuning.PRICING_ROWS]
         models = self.model, self.model.from_moments(merged[np.arange(len(merged.counts))], self.guard.floors)
         before, after = (Scorer(model, exact=False).log_likelihoods(rows) for model in models)
-        losses = np.where(before > self.survey.levels.far, before - after, 0)
+        losses = np.where(before > self.survey.levels.near, before - after, 0)
         return self.weight * float(np.average(losses, weights=rows.weights))
 
     def _with_moves(self, merged: Moments, labels: Integers, moves: _Moves) -> Family:

@@ -12,7 +12,7 @@ from bagmix.data.spread import ColumnSpread
 from bagmix.mixture import tuning
 from bagmix.mixture.families.base import LARGEST_VALUE, Mixture
 from bagmix.mixture.families.centres import Centres
-from bagmix.mixture.families.guard import Guard, recording_floors, share_floors
+from bagmix.mixture.families.guard import Guard, floors_with_rare_values, recording_floors, share_floors
 from bagmix.mixture.kernels import Scorer
 from bagmix.utils.typing import Floats
 
@@ -24,6 +24,7 @@ class Sample:
     """Rows in random order. Those that lie very far out begin as noise, and the repair may give them components."""
 
     rows: Block
+    all_rows: Block  # with those that lie very far out
     spread: ColumnSpread
 
     @classmethod
@@ -39,8 +40,8 @@ class Sample:
             raise ValueError(f"the rows reach {sizes.max():.0e}, whose square float64 cannot hold; rescale them")
         ordinary = np.flatnonzero(~spread.extreme_rows(drawn.values) & ~_distant_rows(drawn, spread))
         if max(count, tuning.LEAST_ORDINARY_SHARE * len(drawn)) <= len(ordinary) < len(drawn):
-            drawn = drawn.take(ordinary)
-        return cls(drawn, spread)
+            return cls(drawn.take(ordinary), drawn, spread)
+        return cls(drawn, drawn, spread)
 
     def floors(self, share: float) -> Floats:
         within = (self.spread.local_deviations / _LOCAL_DEVIATIONS) ** 2
@@ -50,7 +51,10 @@ class Sample:
         row_weight = 1.0 if self.rows.weights is None else float(self.rows.weights.mean())
         if not family.has_covariances:
             return Guard(row_weight=row_weight)
-        return Guard(np.maximum(self.floors(share), recording_floors(self.spread)), tuning.PRIOR_ROWS, row_weight)
+        floors = np.maximum(self.floors(share), recording_floors(self.spread))
+        is_constant = self.spread.columns[:, 0] == self.spread.columns[:, -1]
+        floors = floors_with_rare_values(floors, self.rows.values, is_constant, self.spread.medians)
+        return Guard(floors, tuning.PRIOR_ROWS, row_weight)
 
 
 def _distant_rows(rows: Block, spread: ColumnSpread) -> np.ndarray:

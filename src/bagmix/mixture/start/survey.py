@@ -18,6 +18,7 @@ _OVERFLOWING = 1e32  # in the kernels' units. float32 could not add the squares 
 
 
 class Levels(NamedTuple):
+    near: float
     far: float  # a row that scores less may belong to a cluster that is missing
     noise: float  # and under this it is left out of the statistics
 
@@ -32,7 +33,8 @@ class Levels(NamedTuple):
             scores = np.sort(scorer.log_likelihoods(rows[:_TYPICAL_ROWS]))
             typical = float(scores[len(scores) // 2])
             noise = -_OVERFLOWING * (1 if scorer.units is None else float(scorer.units.sizes[0]) ** 2)
-        return cls(model.score_beyond(typical, tuning.FAR_DISTANCE), noise)
+        near, far = (model.score_beyond(typical, each) for each in (tuning.NEAR_DISTANCE, tuning.FAR_DISTANCE))
+        return cls(near, far, noise)
 
 
 @dataclass
