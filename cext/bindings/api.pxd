@@ -62,6 +62,10 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         const int32_t* index
         const float* value
 
+    cdef struct Shortlists:
+        const int32_t* start
+        const int32_t* component
+
     cdef struct Pairs:
         int32_t* start
         int32_t* component
@@ -181,6 +185,9 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         size_t full_scratch(const FullMixture&) const
         int full_pass(const FullMixture&, Rows, int, float, const float*, double*, int32_t*, Pairs, double*,
                       float*) const
+        int shortlisted(const Mixture&, Rows, int, Shortlists, float, double*, int32_t*, Pairs, float*) const
+        size_t shortlisted_full_scratch(const FullMixture&, size_t) const
+        void shortlisted_full(const FullMixture&, Rows, int, Shortlists, float, double*, int32_t*, Pairs, float*) const
         size_t products_scratch(int) const
         void accumulate_products(Rows, Members, int, const double*, double*, double*, double*, float*) const
         void fill_sample(Sample&, Rows, const int64_t*, const double*, const double*) const

@@ -78,7 +78,12 @@ struct Pairs {
     float* responsibility;
 };
 
-// The same pairs by key: key j's are start[j] to start[j + 1], in the order of their rows.
+// The components that each row is scored under: row i's are start[i] to start[i + 1].
+struct Shortlists {
+    const int32_t *start, *component;
+};
+
+// Responsibilities by key: key j's are start[j] to start[j + 1], in the order of their rows.
 struct Members {
     int32_t* start;
     int32_t* row;
@@ -213,6 +218,11 @@ struct Kernels {
     size_t (*full_scratch)(const FullMixture&);
     int (*full_pass)(const FullMixture&, Rows, int n, float cutoff, const float* weights, double* log_likelihood,
                      int32_t* best, Pairs, double* totals, float* scratch);
+    int (*shortlisted)(const Mixture&, Rows, int n, Shortlists, float cutoff, double* log_likelihood, int32_t* best,
+                       Pairs out, float* scratch);
+    size_t (*shortlisted_full_scratch)(const FullMixture&, size_t pairs);
+    void (*shortlisted_full)(const FullMixture&, Rows, int n, Shortlists, float cutoff, double* log_likelihood,
+                             int32_t* best, Pairs out, float* scratch);
     size_t (*products_scratch)(int dims);
     void (*accumulate_products)(Rows, Members, int key, const double* anchor, double* count, double* first,
                                 double* second, float* scratch);

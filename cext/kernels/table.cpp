@@ -14,6 +14,7 @@
 #include "kernels/mixtures/score_classes.hpp"
 #include "kernels/mixtures/seeding/k_means.hpp"
 #include "kernels/mixtures/seeding/merge.hpp"
+#include "kernels/mixtures/shortlisted.hpp"
 #include "kernels/pairwise.hpp"
 #include "kernels/sparse_pairwise.hpp"
 #include "kernels/svm/dual.hpp"
@@ -54,7 +55,8 @@ const Kernels KERNEL_TABLE = {
     NAME, SCREEN_PAYS,
     pack_scratch, pack_component, posterior_scratch, posterior, part_scratch, part_of,
     pack_narrow, narrow_scratch, narrow_pass, sort_pairs, accumulate,
-    cholesky, invert_factor, pack_full, full_scratch, full_pass, products_scratch, accumulate_products,
+    cholesky, invert_factor, pack_full, full_scratch, full_pass,
+    shortlisted, shortlisted_full_scratch, shortlisted_full, products_scratch, accumulate_products,
     fill_sample, plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, ward_scratch, ward,
     pack_class, classes_scratch, score_classes, fisher_vector,
     pairwise_scratch, pairwise, sparse_pairwise, dual_scratch, solve_dual, descend_coordinates,

@@ -37,6 +37,8 @@ HARTIGAN_PASSES = 12  # that settle the merged clusters
 # The race.
 STEP_ROWS_A_COMPONENT = 16  # an online step of this size gains about as much as a pass over all the rows
 FEWEST_STEP_ROWS = 2**11
+STEP_ROWS_A_COLUMN = 2  # the same, where covariances are full
+STEP_PRIOR_A_COLUMN = 0.5  # times the usual prior, in such steps
 STEP_MEMORY = 3  # in steps, at first
 MEMORY_GROWTH = 0.15  # with each step, so that the estimates settle
 SPARE_STEPS = 4  # before a candidate's spare components are merged
@@ -95,6 +97,11 @@ FORGETTING = 3  # a row counts as its place among its component's rows, to this 
 ROWS_A_GIVEN_COMPONENT = 16  # what given parameters count for, or a small first batch would wipe them out
 
 # Truncation.
+SHORTLIST_NATS = 8.0  # below its best, within which a row remembers a component
+SHORTLIST_NATS_A_COLUMN = 0.2
+STALE_SHARE = 0.5  # of the last gain, or of the tolerance, that old shortlists may lose
+FEWEST_SHORTLISTED_ROWS = 2**13
+MOST_SHORTLISTED_PAIRS = 2**23
 MOST_UNTRUNCATED = 1024  # components
 PROBE_ROWS = 1024
 ALLOWED_LOSS = 0.005  # in nats for each row and column, which is 1% of k-means' inertia

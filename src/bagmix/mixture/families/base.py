@@ -35,6 +35,7 @@ class Mixture(ABC):
     description: ClassVar[str]
     has_covariances: ClassVar[bool] = True
     is_correlated: ClassVar[bool] = False  # whether second moments hold all the products of columns, or the squares
+    listed_cost: ClassVar[int] = 12  # of scoring a component from a shortlist, beside its share of scoring them all
     # The metrics in which a start is sought, each as the power of the correlations that it divides out. None stands
     # for the columns' own units. A family need not try one that it has no means to express.
     metrics: ClassVar[tuple[float | None, ...]] = (None,)

@@ -32,6 +32,7 @@ class FullGaussians(Gaussians):
 
     covariance_type: ClassVar = "full"
     is_correlated: ClassVar = True
+    listed_cost: ClassVar[int] = 2
     metrics: ClassVar = (None, 0, 1, 0.5)
     _fields: ClassVar = {"covariances": fields.array("components", "features", "features").at("covariances")}
 
@@ -148,6 +149,7 @@ class TiedGaussians(FullGaussians):
     """`covariances` is [columns, columns]."""
 
     covariance_type: ClassVar = "tied"
+    listed_cost: ClassVar = 6
     _fields: ClassVar = {"covariances": fields.array("features", "features").at("covariances")}
 
     @staticmethod

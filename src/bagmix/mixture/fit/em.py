@@ -14,8 +14,9 @@ from bagmix.mixture import tuning
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.guard import Guard
 from bagmix.mixture.families.statistics import MixtureStatistics
+from bagmix.mixture.fit.shortlists import Shortlists
 from bagmix.mixture.fit.truncation import Cells, scorer_in
-from bagmix.mixture.kernels import Family
+from bagmix.mixture.kernels import Family, Scorer
 from bagmix.mixture.start.repair import Repair
 from bagmix.mixture.start.survey import FarRows, Levels, Survey
 from bagmix.runtime.checkpoints import LoopCheckpoint
@@ -38,6 +39,8 @@ class MixtureFit(Generic[Family]):
     before: Family | None = None  # the model one pass earlier
     streak: int = 0  # the passes since the momentum was last dropped
     converged: bool = False
+    margin: float = 0.0  # if rows remember shortlists
+    listed: Family | None = None  # the model under which they were made
 
     @property
     def n_iter(self) -> int:
@@ -46,7 +49,7 @@ class MixtureFit(Generic[Family]):
     @classmethod
     def restored(cls, family: type[Family], stored: dict[str, Any]) -> Self:
         """From `asdict` of a fit."""
-        kinds: dict[str, type] = {"model": family, "before": family, "guard": Guard, "cells": Cells}
+        kinds: dict[str, type] = dict.fromkeys(["model", "before", "listed"], family) | {"guard": Guard, "cells": Cells}
         return cls(**stored | {name: stored[name] and kind(**stored[name]) for name, kind in kinds.items()})
 
 
@@ -86,14 +89,24 @@ class EM(Generic[Family]):
         checkpoint = LoopCheckpoint[dict[str, Any]]("em")
         if stored := checkpoint.restore():
             fit = MixtureFit.restored(type(fit.model), stored)
+        lists = Shortlists(self.rows, fit.margin)
+        if fit.listed:
+            lists.list_under(Scorer(fit.listed, self.exact))
         with progress(f"Fitting {fit.model.description}") as advance:
             while fit.n_iter < max_iter and not fit.converged:
                 scorer = scorer_in(fit.cells, self._trial(fit), self.exact)
                 scorer.noise_level = fit.noise_level
-                fit = self.after(fit, self.rows.sum(scorer.statistics))
+                if fit.margin and (fit.listed is None or lists.loss(scorer) > self._allowed_loss(fit)):
+                    fit = replace(fit, listed=scorer.model)
+                    lists.list_under(scorer)
+                fit = self.after(fit, lists.statistics(scorer) if fit.margin else self.rows.sum(scorer.statistics))
                 checkpoint.save_if_due(lambda fit=fit: asdict(fit))  # type: ignore[misc]
                 advance(1, fit.score)
         return fit
+
+    def _allowed_loss(self, fit: MixtureFit[Family]) -> float:
+        gain = fit.model.nats(fit.score - fit.history[-2:][0], fit.score)
+        return tuning.STALE_SHARE * max(gain, self.tol)
 
     def after(self, fit: MixtureFit[Family], statistics: MixtureStatistics) -> MixtureFit[Family]:
         """After the pass that gathered these statistics."""
@@ -104,11 +117,10 @@ class EM(Generic[Family]):
         score = (total + (noise_weight and noise_weight * fit.noise_level)) / weight
         if self._momentum(fit) and score < fit.score:
             return replace(fit, history=[*fit.history, fit.score], streak=0)
-        history = [*fit.history, score]
-        new = MixtureFit(model, fit.guard, fit.noise_level, fit.cells, score, statistics.counts, noise_weight, history)
+        new = replace(fit, model=model, score=score, counts=statistics.counts, noise_weight=noise_weight)
+        new.history = [*fit.history, score]
         if self.update.refills and not model.weights.all() and (refilled := _refilled(model, statistics, fit.guard)):
-            new.model = refilled
-            return new
+            return replace(new, model=refilled, before=None, streak=0, listed=None)
         new.before, new.streak = fit.model, fit.streak + 1
         new.converged = self.update.has_converged(fit, new, self.tol)
         return new

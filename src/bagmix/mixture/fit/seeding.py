@@ -12,6 +12,7 @@ from bagmix.mixture import tuning
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.guard import Guard
 from bagmix.mixture.fit.em import EM, MixtureFit, Update, default_tolerance
+from bagmix.mixture.fit.shortlists import margin_that_pays
 from bagmix.mixture.fit.truncation import Cells, scorer_in
 from bagmix.mixture.kernels import Family
 from bagmix.mixture.start.candidates import candidates
@@ -73,6 +74,8 @@ class Seeding(Generic[Family]):
         """`guard` is that of the passes over all the rows."""
         model, survey = self.repaired(start, has_noise)
         fit = replace(start, model=model, guard=guard)
+        if fit.cells is None:
+            fit.margin = margin_that_pays(model, self.sample.rows, len(self.rows), self.exact)
         if has_noise:
             fit.noise_level = survey.levels.noise
         elif survey.statistics._noise_weight:

@@ -1,7 +1,7 @@
 """The race between candidates: short laps of EM in the target family, after each of which the worse half drop out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -31,7 +31,18 @@ class Race(Generic[Family]):
 
     @property
     def n_parts(self) -> int:
-        return max(1, len(self.rows) // step_size(self.count))
+        return max(1, len(self.rows) // max(step_size(self.count), tuning.STEP_ROWS_A_COLUMN * self.count * self._rank))
+
+    @property
+    def _rank(self) -> int:
+        """The rows that a component needs before its covariance is of full rank."""
+        return self.rows.n_columns if self.family.is_correlated else 1
+
+    @property
+    def _step_guard(self) -> Guard:
+        """A covariance from few rows predicts the next part badly, gets fewer still, and dies. So it borrows more."""
+        factor = max(tuning.STEP_PRIOR_A_COLUMN * self._rank, 1) if self.n_parts > 1 else 1
+        return replace(self.guard, prior_rows=factor * self.guard.prior_rows)
 
     def winner(self, candidates: list[Mixture]) -> Family:
         models, n_steps = list(map(self._entered, candidates)), tuning.FIRST_LAP_STEPS
@@ -69,7 +80,7 @@ class Race(Generic[Family]):
                 fresh = statistics.counts.sum()
                 memory = (1 - 1 / (tuning.STEP_MEMORY + tuning.MEMORY_GROWTH * step)) * (self.n_parts > 1)
                 remembered = memory * (remembered or fresh)
-                model = model.maximised(statistics, self.guard, remembered * model.weights)
+                model = model.maximised(statistics, self._step_guard, remembered * model.weights)
                 remembered += fresh
                 score = statistics.log_likelihood / fresh
                 advance(1, score)
