@@ -19,6 +19,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 
 import bagmix
+from bagmix.benchmark.generated import correlated_blobs
 from bagmix.features.images import read_image
 from bagmix.io.corpus import read_corpus
 from bagmix.io.folders import labelled_files
@@ -26,7 +27,7 @@ from bagmix.io.folders import labelled_files
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("BAGMIX_DATA", ROOT.parent / "shared" / "data"))
 SMOKE = os.environ.get("BAGMIX_BENCH_SMOKE") == "1"
-CACHE = ROOT / "build" / "bench" / ("smoke" if SMOKE else "")
+CACHE = Path(os.environ.get("BAGMIX_BENCH_CACHE", ROOT / "build" / "bench")) / ("smoke" if SMOKE else "")
 
 
 def sized(real: int, smoke: int) -> int:
@@ -132,15 +133,6 @@ def _picture_rows(kind: str) -> np.ndarray:
     return ((values + rng.random(values.shape)) / 256).astype(np.float32)  # with noise, as in `pixels`
 
 
-def _correlated_blobs(n_rows: int, n_columns: int, count: int) -> np.ndarray:
-    rng = np.random.default_rng(0)
-    labels, values = rng.integers(count, size=n_rows), rng.normal(size=(n_rows, n_columns))
-    for label in range(count):
-        mixing = rng.normal(size=(n_columns, n_columns)) / np.sqrt(n_columns) + np.eye(n_columns)
-        values[labels == label] = values[labels == label] @ mixing + 2 * rng.normal(size=n_columns)
-    return values.astype(np.float32)
-
-
 def correlated(name: str) -> tuple[np.ndarray, np.ndarray]:
     """Float32 rows to fit full covariances to, and a fifth as many held out, from other pictures or speakers.
 
@@ -152,8 +144,8 @@ def correlated(name: str) -> tuple[np.ndarray, np.ndarray]:
         "colours": lambda: _picture_rows("colours"),
         "speech": lambda: _rows("speech")[::4, :32],
         "loudness": lambda: _rows("speech")[::4, :1],
-        "blobs": lambda: _correlated_blobs(sized(60_000, 600), 32, 32),
-        "few blobs": lambda: _correlated_blobs(2400, 10, 8),
+        "blobs": lambda: correlated_blobs(sized(60_000, 600), 32, 32),
+        "few blobs": lambda: correlated_blobs(2400, 10, 8),
     }
     values = np.array(makers[name](), order="C")
     return values[: 5 * len(values) // 6], values[5 * len(values) // 6 :]

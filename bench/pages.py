@@ -1,19 +1,16 @@
 """The parts of the docs that benchmarks write."""
 
-import platform
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from bagmix.benchmark.wording import processor_name
 from bagmix.runtime.machine import kernels, thread_count
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 
 
 def processor() -> str:
-    listing = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", listing.read_text()) if listing.exists() else None
-    return f"{named[1] if named else platform.machine()}, {kernels.instruction_set()}, {thread_count()} threads"
+    return f"{processor_name()}, {kernels.instruction_set()}, {thread_count()} threads"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -3,7 +3,8 @@
 from functools import partial
 
 import bagmix
-from bench import datasets, quality
+from bagmix.benchmark import quality
+from bench import datasets
 from bench.comparisons.measuring import Row, at_most, interleaved
 from bench.datasets import sized
 from bench.peers.mixtures import hierarchical_centres

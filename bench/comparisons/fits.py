@@ -1,7 +1,8 @@
 """Whole fits of mixtures and k-means, seeding included."""
 
 import bagmix
-from bench import datasets, quality
+from bagmix.benchmark import quality
+from bench import datasets
 from bench.comparisons.measuring import Row, interleaved
 from bench.peers import mixtures as peers
 

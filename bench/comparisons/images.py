@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 import bagmix
+from bagmix.benchmark import quality
 from bagmix.runtime.machine import thread_count
-from bench import datasets, quality
+from bench import datasets
 from bench.comparisons.measuring import Row, interleaved
 from bench.peers import opencv, vlfeat
 from bench.peers.mixtures import as_sklearn, skimage_fisher

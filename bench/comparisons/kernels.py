@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 import bagmix
+from bagmix.benchmark import quality
 from bagmix.runtime.machine import kernels
 from bagmix.runtime.pairwise import add_pairwise
-from bench import datasets, quality
+from bench import datasets
 from bench.comparisons.measuring import Row, interleaved
 from bench.peers import vlfeat
 from bench.peers.mixtures import bare_product

@@ -1,15 +1,14 @@
 """Time contenders in turn, and record the outcome."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
+from bagmix.benchmark.timing import Timed, once
 from bench.datasets import sized
 
 _SLOW_SECONDS = 3
-_REST_SECONDS = 0.15  # for the last library's threads to stop spinning
 
 
 @dataclass
@@ -30,18 +29,6 @@ class Row:
     def verdict(self) -> str:
         faults = ["speed"] * (self.ratio < (self.target or 0)) + ["quality"] * (not self.quality_holds)
         return f"missed: {' and '.join(faults)}" if faults else "met" if self.target else ""
-
-
-class Timed(NamedTuple):
-    seconds: float
-    result: Any
-
-
-def once(work: Callable[[], Any]) -> Timed:
-    time.sleep(_REST_SECONDS * sized(1, 0))
-    start = time.perf_counter()
-    result = work()
-    return Timed(time.perf_counter() - start, result)
 
 
 def interleaved(*contenders: Callable[[], Any], rounds: int = 5) -> list[Timed]:

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn import cluster, mixture
 
 import bagmix
-from bench import datasets, quality
+from bagmix.benchmark import quality
+from bench import datasets
 from bench.comparisons.measuring import Row, interleaved, repeated
 from bench.peers.mixtures import as_sklearn
 

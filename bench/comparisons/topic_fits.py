@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 import bagmix
-from bench import datasets, quality
+from bagmix.benchmark import quality
+from bench import datasets
 from bench.comparisons.measuring import Row, at_most, interleaved, once
 from bench.datasets import sized
 from bench.peers import topics as peers

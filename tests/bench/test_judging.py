@@ -4,7 +4,8 @@ from scipy import sparse
 from sklearn.mixture import GaussianMixture
 
 import bagmix
-from bench import compare, pages, quality, table
+from bagmix.benchmark import quality
+from bench import compare, pages, table
 from bench.comparisons.catalogue import TABLES
 from bench.comparisons.measuring import Row
 from bench.peers.topics import numpy_bounds

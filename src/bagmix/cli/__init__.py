@@ -7,6 +7,7 @@ from typing import cast
 
 import typer
 
+from bagmix.cli.bench import bench
 from bagmix.cli.console import say, set_encodings
 from bagmix.cli.demo import demo
 from bagmix.cli.encode import encode
@@ -23,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, predict, evaluate, encode, topics, demo, info):
+for command in (train, predict, evaluate, encode, topics, demo, bench, info):
     app.command()(command)
 
 # The base of every usage error, which Typer does not export.
