@@ -13,8 +13,10 @@ NOT_EDITABLE := MESONPY_EDITABLE_SKIP=$(CURDIR)/build/dev
 # A second build, named after the target, and the setting that imports it.
 SECOND_BUILD = $(PIP) $(FROM_SOURCE) --no-deps --upgrade --target build/$@/installed -Cbuild-dir=build/$@/meson .
 ON_SECOND_BUILD = PYTHONPATH=$(CURDIR)/build/$@/installed $(NOT_EDITABLE)
+# The commit that the benchmarks compare with. bench/peers/release.py names it too.
+RELEASE := dfff75d
 
-.PHONY: demo test lint docs guides dist bench accuracy
+.PHONY: demo test lint docs guides dist bench bench-tools bench-release accuracy
 .PHONY: test-wheel test-compat sanitize test-clang test-no-openmp test-no-avx test-other-architecture
 .PHONY: dist-windows test-windows
 
@@ -49,8 +51,20 @@ dist: $(VENV)/has-dist
 dist-windows: $(VENV)/has-windows
 	tools/build_windows_wheel.sh
 
-bench: $(VENV)/has-bench
+bench: bench-tools bench-release
 	$(VENV)/bin/python -m bench.compare
+
+bench-tools: $(VENV)/has-bench
+
+bench-release: build/release/$(RELEASE)
+
+build/release/$(RELEASE): | $(VENV)/built
+	rm -rf build/release
+	mkdir -p build/release/source
+	git archive --output build/release/source.tar $(RELEASE)
+	tar -xf build/release/source.tar -C build/release/source
+	$(PIP) --no-build-isolation --no-deps --target build/release/installed build/release/source
+	touch $@
 
 accuracy: $(VENV)/has-bench
 	$(VENV)/bin/python -m bench.accuracy

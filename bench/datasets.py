@@ -1,4 +1,4 @@
-"""The benchmarks' inputs, made from the data sets in BAGMIX_DATA and cached in build/bench.
+"""The benchmarks' inputs, made from the data sets in BAGMIX_DATA and cached in BAGMIX_BENCH_CACHE, or build/bench.
 
 All are real but the blobs, and the pathology-shaped rows, which have that field's width and are made from SIFT.
 BAGMIX_BENCH_SMOKE=1 makes everything tiny.
@@ -7,7 +7,9 @@ BAGMIX_BENCH_SMOKE=1 makes everything tiny.
 import os
 import tarfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache, wraps
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,7 @@ from bagmix.benchmark.generated import correlated_blobs
 from bagmix.features.images import read_image
 from bagmix.io.corpus import read_corpus
 from bagmix.io.folders import labelled_files
+from bench.absence import Unavailable
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("BAGMIX_DATA", ROOT.parent / "shared" / "data"))
@@ -42,22 +45,37 @@ TOPICS_AND_ALPHA = {"scenes": (sized(30, 3), 1.0), "ap": (sized(50, 3), 0.1)}
 _ROWS_AN_IMAGE = 160
 
 
+def data_set(name: str) -> Path:
+    if not (DATA / name).exists():
+        raise Unavailable(f"{DATA} has no {name}; set BAGMIX_DATA to the folder that docs/datasets.md describes")
+    return DATA / name
+
+
 def _cached(make: Callable[..., np.ndarray]) -> Callable[..., np.ndarray]:
+    """Another process makes the array, or that work would count in the peak memory of the first benchmark to ask."""
+
     @wraps(make)
     def load(*arguments: object) -> np.ndarray:
         path = CACHE / ("-".join(map(str, [make.__name__.strip("_"), *arguments])) + ".npy")
         if not path.exists():
-            CACHE.mkdir(parents=True, exist_ok=True)
-            np.save(unfinished := path.with_suffix(f".{os.getpid()}.npy"), make(*arguments))
-            unfinished.replace(path)
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+                pool.submit(_make_and_save, load, arguments, path).result()
         return np.load(path, mmap_mode="r")
 
     return load
 
 
+def _make_and_save(load: Callable[..., np.ndarray], arguments: tuple, path: Path) -> None:
+    values = load.__wrapped__(*arguments)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_suffix(f".{os.getpid()}.npy")
+    np.save(unfinished, values)
+    unfinished.replace(path)
+
+
 def scenes(split: str, per_class: int | None = None) -> tuple[list[Path], np.ndarray]:
     """The first images of each class of scene15, and their labels."""
-    paths, names = labelled_files(DATA / "scene15" / split)
+    paths, names = labelled_files(data_set("scene15") / split)
     labels = np.array(names)
     chosen = np.concatenate(
         [np.flatnonzero(labels == name)[: per_class or sized(len(paths), 1)] for name in np.unique(labels)]
@@ -86,7 +104,7 @@ def _rows(shape: str) -> np.ndarray:
 
 def _speech_frames() -> np.ndarray:
     """MFCCs with their first and second differences, standardised within each utterance."""
-    stored, utterances = np.load(DATA / "librispeech-mfcc.npz"), []
+    stored, utterances = np.load(data_set("librispeech-mfcc.npz")), []
     for frames in np.split(stored["frames"].astype(np.float32), np.flatnonzero(np.diff(stored["speaker"])) + 1):
         deltas = np.gradient(frames, axis=0)
         joined = np.hstack([frames, deltas, np.gradient(deltas, axis=0)])
@@ -108,6 +126,11 @@ def held_out_rows(shape: str) -> np.ndarray:
     return np.array(_rows(shape)[N_FITTED:])
 
 
+def speech_with_deltas(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first columns of 100,000 speech frames, and of 10,000 frames of other speakers."""
+    return rows("speech", 100_000)[:, :n_columns].copy(), held_out_rows("speech")[::4, :n_columns].copy()
+
+
 def pixels(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
     """The first colour channels of a photograph's 273,280 pixels, in random order: 250,000 to fit, and the rest."""
     values = load_sample_image("china.jpg").reshape(-1, 3)[:, :n_columns]
@@ -120,7 +143,9 @@ def pixels(n_columns: int) -> tuple[np.ndarray, np.ndarray]:
 @_cached
 def _picture_rows(kind: str) -> np.ndarray:
     rng = np.random.default_rng(0)
-    paths = scenes("train")[0] if kind == "patches" else labelled_files(DATA / "corel50" / "test")[0][: sized(500, 15)]
+    paths = (
+        scenes("train")[0] if kind == "patches" else labelled_files(data_set("corel50") / "test")[0][: sized(500, 15)]
+    )
     parts = []
     for number in rng.permutation(len(paths)):
         picture = np.asarray(Image.open(paths[number]).convert("L" if kind == "patches" else "RGB"))
@@ -208,7 +233,7 @@ def _scene_counts() -> np.ndarray:
 def posts(split: str) -> tuple[list[str], list[str]]:
     """The texts of 20 Newsgroups, and their groups."""
     found = {}
-    with tarfile.open(DATA / "20news.tar.xz", "r|xz") as archive:
+    with tarfile.open(data_set("20news.tar.xz"), "r|xz") as archive:
         for member in archive:
             if member.isfile() and split in Path(member.name).parts:
                 found[member.name] = archive.extractfile(member).read().decode("latin-1")
@@ -231,7 +256,7 @@ def counts(corpus: str) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
         words = CountVectorizer(min_df=2, stop_words="english", max_features=None if corpus == "news" else 5000)
         return words.fit_transform(training), words.transform(test[::10])
     if corpus == "ap":
-        matrix = read_corpus(DATA / "ap" / "ap.dat")
+        matrix = read_corpus(data_set("ap") / "ap.dat")
         return (matrix[:30], matrix[-5:]) if SMOKE else (matrix[:2000], matrix[2000:])
     matrix, n_training = sparse.csr_matrix(_scene_counts(), dtype=np.float64), len(scenes("train")[0])
     return matrix[:n_training], matrix[n_training:]
@@ -239,3 +264,11 @@ def counts(corpus: str) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
 
 def frozen_mixture(shape: str, count: int) -> FrozenEstimator:
     return FrozenEstimator(mixture(shape, count))
+
+
+def cache_inputs_of_page() -> None:
+    for shape in COMPONENTS:
+        _rows(shape)
+    for count in COMPONENTS["sift"], FISHER_COMPONENTS["sift"]:
+        _parameters("sift", count)
+    _scene_counts()

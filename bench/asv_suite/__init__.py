@@ -1,7 +1,4 @@
-"""Time and peak memory, for asv: asv run --python=same --quick
-
-The first run builds the cached inputs, which adds to its peak memory.
-"""
+"""Time and peak memory, for asv. docs/performance.md has the commands."""
 
 import sys
 from pathlib import Path

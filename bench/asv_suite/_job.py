@@ -4,18 +4,21 @@ import warnings
 
 from sklearn.exceptions import ConvergenceWarning
 
-from bench.peers import vlfeat
+from bench.absence import ABSENT
 
 
-class _Timed:
-    """A subclass's `prepare` returns the work, as a function of no arguments."""
+class _Prepared:
+    """A subclass's `prepare` returns the work, as a function of no arguments. It touches all that may be absent."""
 
     def setup(self, *parameters):
         warnings.simplefilter("ignore", ConvergenceWarning)
-        if "VLFeat" in parameters and not vlfeat.available():
-            raise NotImplementedError  # asv's way to skip
-        self.work = self.prepare(*parameters)
+        try:
+            self.work = self.prepare(*parameters)
+        except ABSENT as reason:
+            raise NotImplementedError(str(reason)) from None  # asv's way to skip
 
+
+class _Timed(_Prepared):
     def time_work(self, *parameters):
         self.work()
 

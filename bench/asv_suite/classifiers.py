@@ -2,9 +2,11 @@ from functools import partial
 
 import bagmix
 import numpy as np
+from bagmix.runtime.pairwise import add_pairwise
 
 from bench import datasets
 from bench.datasets import sized
+from bench.peers.mixtures import bare_product
 
 from ._job import _Measured, _Timed
 
@@ -37,3 +39,13 @@ class ManyBags(_Long):
     def prepare(self, method):
         shape = (10, sized(10_000, 5), 5) if method == "agmm" else (sized(1000, 3), 15, 100)
         return datasets.job_on_bags(method, *shape)
+
+
+class InnerProducts(_Timed):
+    params, param_names = ["bagmix", "NumPy"], ["library"]
+
+    def prepare(self, library):
+        rows = datasets.rows("pathology", sized(4000, 100))
+        if library == "NumPy":
+            return bare_product(*rows.shape, len(rows))
+        return partial(add_pairwise, np.zeros((len(rows), len(rows)), np.float32), rows, rows)

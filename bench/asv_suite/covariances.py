@@ -2,7 +2,7 @@ from functools import partial
 
 import bagmix
 
-from bench import datasets
+from bench import datasets, jobs
 from bench.datasets import sized
 
 from ._job import _Measured, _Timed
@@ -32,3 +32,12 @@ class BayesianFit(_Timed):
 
     def prepare(self, name):
         return partial(bagmix.BayesianGaussianMixture(10, random_state=0).fit, datasets.correlated(name)[0])
+
+
+class SpeechFit(_Measured):
+    params, param_names = ([(64, 60), (256, 40)], ["full", "tied"]), ["components and columns", "covariance_type"]
+    repeat, rounds, warmup_time = 1, 1, 0
+
+    def prepare(self, shape, kind):
+        count, n_columns = shape
+        return jobs.mixture_fit(datasets.speech_with_deltas(n_columns)[0], sized(count, 2), kind)

@@ -1,10 +1,10 @@
 from functools import partial
-from importlib.util import find_spec
 
 import bagmix
 import numpy as np
 
 from bench import datasets
+from bench.absence import Unavailable
 from bench.peers import vlfeat
 from bench.peers.mixtures import as_sklearn, skimage_fisher
 
@@ -23,10 +23,11 @@ class Features(_Measured):
 
 class DeepPatches(_Measured):
     def prepare(self):
-        if find_spec("transformers") is None:
-            raise NotImplementedError  # asv's way to skip
         images, features = datasets.grey_images()[:4], bagmix.DeepPatches()
-        features.transform(images)[0].load()  # Loads the network.
+        try:
+            features.transform(images)[0].load()  # Loads the network.
+        except (ImportError, OSError) as fault:
+            raise Unavailable(str(fault)) from fault
         return lambda: [len(bag) for bag in features.transform(images)]
 
 
@@ -34,6 +35,7 @@ class FeaturesPeers(_Timed):
     params, param_names = ["VLFeat"], ["peer"]
 
     def prepare(self, peer):
+        vlfeat.load()
         images = datasets.grey_images()
         return lambda: [len(vlfeat.dense_sift(image)[0]) for image in images]
 
@@ -59,6 +61,7 @@ class FisherPeers(_Timed):
         bags = datasets.bags(shape)
         parameters = [part.astype(np.float32) for part in datasets.parameters(shape, datasets.FISHER_COMPONENTS[shape])]
         if peer == "VLFeat":
+            vlfeat.load()
             return lambda: [vlfeat.fisher(bag, *parameters) for bag in bags]
         model = as_sklearn(*parameters)
         skimage_fisher(bags[0], model)  # Imports it.

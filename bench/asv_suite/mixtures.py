@@ -61,6 +61,7 @@ class FitPeers(_Timed):
     def prepare(self, peer):
         rows = datasets.rows("sift", 20_000)
         if peer == "VLFeat":  # One iteration only: it is several times slower than scikit-learn.
+            vlfeat.load()
             return partial(vlfeat.gmm, rows, *datasets.parameters("sift", datasets.FISHER_COMPONENTS["sift"]))
         if peer == "scikit-learn k-means":
             return partial(peers.sklearn_centres, rows, _COUNT)

@@ -2,8 +2,9 @@ from functools import partial
 
 import bagmix
 
-from bench import datasets
-from bench.comparisons.topic_fits import our_lda
+from bench import datasets, jobs
+from bench.comparisons.topic_fits import alpha_for, our_lda
+from bench.peers.topics import SMOOTHING
 
 from ._job import _Measured
 
@@ -64,3 +65,11 @@ class TopicHistogramSVM(_Measured):
         every = slice(None, None, datasets.sized(5, 1))
         model = bagmix.TopicHistogramSVM(bagmix.ClassSpecificLDA(_N_TOPICS, max_iter=10), C=10)
         return partial(model.fit, datasets.counts("scenes")[0][every], datasets.scenes("train")[1][every])
+
+
+class OnePass(_Measured):
+    params, param_names = ["ap", "news"], ["corpus"]
+
+    def prepare(self, corpus):
+        n_topics = datasets.sized(100, 3)
+        return jobs.online_lda(datasets.counts(corpus)[0], n_topics, alpha_for(corpus, n_topics), SMOOTHING)

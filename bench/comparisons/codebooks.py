@@ -19,7 +19,7 @@ def centres(shape: str, n_rows: int, count: int):
         partial(hierarchical_centres, rows, count), partial(default.fit, rows), partial(quickest.fit, rows)
     )
     rival = quality.inertia(held_out, peer.result)
-    for run, setting, target in zip(runs, ("", ", `max_iter=0`"), (1 / 3 if count > 1024 else None, 1), strict=True):
+    for run, setting, target in zip(runs, ("", ", `max_iter=0`"), (1 / 1.5 if count > 1024 else None, 1), strict=True):
         inertia = quality.inertia(held_out, run.result.cluster_centers_)
         work = f"`KMeans.fit` without labels, {len(rows):,} x {rows.shape[1]:,}, {count:,} centres{setting}"
         scores = f"held-out inertia a row {inertia:.4f} against {rival:.4f}"

@@ -10,9 +10,9 @@ from bench.peers import mixtures as peers
 _NEGLIGIBLE_FLOOR = 1e-5
 
 
-def mixture(shape: str, target: float):
-    rows, held_out = datasets.rows(shape), datasets.held_out_rows(shape)
-    count, floor = datasets.COMPONENTS[shape], _NEGLIGIBLE_FLOOR
+def mixture(shape: str, target: float, n_rows: int = datasets.N_FITTED, count: int | None = None):
+    rows, held_out = datasets.rows(shape, n_rows), datasets.held_out_rows(shape)
+    count, floor = count or datasets.COMPONENTS[shape], _NEGLIGIBLE_FLOOR
     model = bagmix.GaussianMixture(count, variance_floor=floor, random_state=0)
     ours, peer = interleaved(lambda: model.fit(rows), lambda: peers.sklearn_mixture(rows, count, floor), rounds=3)
     score = quality.log_likelihood(held_out, model.weights_, model.means_, model.variances_)

@@ -1,6 +1,5 @@
 """Dense SIFT and Fisher vectors."""
 
-import cv2
 import numpy as np
 
 import bagmix
@@ -8,11 +7,15 @@ from bagmix.benchmark import quality
 from bagmix.runtime.machine import thread_count
 from bench import datasets
 from bench.comparisons.measuring import Row, interleaved
-from bench.peers import opencv, vlfeat
+from bench.peers import vlfeat
 from bench.peers.mixtures import as_sklearn, skimage_fisher
 
 
 def sift():
+    import cv2
+
+    from bench.peers import opencv
+
     images = datasets.grey_images()
     eight_bit = [np.rint(255 * image).astype(np.uint8) for image in images]
     cv2.setNumThreads(1)
@@ -36,6 +39,7 @@ def sift():
 
 
 def fisher(shape: str):
+    vlfeat.set_thread_count(thread_count())
     bags, count = datasets.bags(shape), datasets.FISHER_COMPONENTS[shape]
     parameters = [part.astype(np.float32) for part in datasets.parameters(shape, count)]
     encoder, model = bagmix.FisherVector(datasets.frozen_mixture(shape, count)), as_sklearn(*parameters)

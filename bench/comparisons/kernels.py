@@ -6,7 +6,7 @@ import numpy as np
 
 import bagmix
 from bagmix.benchmark import quality
-from bagmix.runtime.machine import kernels
+from bagmix.runtime.machine import kernels, thread_count
 from bagmix.runtime.pairwise import add_pairwise
 from bench import datasets
 from bench.comparisons.measuring import Row, interleaved
@@ -81,12 +81,13 @@ def pairwise():
         lambda: add_pairwise(np.zeros((count, count), np.float32), left, left),
         lambda: add_pairwise(np.zeros((count, count)), left, left, minimum=True),
     )
-    for name, run in zip(("Inner products", "Intersections"), runs, strict=True):
+    for name, run, target in zip(("Inner products", "Intersections"), runs, (1, None), strict=True):
         work = f"{name} of {count:,} x {width:,} rows"
-        yield Row(work, run.seconds, "NumPy's matrix product", product.seconds)
+        yield Row(work, run.seconds, "NumPy's matrix product", product.seconds, target)
 
 
 def em_step():
+    vlfeat.set_thread_count(thread_count())
     rows, start = datasets.rows("sift", N_ROWS // 2), datasets.parameters("sift")
     given = dict(zip(("weights_init", "means_init", "variances_init"), start, strict=True))
     model = bagmix.GaussianMixture(len(start[0]), max_iter=1, variance_floor=datasets.VARIANCE_FLOOR, **given)

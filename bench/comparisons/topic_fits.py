@@ -1,9 +1,5 @@
-"""The default `LDA.fit` against other libraries, and how its cost grows.
+"""The default `LDA.fit` against other libraries, and how its cost grows."""
 
-The peers take an hour in all, so their figures are kept in build/bench/peers. Delete that to measure them again.
-"""
-
-import json
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -13,7 +9,7 @@ from scipy import sparse
 
 import bagmix
 from bagmix.benchmark import quality
-from bench import datasets
+from bench import datasets, jobs
 from bench.comparisons.measuring import Row, at_most, interleaved, once
 from bench.datasets import sized
 from bench.peers import topics as peers
@@ -59,12 +55,9 @@ def judged(corpus: str, seconds: float, topics: np.ndarray) -> Outcome:
 
 
 def peer_outcome(key: str, corpus: str, n_topics: int) -> Outcome:
-    path, peer = datasets.CACHE / "peers" / f"{key}-{corpus}-{n_topics}.json", PEERS[key]
-    if not path.exists():
-        fit = peer.prepare(datasets.counts(corpus)[0], n_topics, alpha_for(corpus, n_topics), sized(peer.n_iter, 1))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(judged(corpus, *once(fit))))
-    return Outcome(*json.loads(path.read_text()))
+    peer = PEERS[key]
+    fit = peer.prepare(datasets.counts(corpus)[0], n_topics, alpha_for(corpus, n_topics), sized(peer.n_iter, 1))
+    return judged(corpus, *once(fit))
 
 
 def peers_at(corpus: str, n_topics: int) -> list[str]:
@@ -72,11 +65,11 @@ def peers_at(corpus: str, n_topics: int) -> list[str]:
     return [key for key in keys if key != "long-tomotopy" or n_topics <= _MOST_TOPICS_IN_A_LONG_RUN[corpus]]
 
 
-def default_fit(corpus: str, n_topics: int):
+def default_fit(corpus: str, n_topics: int, keys: list[str] | None = None):
     n_topics, training = sized(n_topics, 3), datasets.counts(corpus)[0]
     [timed] = interleaved(lambda: our_lda(corpus, n_topics).fit(training).components_, rounds=3)
     ours = judged(corpus, *timed)
-    for key in peers_at(corpus, n_topics):
+    for key in keys or peers_at(corpus, n_topics):
         peer, theirs, is_long = PEERS[key], peer_outcome(key, corpus, n_topics), key == "long-tomotopy"
         holds = ours.perplexity <= theirs.perplexity * (1.01 if is_long else 1)
         holds &= not is_long or ours.npmi >= theirs.npmi - 0.01
@@ -117,14 +110,7 @@ def growth():
 
 def one_pass(corpus: str):
     training, n_topics = datasets.counts(corpus)[0], sized(100, 3)
-    shuffled = training[np.random.default_rng(0).permutation(training.shape[0])]
-
-    def online() -> np.ndarray:
-        model = our_lda(corpus, n_topics)
-        for first in range(0, shuffled.shape[0], 256):
-            model.partial_fit(shuffled[first : first + 256])
-        return model.components_
-
+    online = jobs.online_lda(training, n_topics, alpha_for(corpus, n_topics), peers.SMOOTHING)
     whole = judged(corpus, *once(lambda: our_lda(corpus, n_topics).fit(training).components_))
     ours = judged(corpus, *once(online))
     scores = f"perplexity {ours.perplexity:.0f} against {whole.perplexity:.0f}"

@@ -45,6 +45,7 @@ def sklearn_centres(rows: np.ndarray, count: int) -> np.ndarray:
 def faiss_centres(rows: np.ndarray, count: int) -> np.ndarray:
     import faiss
 
+    faiss.omp_set_num_threads(thread_count())
     model = faiss.Kmeans(rows.shape[1], count, niter=MAX_ITER, seed=0, min_points_per_centroid=1)
     model.train(rows)
     return model.centroids

@@ -8,6 +8,8 @@ from functools import cache
 
 import numpy as np
 
+from bench.absence import Unavailable
+
 _FLOAT, _SQUARED_L2, _FISHER_IMPROVED, _GMM_GIVEN_START = 1, 1, 3, 2
 _VLAD_INTRA_NORM, _VLAD_ROOT = 1, 2
 _FLOATS = np.ctypeslib.ndpointer(np.float32, flags="C")
@@ -72,9 +74,9 @@ def available() -> bool:
 
 
 @cache
-def _library() -> ctypes.CDLL:
+def load() -> ctypes.CDLL:
     if not available():
-        raise ImportError("VLFeat is not installed; on Debian it is libvlfeat-dev")
+        raise Unavailable("VLFeat is not installed; on Debian it is libvlfeat-dev")
     library = ctypes.CDLL(find_library("vl"))
     for name, (result, *arguments) in _SIGNATURES.items():
         function = getattr(library, name)
@@ -91,11 +93,11 @@ def _copied(pointer: ctypes._Pointer, *shape: int) -> np.ndarray:
 
 
 def thread_count() -> int:
-    return _library().vl_get_max_threads()
+    return load().vl_get_max_threads()
 
 
 def set_thread_count(count: int) -> None:
-    _library().vl_set_num_threads(count)
+    load().vl_set_num_threads(count)
 
 
 def dense_sift(image: np.ndarray, step: int = 8, cell_size: int = 4) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +105,7 @@ def dense_sift(image: np.ndarray, step: int = 8, cell_size: int = 4) -> tuple[np
     height, width = image.shape
     if min(height, width) <= 3 * cell_size:
         return np.zeros((0, 128), np.float32), np.zeros((0, 2))
-    vl = _library()
+    vl = load()
     handle = vl.vl_dsift_new_basic(width, height, step, cell_size)
     try:
         sift = handle.contents
@@ -121,7 +123,7 @@ def fisher(
     count, width = means.shape
     vector = np.zeros(2 * count * width, np.float32)
     model = (_floats(means), width, count, _floats(variances), _floats(weights))
-    _library().vl_fisher_encode(vector, _FLOAT, *model, _floats(rows), len(rows), _FISHER_IMPROVED * improved)
+    load().vl_fisher_encode(vector, _FLOAT, *model, _floats(rows), len(rows), _FISHER_IMPROVED * improved)
     return vector
 
 
@@ -133,13 +135,13 @@ def vlad(
     shares = np.eye(count, dtype=np.float32)[assignments] if np.ndim(assignments) == 1 else _floats(assignments)
     vector = np.zeros(count * width, np.float32)
     flags = _VLAD_ROOT * root | _VLAD_INTRA_NORM * intra_norm
-    _library().vl_vlad_encode(vector, _FLOAT, _floats(centres), width, count, _floats(rows), len(rows), shares, flags)
+    load().vl_vlad_encode(vector, _FLOAT, _floats(centres), width, count, _floats(rows), len(rows), shares, flags)
     return vector
 
 
 def kmeans(rows: np.ndarray, n_centres: int, max_iter: int = 20) -> np.ndarray:
     """The centres that Lloyd's algorithm finds from random rows."""
-    vl = _library()
+    vl = load()
     handle = vl.vl_kmeans_new(_FLOAT, _SQUARED_L2)
     try:
         handle.contents.max_iter = max_iter
@@ -158,7 +160,7 @@ def gmm(
     least_variance: float = 1e-6,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The weights, means and variances after EM from the given ones. VLFeat ends with one more E step."""
-    vl = _library()
+    vl = load()
     start = {"priors": weights, "means": means, "covariances": variances}
     handle = vl.vl_gmm_new(_FLOAT, means.shape[1], len(means))
     try:

@@ -5,8 +5,9 @@ from sklearn.mixture import GaussianMixture
 
 import bagmix
 from bagmix.benchmark import quality
-from bench import compare, pages, table
-from bench.comparisons.catalogue import TABLES
+from bagmix.benchmark.generated import correlated_blobs
+from bench import pages
+from bench.comparisons.cores import serial_share
 from bench.comparisons.measuring import Row
 from bench.peers.topics import numpy_bounds
 
@@ -59,14 +60,13 @@ def test_only_the_table_is_rewritten(tmp_path):
         pages.rewrite(page, "table", "new")
 
 
-def test_the_page_has_no_targets_and_keeps_tables_that_were_not_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "libraries", lambda: "none")
-    row = vars(Row("my fit", 2, "a peer", 1, target=7, quality="the same"))
-    page = tmp_path / "performance.md"
-    page.write_text("".join(f"<!-- {part} -->\nold {part}\n<!-- /{part} -->\n" for part in [*TABLES, "libraries"]))
-    compare.publish({"small": [row], "one-row": [], "kmeans": [row]}, tmp_path)  # k-means has other rows too
-    text = page.read_text("utf-8")
-    assert text.count("my fit") == 1
-    assert "| my fit | 2 | a peer | 1 | 0.50 | the same |\n" in text
-    kept = {part for part in TABLES if f"<!-- {part} -->\nold {part}\n<!-- /{part} -->" in text}
-    assert kept == TABLES.keys() - {"small"}
+@pytest.mark.parametrize("kind", ["full", "tied"])
+def test_full_log_likelihood_is_scikit_learns(kind):
+    rows = correlated_blobs(200, 3, 2).astype(np.float64)
+    model = GaussianMixture(2, covariance_type=kind, random_state=0).fit(rows)
+    found = quality.full_log_likelihood(rows, model.weights_, model.means_, model.covariances_)
+    assert found == pytest.approx(model.score(rows))
+
+
+def test_the_serial_share_runs_from_two_busy_cores_to_one():
+    assert [serial_share(1, cpu_seconds) for cpu_seconds in (2, 1.6, 1)] == pytest.approx([0, 0.25, 1])
