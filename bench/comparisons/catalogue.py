@@ -14,6 +14,7 @@ from bench.comparisons import (
     fits,
     images,
     kernels,
+    random_shapes,
     releases,
     scaling,
     shapes,
@@ -27,6 +28,7 @@ _LDA_SIZES += [("few posts", 500), ("scenes", 30)]
 _FULL_SIZES = [("blobs", 32, 15), ("patches", 64, 15), ("colours", 8, 30)]
 
 TABLES = {
+    "shapes": {"random-shapes": random_shapes.compat_at_random_shapes},
     "mixtures": {
         "mixture-sift-256": partial(fits.mixture, "sift", 15, n_rows=100_000, count=sized(256, 8)),
         "full-speech": partial(covariances.full, "speech", 32, 15),
