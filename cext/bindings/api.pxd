@@ -188,6 +188,7 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         int shortlisted(const Mixture&, Rows, int, Shortlists, float, double*, int32_t*, Pairs, float*) const
         size_t shortlisted_full_scratch(const FullMixture&, size_t) const
         void shortlisted_full(const FullMixture&, Rows, int, Shortlists, float, double*, int32_t*, Pairs, float*) const
+        void residuals(Rows, int, int, Pairs, const double*, const float*, float*) const
         size_t products_scratch(int) const
         void accumulate_products(Rows, Members, int, const double*, double*, double*, double*, float*) const
         void fill_sample(Sample&, Rows, const int64_t*, const double*, const double*) const

@@ -223,6 +223,7 @@ struct Kernels {
     size_t (*shortlisted_full_scratch)(const FullMixture&, size_t pairs);
     void (*shortlisted_full)(const FullMixture&, Rows, int n, Shortlists, float cutoff, double* log_likelihood,
                              int32_t* best, Pairs out, float* scratch);
+    void (*residuals)(Rows, int first, int last, Pairs, const double* means, const float* centred, float* out);
     size_t (*products_scratch)(int dims);
     void (*accumulate_products)(Rows, Members, int key, const double* anchor, double* count, double* first,
                                 double* second, float* scratch);

@@ -7,6 +7,7 @@
 #include "kernels/mixtures/full/cholesky.hpp"
 #include "kernels/mixtures/full/products.hpp"
 #include "kernels/mixtures/full/score.hpp"
+#include "kernels/mixtures/full/tied.hpp"
 #include "kernels/mixtures/narrow.hpp"
 #include "kernels/mixtures/pack.hpp"
 #include "kernels/mixtures/part.hpp"
@@ -56,7 +57,7 @@ const Kernels KERNEL_TABLE = {
     pack_scratch, pack_component, posterior_scratch, posterior, part_scratch, part_of,
     pack_narrow, narrow_scratch, narrow_pass, sort_pairs, accumulate,
     cholesky, invert_factor, pack_full, full_scratch, full_pass,
-    shortlisted, shortlisted_full_scratch, shortlisted_full, products_scratch, accumulate_products,
+    shortlisted, shortlisted_full_scratch, shortlisted_full, residuals, products_scratch, accumulate_products,
     fill_sample, plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, ward_scratch, ward,
     pack_class, classes_scratch, score_classes, fisher_vector,
     pairwise_scratch, pairwise, sparse_pairwise, dual_scratch, solve_dual, descend_coordinates,

@@ -57,6 +57,7 @@ class Scorer(Generic[Scored]):
     """The E step under one mixture. `exact` computes every density, with no screen."""
 
     noise_level = -math.inf  # a row that scores less is left out of statistics, and counted as noise
+    pools_products = False  # whether statistics need hold only the sum of the components' products
 
     def __init__(self, model: Scored, exact: bool) -> None:
         self.model, self.exact, self.cutoff = model, exact, model.cutoff(exact)
@@ -122,7 +123,8 @@ class Scorer(Generic[Scored]):
         for batch, posterior in self._posteriors(rows, cutoff):
             scored = ScoredRows(batch, posterior.log_likelihood)
             kept = Block(batch.values, self._tally(scored, total))
-            _gather(kept, posterior, None if groups is None else groups[batch.span], anchors, total, self.units)
+            own_groups = None if groups is None else groups[batch.span]
+            _gather(kept, posterior, own_groups, anchors, total, self.units, self.pools_products)
             yield scored
 
     def _tally(self, scored: ScoredRows, total: MixtureStatistics) -> Floats | None:
@@ -257,13 +259,17 @@ def _gather(
     anchors: Floats,
     total: MixtureStatistics,
     units: Units | None,
+    pools_products: bool = False,
 ) -> None:
     unit, weights = _in_float32(batch.weights)
     sums = total.counts, total.centred_sums, total.centred_squares
     is_direct = unit == 1 and units is None
     if not is_direct:
         sums = np.zeros_like(sums[0]), np.zeros_like(sums[1]), np.zeros_like(sums[2])
-    kernels.accumulate(batch.values, posterior, weights, groups, anchors, *sums, thread_count())
+    if pools_products:
+        kernels.accumulate_tied(batch.values, posterior, weights, anchors, *sums, thread_count())
+    else:
+        kernels.accumulate(batch.values, posterior, weights, groups, anchors, *sums, thread_count())
     if not is_direct:
         _add(total, sums, unit, units)
 

@@ -70,6 +70,16 @@ class PackedFullMixture(PackedForTiles):
 def shortlisted_posterior(
     packed: PackedMixture | PackedFullMixture, rows: ndarray, cutoff: float, lists: Candidates, threads: int
 ) -> Posterior: ...
+def accumulate_tied(
+    rows: ndarray,
+    posterior: Posterior,
+    weights: ndarray | None,
+    anchors: ndarray,
+    counts: ndarray,
+    first: ndarray,
+    second: ndarray,
+    threads: int,
+) -> None: ...
 def whiteners(covariances: ndarray, threads: int) -> tuple[ndarray, ndarray]: ...
 def exceed(covariances: ndarray, floors: ndarray, threads: int) -> ndarray: ...
 def accumulate(

@@ -119,6 +119,11 @@ class Mixture(ABC):
         count, n_columns = self.means.shape
         return n_columns <= kernels.MOST_NARROW_COLUMNS and count * max(n_columns, 4) <= 1024
 
+    @property
+    def can_pool_products(self) -> bool:
+        """Whether an M step needs only the sum of the components' second moments, and that can be gathered at once."""
+        return False
+
     def packed_narrow(self, anchors: Floats) -> kernels.PackedForTiles:
         """The form in which one kernel scores rows and gathers their statistics about `anchors`, if `is_narrow`."""
         return kernels.PackedNarrowMixture(self.weights, self.means, self.diagonals(), anchors)

@@ -22,6 +22,7 @@ from bagmix.utils.typing import Floats, Integers
 _THINNEST = 1e-10
 # In deviations. From an origin this near to every mean, rounding moves a score by under 0.001 nat.
 _MOST_SHARED_REACH = 1024
+_FEWEST_POOLED_COLUMNS = 32  # with fewer, the products are no dearer than the sums that would replace them
 _MOST_UNTHREADED_COLUMNS = 16
 _MOST_CUBED_COLUMNS = 2**30  # in one call of a factorisation, so that Ctrl-C is soon seen
 
@@ -164,10 +165,17 @@ class TiedGaussians(FullGaussians):
         return np.broadcast_to(self.covariances, (len(self.means), *self.covariances.shape))
 
     def packed_narrow(self, anchors: Floats) -> kernels.PackedFullMixture:
+        return kernels.PackedFullMixture(self.weights, self.means, self.whiteners, anchors, self._shared_origin)
+
+    @property
+    def can_pool_products(self) -> bool:
+        return self.means.shape[1] >= _FEWEST_POOLED_COLUMNS and self._shared_origin is not None
+
+    @cached_property
+    def _shared_origin(self) -> Floats | None:
         origin = self.quantiles(self.means).median
         reach = np.einsum("kd,jd->kj", np.abs(self.means - origin), np.abs(self.whiteners[0])).max()
-        shared_from = origin if reach <= _MOST_SHARED_REACH else None
-        return kernels.PackedFullMixture(self.weights, self.means, self.whiteners, anchors, shared_from)
+        return origin if reach <= _MOST_SHARED_REACH else None
 
 
 def _one_thread_for(matrices: Floats) -> AbstractContextManager[None]:

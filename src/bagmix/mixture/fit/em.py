@@ -96,6 +96,7 @@ class EM(Generic[Family]):
             while fit.n_iter < max_iter and not fit.converged:
                 scorer = scorer_in(fit.cells, self._trial(fit), self.exact)
                 scorer.noise_level = fit.noise_level
+                scorer.pools_products = not self.exact and scorer.model.can_pool_products
                 if fit.margin and (fit.listed is None or lists.loss(scorer) > self._allowed_loss(fit)):
                     fit = replace(fit, listed=scorer.model)
                     lists.list_under(scorer)
