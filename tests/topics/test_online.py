@@ -23,10 +23,25 @@ def test_one_pass_comes_close_to_fit(data):
     counts = bagmix.read_corpus(data / "ap" / "ap.dat")
     model = LDA(30, smoothing=0.01, random_state=0)
     whole = model.fit(counts[:2000]).perplexity(counts[2000:])
-    model = LDA(30, smoothing=0.01, random_state=0)
-    for first in range(0, 2000, 100):
-        model.partial_fit(counts[first : first + 100])
+    model = streamed(LDA(30, smoothing=0.01, random_state=0), counts[:2000], 100)
     assert model.perplexity(counts[2000:]) < 1.03 * whole
+
+
+def streamed(model, counts, size):
+    for first in range(0, counts.shape[0], size):
+        model.partial_fit(counts[first : first + size])
+    return model
+
+
+def test_a_stream_with_few_documents_for_each_topic_keeps_its_topics_and_matches_fit(data):
+    counts = bagmix.read_corpus(data / "ap" / "ap.dat")
+    training, held_out = counts[:1024], counts[2000:]
+    whole = LDA(100, 0.05, smoothing=0.01, random_state=0).fit(training)
+    model = streamed(LDA(100, 0.05, smoothing=0.01, random_state=0), training[:768], 256)
+    before = model.transform(training[:768]).argmax(axis=1)
+    after = model.partial_fit(training[768:]).transform(training[:768]).argmax(axis=1)
+    assert np.mean(before == after) > 0.7
+    assert model.perplexity(held_out) < 1.01 * whole.perplexity(held_out)
 
 
 def test_topics_keep_their_numbers_when_they_are_seeded_again():

@@ -1,12 +1,12 @@
 """Latent Dirichlet allocation."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -19,7 +19,7 @@ from bagmix.runtime.checkpoints import checkpoint_scope
 from bagmix.runtime.progress import shown_if
 from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, for_counts, require_room_for_topics, set_fitted_topics
 from bagmix.topics.corpus import Corpus
-from bagmix.topics.em import DirichletModel, Expectation, TopicFit
+from bagmix.topics.em import DirichletModel, Expectation, TopicFit, VariationalEM
 from bagmix.topics.inference import (
     Inferred,
     checked_alpha,
@@ -37,6 +37,10 @@ from bagmix.utils.fitting import seeded, undone_on_failure
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Counts, CountsLike, Floats, Seed
 from bagmix.utils.validation import check_choice, check_count
+
+# EM after a stream is seeded again. Two passes sharpen the rare words' topics. More pay only among few topics.
+_FEWEST_EM_PASSES = 2
+_EM_PASSES_TIMES_TOPICS = 200
 
 
 class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
@@ -207,12 +211,13 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
             def attempt(number: int) -> tuple[TopicFit, Floats]:
                 with checkpoint_scope(f"try-{number}"):
                     start = Start(topics_of(self)[0]) if warm else seed_topics(corpus, alpha, em, rng)
-                    return self._run_em(corpus, start, alpha)
+                    return self._run_em(em, corpus, start, alpha)
 
             fit, alpha = max(map(attempt, range(1 if warm else self.n_init)), key=lambda each: each[0].objectives[-1])
             set_fitted_topics(self, fit)
-            self._take_up(fit, alpha, corpus.n_documents)
-            self._early = None
+            assert isinstance(fit.topics, CountedTopics)
+            self.alpha_, self._topic_totals, self._documents_seen = alpha, fit.topics.totals, corpus.n_documents
+            self._running = self._early = None
         return self
 
     def _check_same_topics(self, what: str) -> None:
@@ -222,19 +227,10 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
                 f"{what} goes on from {found} topics, but n_topics is {self.n_topics}; start from a new estimator"
             )
 
-    def _run_em(self, corpus: Corpus, start: Start, alpha: Floats) -> tuple[TopicFit, Floats]:
+    def _run_em(self, em: VariationalEM, corpus: Corpus, start: Start, alpha: Floats) -> tuple[TopicFit, Floats]:
         step = Expectation(alpha, exact=self.exact, start=start.topic_counts)
         model = DirichletModel(step, corpus.n_documents, self._learning())
-        return em_of(self).run(corpus, start.topics, model), model.alpha[0]
-
-    def _take_up(self, fit: TopicFit, alpha: Floats, n_documents: int) -> None:
-        assert isinstance(fit.topics, CountedTopics)
-        self.alpha_, self._topic_totals, self._documents_seen, self._running = (
-            alpha,
-            fit.topics.totals,
-            n_documents,
-            None,
-        )
+        return em.run(corpus, start.topics, model), model.alpha[0]
 
     def partial_fit(self, X: CountsLike, y: object = None) -> Self:
         """Learns from one more batch of documents, by online EM. The first documents seed the topics.
@@ -277,19 +273,24 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         corpus, earlier = Corpus(Source.of(counts), len(self.alpha_)), None
         # An alpha that was learned from a few documents can be so large that no topics would form under it.
         alpha = checked_alpha(self.alpha, corpus.n_topics) if self.learn_alpha else self.alpha_
-        if before is not None:  # so that the topics keep their numbers
-            values = before.counts.values
-            kept = sparse.csr_array(values * (values > 0.01 * counts.data.min(initial=1))).T
-            earlier = Earlier(kept, int(np.count_nonzero(np.diff(counts.indptr)[: before.n_documents])))
-        start = seed_topics(corpus, alpha, em_of(self), seeded(self.random_state), earlier)
-        fit, alpha = self._run_em(corpus, start, alpha)
-        self.components_ = fit.topics.components()
-        self._take_up(fit, alpha, corpus.n_documents)
+        em = em_of(self)
+        if before is not None:
+            earlier = Earlier.of(before.counts.values, counts[: before.n_documents])
+        start = seed_topics(corpus, alpha, em, seeded(self.random_state), earlier)
+        if before is not None and not self.learn_alpha:  # alpha needs many passes to settle
+            n_passes = max(_FEWEST_EM_PASSES, _EM_PASSES_TIMES_TOPICS // corpus.n_topics)
+            em = replace(em, max_iter=min(em.max_iter, n_passes))
+        fit, self.alpha_ = self._run_em(em, corpus, start, alpha)
+        assert isinstance(fit.topics, CountedTopics)
+        self._keep_running(RunningCounts.of_topics(fit.topics, corpus.n_documents))
 
     def _learn_online(self, counts: Counts) -> None:
         running = self._running_counts(counts)
         step = Expectation(checked_alpha(self.alpha_, len(running.totals)), exact=self.exact)
         self.alpha_ = running.learn(counts, step, em_of(self).smoothing, self._learning(), forgets=self._early is None)
+        self._keep_running(running)
+
+    def _keep_running(self, running: RunningCounts) -> None:
         self._running, self._topic_totals, self._documents_seen = running, running.totals, running.n_documents
         self.__dict__.pop("components_", None)
 

@@ -61,6 +61,13 @@ class RunningCounts:
         counts = WordCounts(np.arange(n_words), values, n_words)
         return cls(counts, values.sum(axis=0, dtype=np.float64), n_documents, smoothing)
 
+    @classmethod
+    def of_topics(cls, topics: CountedTopics, n_documents: int) -> Self:
+        n_words = topics.counts.n_words
+        counts = WordCounts.zeros(np.arange(n_words), topics.count, n_words)
+        counts.values[topics.counts.words] = topics.counts.values
+        return cls(counts, topics.totals, n_documents, topics.smoothing)
+
     def topics(self) -> CountedTopics:
         return CountedTopics(self.counts, self.smoothing / self.unit, self.totals / self.unit)
 

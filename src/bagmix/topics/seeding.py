@@ -3,9 +3,13 @@
 Collapsed passes over a sample of the documents close that gap. cext/kernels/topics/collapsed/words.hpp derives them.
 Alpha and the smoothing are annealed from large values down to their own, so that documents and words commit to topics
 late, and the counts get momentum.
+
+A stream goes on from its earlier topics. It makes passes in proportion to the documents that are new, so all its
+seedings together cost little more than one.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -23,9 +27,18 @@ from bagmix.utils.fitting import draw_seed
 from bagmix.utils.typing import Counts, Floats, Integers
 
 _MOMENTUM = 0.9
+_SETTLING_PASSES = 3
 _TEMPERATURES = (1, 0.25, 0.06, 0.5)  # of each try. The first suits real corpora, but can blur faint topics
 _CHEAP_TERMS = 2**22  # non-zero counts times topics, over all the tries
-_DOCUMENTS_TO_TRUST = 20  # for each topic. With fewer, topics die or merge, and later passes do not part them
+_DOCUMENTS_TO_TRUST = 20  # for each topic. With fewer, a fresh start is a little safer, and is made if it is cheap
+_FEWEST_DOCUMENTS = 0.5  # for each topic. With fewer, most topics are copies of each other
+_NEGLIGIBLE_COUNT = 0.05  # of a token, in the earlier topics
+_FEWEST_PASSES = 6  # the first two only find each document's topics
+_ANNEALING_SHARE = 0.35  # of the passes, that a resumed run needs to anneal alpha at full strength
+_HASTE = 1.8  # over the number of passes, is added to the momentum: a short run has no time to gather speed
+# The smoothing's weight, as a share of a mean topic's, when going on from earlier topics.
+_REHEATED_SHARE = 0.6  # lets words leave the topics that a few documents gave them
+_COOLED_SHARE = 0.25  # at most. More would starve topics that later documents need
 
 
 @dataclass
@@ -33,7 +46,15 @@ class Earlier:
     """Topics to begin with, in place of random documents. If few documents made them, only their order is kept."""
 
     counts: Counts  # [topics, words]
-    n_documents: int
+    n_documents: int  # that have words
+
+    @classmethod
+    def of(cls, counts: Floats, documents: Counts) -> "Earlier":
+        """From the expected counts, [words, topics], of these documents. The smallest are left out, to save time."""
+        least = _NEGLIGIBLE_COUNT * documents.data.min(initial=1)
+        words, topics = np.divmod(np.flatnonzero(counts > least), counts.shape[1])
+        kept = sparse.csc_array((counts[words, topics], (topics, words)), counts.T.shape)
+        return cls(kept, int(np.count_nonzero(np.diff(documents.indptr))))
 
 
 @dataclass
@@ -72,12 +93,25 @@ def plain_lda(corpus: Corpus, alpha: Floats, em: VariationalEM, rng: np.random.G
         return em.run(corpus, start.topics, model)
 
 
+class _Schedule(NamedTuple):
+    """Alpha and the smoothing fall geometrically from `first` to `last`."""
+
+    first: Floats
+    last: Floats
+    n_passes: int
+    n_cooling: float  # passes until they reach `last`
+    momentum: float
+    n_settling: int  # passes at the end with no momentum, so that the result does not overshoot
+
+
 class _Annealing:
     def __init__(self, counts: Counts, alpha: Floats, em: VariationalEM, rng: np.random.Generator) -> None:
         self.counts, self.alpha, self.smoothing, self.rng = counts, alpha, em.smoothing, rng
         packed = PackedCounts(counts)
         self.words, self.documents = packed.words, packed.documents(0, counts.shape[0])
         self.n_topics, self.n_tokens = len(alpha), float(self.documents.lengths.sum())
+        unit = min(1, self.n_tokens / max(counts.nnz, 1))
+        self.priors = np.clip([alpha.mean(), self.smoothing], 1e-3 * unit, 1e9)
         # Annealing spreads each document over many topics. Among few topics that is free, and is worth most.
         is_dense = alpha.mean() > SPARSE_ALPHA
         self.strength = 1 if is_dense else min(1, (32 / self.n_topics) ** 2)
@@ -92,11 +126,12 @@ class _Annealing:
             return Start(CountedTopics(nothing, self.smoothing))
         is_plenty = self.documents.size >= 10 * self.n_topics
         n_tries = max(1, is_plenty * _CHEAP_TERMS // (self.counts.nnz * self.n_topics))
-        goes_on = earlier is not None and earlier.n_documents >= _DOCUMENTS_TO_TRUST * self.n_topics
+        goes_on = earlier is not None and self._is_worth_resuming(earlier)
         if earlier is not None and goes_on:
-            found = self._annealed(earlier.counts[:, self.words], _TEMPERATURES[0])
+            found = self._annealed(earlier.counts[:, self.words], self._resumed_schedule(earlier))
         else:
-            tries = (self._annealed(self._random_documents(), temperature) for temperature in _TEMPERATURES[:n_tries])
+            schedules = map(self._fresh_schedule, _TEMPERATURES[:n_tries])
+            tries = (self._annealed(self._random_documents(), schedule) for schedule in schedules)
             found = max(tries, key=CollapsedCounts.log_likelihood) if n_tries > 1 else next(tries)
         values, topic_counts = found.word_counts(), found.topic_counts()
         np.maximum(topic_counts, 0, out=topic_counts)
@@ -104,6 +139,11 @@ class _Annealing:
             values, topic_counts = values.take(order, axis=1), topic_counts[:, order]
         counts = WordCounts(self.words, values, self.counts.shape[1])
         return Start(CountedTopics(counts, self.smoothing), sparse.csr_array(topic_counts))
+
+    def _is_worth_resuming(self, earlier: Earlier) -> bool:
+        is_cheap = len(_TEMPERATURES) * self.counts.nnz * self.n_topics < _CHEAP_TERMS
+        needed = _DOCUMENTS_TO_TRUST if is_cheap else _FEWEST_DOCUMENTS
+        return earlier.n_documents >= needed * self.n_topics
 
     def _order(self, found: CollapsedCounts, values: Floats, earlier: Earlier | None) -> Integers | None:
         if np.ptp(self.alpha):  # the passes took its mean, so the largest topic gets the largest
@@ -124,20 +164,35 @@ class _Annealing:
         drawn.data *= self.rng.uniform(0.5, 1.5, drawn.nnz)
         return sparse.diags_array(self.n_tokens / self.n_topics / lengths[chosen]) @ drawn[:, self.words]
 
-    def _annealed(self, start: Counts, temperature: float) -> CollapsedCounts:
-        state, n_words = collapsed_counts(self.documents, start.tocoo()), self.counts.shape[1]
-        unit = min(1, self.n_tokens / self.counts.nnz)
-        last = np.clip([self.alpha.mean(), self.smoothing], 1e-3 * unit, 1e9)
+    def _fresh_schedule(self, temperature: float) -> _Schedule:
         # At first the priors weigh as much as a document, and half as much as a topic.
-        shares = temperature * self.strength * np.array([1 / self.documents.size, 0.5 / n_words])
-        first = np.maximum(shares * self.n_tokens / self.n_topics, last)
-        with progress("Seeding the topics", self.n_passes) as advance:
-            for number in range(self.n_passes):
+        shares = temperature * self.strength * np.array([1 / self.documents.size, 0.5 / self.counts.shape[1]])
+        first = np.maximum(shares * self.n_tokens / self.n_topics, self.priors)
+        return _Schedule(first, self.priors, self.n_passes, 0.8 * self.n_passes, _MOMENTUM, _SETTLING_PASSES)
+
+    def _resumed_schedule(self, earlier: Earlier) -> _Schedule:
+        new_share = 1 - earlier.n_documents / np.count_nonzero(self.documents.lengths)
+        work = max(new_share, _ANNEALING_SHARE * self.strength)
+        n_passes = min(self.n_passes, max(_FEWEST_PASSES, round(work * self.n_passes)))
+        n_settling = min(_SETTLING_PASSES, 1 + n_passes // 8)
+        alpha, smoothing = self.priors
+        mean_count = self.n_tokens / self.n_topics / self.counts.shape[1]
+        hot_alpha = self._fresh_schedule(_TEMPERATURES[0]).first[0]
+        first = np.array([hot_alpha, _REHEATED_SHARE * mean_count])
+        last = np.array([alpha, min(smoothing, _COOLED_SHARE * mean_count)])
+        momentum = _MOMENTUM + _HASTE / max(n_passes, _FEWEST_PASSES)
+        return _Schedule(first, last, n_passes, n_passes + 1 - n_settling, momentum, n_settling)
+
+    def _annealed(self, start: Counts, schedule: _Schedule) -> CollapsedCounts:
+        state, n_words = collapsed_counts(self.documents, start.tocoo()), self.counts.shape[1]
+        with progress("Seeding the topics", schedule.n_passes) as advance:
+            for number in range(schedule.n_passes):
                 stop_if_abandoned()
-                alpha, smoothing = last * (first / last) ** max(0, 1 - number / (0.8 * self.n_passes))
-                # The first counts are the seeds', and not the tokens' own. The last must not overshoot.
-                is_under_way = number > 1
-                momentum = _MOMENTUM * (is_under_way and number < self.n_passes - 3)
+                heat = max(0, 1 - number / schedule.n_cooling)
+                alpha, smoothing = schedule.last * (schedule.first / schedule.last) ** heat
+                is_under_way = number > 1  # the first counts are the seeds', and not the tokens' own
+                is_settling = number >= schedule.n_passes - schedule.n_settling
+                momentum = schedule.momentum if is_under_way and not is_settling else 0
                 state.update(alpha, smoothing, n_words, momentum, is_under_way, draw_seed(self.rng))
                 advance(1)
         return state
