@@ -1,5 +1,13 @@
 # The adapted mixtures of all classes and cells, and rows' scores under them.
 
+cdef aligned_zeros(shape):
+    """In float32. It starts on a cache line, or else every other load of a vector would straddle two."""
+    size = np.prod(shape, dtype=np.intp)
+    memory = np.zeros(size + PAD, np.float32)
+    skipped = -memory.ctypes.data // 4 % PAD
+    return memory[skipped:skipped + size].reshape(shape)
+
+
 cdef class ClassTable:
     """Laid out as [cell * components + k][2 dims + 1][padded classes], for kernels/mixtures/score_classes.hpp."""
 
@@ -17,7 +25,7 @@ cdef class ClassTable:
         remote = np.asarray(<float[:m.components]>m.reach) > REMOTE_DEVIATIONS
         means = np.asarray(<double[:m.components, :m.dims]><double*>m.means)
         self.origins, self.remote = np.where(remote[:, None], means, self.centre), remote.view(np.uint8)
-        self.table = np.zeros((cells * m.components, 2 * self.dims + 1, padded(classes)), np.float32)
+        self.table = aligned_zeros((cells * m.components, 2 * self.dims + 1, padded(classes)))
 
     @staticmethod
     def n_bytes(cells, components, classes, dims):
@@ -53,14 +61,14 @@ cdef class ClassTable:
         """Each row's log-likelihood under each class's mixture for the row's cell, over the posterior's components."""
         require(posterior.components == self.components, "the posterior belongs to another mixture")
         cdef Rows values = rows_of(rows, posterior.rows, self.dims)
-        cdef const float[:, ::1] centred = (rows - self.centre).astype(np.float32, copy=False)
+        cdef const float[:, ::1] centred = np.subtract(rows, self.centre, out=aligned_zeros(rows.shape))
         cdef Py_ssize_t n = posterior.rows, keys = self.table.shape[0], classes = self.table.shape[2], s, first
         # A row's result does not depend on its segment, so here there is one segment for each thread.
         threads = team(threads, n // 256)
         cdef Py_ssize_t segment_pairs = posterior.pairs.start[n] // threads + 1
         cdef SortedPairs by_key = SortedPairs(posterior, cell, keys, None, segment_pairs, threads)
-        result = np.empty((n, classes), np.float32)
-        cdef float[:, ::1] scores = result, sums = np.empty_like(result)
+        result = aligned_zeros((n, classes))
+        cdef float[:, ::1] scores = result, sums = aligned_zeros((n, classes))
         cdef Classes table = Classes(&self.table[0, 0, 0], &self.origins[0, 0], &self.remote[0], keys, self.components,
                                      self.dims, classes)
         cdef Py_ssize_t each = padded(kernels.classes_scratch(table))

@@ -11,7 +11,9 @@ from bagmix.mixture.kernels import ClassTable, Scorer
 
 
 @pytest.mark.parametrize("margin", [0, 3, 1e9])
-@pytest.mark.parametrize(("n_rows", "count", "width", "n_classes"), [(1, 1, 1, 2), (77, 5, 17, 17), (601, 19, 7, 3)])
+@pytest.mark.parametrize(
+    ("n_rows", "count", "width", "n_classes"), [(1, 1, 1, 2), (77, 5, 17, 17), (601, 19, 7, 3), (9, 40, 33, 35)]
+)
 def test_each_class_is_summed_over_the_shortlist_in_the_rows_cell(simd, margin, n_rows, count, width, n_classes):
     rng = np.random.default_rng(0)
     background = reference.random_model(rng, count, width)
