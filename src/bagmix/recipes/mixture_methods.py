@@ -11,6 +11,9 @@ from bagmix.mixture.kmeans import KMeans
 from bagmix.recipes.settings import Settings, Steps
 from bagmix.svm.histogram import HistogramSVM
 
+# Close calls are scored again, so labels and calibrated probabilities need fewer nats than raw scores do.
+_SHORTLIST_FOR_LABELS = 5
+
 
 def svm(settings: Settings, usual_kernel: str) -> Steps:
     return [("classifier", HistogramSVM(settings.kernel or usual_kernel, calibrate=True, random_state=settings.seed))]
@@ -27,6 +30,7 @@ def agmm(settings: Settings, usual_levels: int = 1) -> Steps:
     classifier = AdaptedGMMClassifier(
         settings.n_components(1024, _most_to_adapt(settings, 64)),
         settings.n_levels(usual_levels),
+        shortlist=_SHORTLIST_FOR_LABELS,
         calibrate=True,
         random_state=settings.seed,
     )
