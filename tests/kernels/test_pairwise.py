@@ -38,3 +38,8 @@ def test_sparse_rows_with_full_and_rare_columns(simd, n, m, width):
         pair = (square := sparse.csr_array(one)), square if one is other else sparse.csr_array(other)
         assert_allclose(sparse_pairwise(*pair), one.astype(float) @ other.T, rtol=1e-5)
         assert_allclose(sparse_pairwise(*pair, minimum=True), np.minimum(one[:, None], other).sum(axis=2), rtol=1e-5)
+
+
+def test_rows_past_one_panel_and_columns_that_end_inside_a_vector(simd):
+    left, right = random_rows(13, 531), random_rows(277, 531)
+    assert_allclose(inner_products(left, right), left.astype(float) @ right.T, rtol=2e-6)

@@ -2,6 +2,7 @@
 // few the columns and components are, and nothing is summed across lanes.
 #pragma once
 #include "kernels/api.h"
+#include "simd/transpose.hpp"
 #include "simd/vector.hpp"
 
 namespace bagmix {
@@ -31,10 +32,12 @@ void fill_sample(Sample& sample, Rows rows, const int64_t* places, const double*
         if (row >= size_t(sample.rows)) fill(values, dims, 0.0f);
         else if (rows.wide) scaled(static_cast<const double*>(rows.values) + places[row] * dims, values);
         else scaled(static_cast<const float*>(rows.values) + places[row] * dims, values);
-        float* column = sample.tiles + row / TILE * dims * TILE + row % TILE;
-        if (row % 4 == 3)  // four rows at a time, which are one small vector in each column
-            for (size_t d = 0; d < dims; d++) UNROLLED for (int i = -3; i <= 0; i++)
-                (column + d * TILE)[i] = (values + d)[i * ptrdiff_t(dims)];
+        if (row % LANES == LANES - 1) {
+            const size_t first = row + 1 - LANES;
+            const float* latest[LANES];
+            for (int j = 0; j < LANES; j++) latest[j] = sample.values + (first + j) * dims;
+            transpose_rows(latest, dims, sample.tiles + first / TILE * dims * TILE + first % TILE, TILE);
+        }
         sample.lengths[row] = dims >= EXPANDED_COLUMNS ? squared_length(values, dims) : 0;
         sample.mean_length += sample.weights[row] * sample.lengths[row];
     }
