@@ -14,6 +14,13 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         const uint8_t* remote
         int keys, components, dims, padded
 
+    cdef struct CentreTable:
+        int count, dims
+        const double* centres
+        const double* origin
+        double* strips
+        double* lengths
+
     cdef struct Mixture:
         int components, dims, padded_components, padded_dims, features
         bint screened
@@ -168,6 +175,9 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         void pack_narrow(NarrowMixture&, const double*, const double*, const double*, const double*) const
         size_t narrow_scratch(const NarrowMixture&) const
         int narrow_pass(const NarrowMixture&, Rows, int, float, const float*, double*, int32_t*, double*, float*) const
+        void pack_centres(const CentreTable&) const
+        size_t distances_scratch(const CentreTable&) const
+        int distances(const CentreTable&, Rows, int, float*, double*, float*) const
         void sparse_pairwise(bint, Compressed, int, Compressed, float*) const
         size_t dual_scratch(int) const
         bint solve_dual(const float*, const float*, int, const double*, int, double*, float*, double*, float*) const

@@ -1,8 +1,9 @@
-# Inner products and intersections of all pairs of rows.
+# Inner products, intersections and distances of all pairs of rows.
 
 cdef enum:
     LEFT_BLOCK = 384
-    RIGHT_BLOCK = 128
+    RIGHT_BLOCK = 256
+    DISTANCE_TASK_TERMS = 262144  # the least work that is worth a thread
 
 
 def add_pairwise(const float[:, ::1] left not None, const float[:, ::1] right not None, out, Py_ssize_t first_column,
@@ -34,6 +35,44 @@ def add_pairwise(const float[:, ::1] left not None, const float[:, ::1] right no
                              min(<Py_ssize_t>RIGHT_BLOCK, m - j), stride, min(PRODUCT_DEPTH, last_column - d),
                              <float*>NULL if wide else &out32[i, j], &out64[i, j] if wide else <double*>NULL, m,
                              scratch + threadid() * each)
+
+
+cdef class PackedCentres:
+    """Centres laid out for the instruction set in use. Any `origin` is right, and one among them is quickest."""
+
+    cdef CentreTable table
+    cdef const Kernels* kernels
+    cdef Arena arena
+
+    def __cinit__(self, const double[:, ::1] centres not None, const double[::1] origin not None):
+        cdef Py_ssize_t count = centres.shape[0], dims = centres.shape[1]
+        require(0 < count < INDEX_LIMIT and 0 < dims == origin.shape[0] < INDEX_LIMIT, "the shapes do not fit")
+        self.arena, self.kernels = Arena(), kernels
+        self.arena.arrays += [centres, origin]
+        cdef double* lengths = <double*>self.arena.take(2 * padded(count) * (dims + 1))
+        self.table = CentreTable(count, dims, &centres[0, 0], &origin[0], lengths + padded(count), lengths)
+        self.kernels.pack_centres(self.table)
+
+    def distances(self, array, out, int threads):
+        """Writes each row's Euclidean distance to each centre."""
+        cdef Py_ssize_t n = len(array), count = self.table.count, task, first
+        cdef Rows rows = rows_of(array, n, self.table.dims)
+        require(out.shape == (n, count) and out.dtype in (np.float32, np.float64), "the output does not fit")
+        cdef bint wide = out.dtype == np.float64
+        cdef void* start = start_of(out)
+        cdef Py_ssize_t tasks = blocks_of(n, TASK_ROWS)
+        threads = team(threads, min(tasks, n * padded(count) * padded(self.table.dims) // DISTANCE_TASK_TERMS))
+        cdef Arena arena = Arena()
+        cdef Py_ssize_t each = self.kernels.distances_scratch(self.table)
+        cdef float* scratch = <float*>arena.take(threads * each)
+        cdef int32_t* faults = <int32_t*>arena.take(tasks)
+        for task in prange(tasks, nogil=True, num_threads=threads, schedule="guided"):
+            first = task * TASK_ROWS
+            faults[task] = self.kernels.distances(
+                self.table, rows_from(rows, first), min(<Py_ssize_t>TASK_ROWS, n - first),
+                <float*>NULL if wide else <float*>start + first * count,
+                <double*>start + first * count if wide else <double*>NULL, scratch + threadid() * each)
+        raise_first_fault(faults, tasks, TASK_ROWS)
 
 
 cdef Compressed compressed(Arena arena, matrix, Py_ssize_t n_lines, Py_ssize_t length) except *:

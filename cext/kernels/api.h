@@ -20,6 +20,13 @@ struct Rows {
     bool wide;
 };
 
+// Centres, and their offsets from an origin in the form that distances.hpp reads.
+struct CentreTable {
+    int count, dims;
+    const double *centres, *origin;
+    double *strips, *lengths;  // each has room for a multiple of PAD centres
+};
+
 // A diagonal mixture in the forms that the kernels read. See mixtures/pack.hpp.
 struct Mixture {
     int components, dims, padded_components, padded_dims;
@@ -241,6 +248,9 @@ struct Kernels {
                        double* multipliers, float* residuals, double* intercept, float* scratch);
     bool (*descend_coordinates)(Compressed rows, int n, int dims, const float* squares, const float* labels, float C,
                                 uint64_t seed, float* multipliers, float* weights, int32_t* order);
+    void (*pack_centres)(const CentreTable&);
+    size_t (*distances_scratch)(const CentreTable&);
+    int (*distances)(const CentreTable&, Rows, int n, float* out32, double* out64, float* scratch);
     size_t (*sift_scratch)(const Sift&);
     void (*dense_sift)(const Sift&, const float* image, float* const* out, float* scratch);
     size_t (*projection_scratch)(int dims);

@@ -1,5 +1,6 @@
 // One build of all the kernels, and its table of pointers. Meson compiles this file once for each instruction set.
 #include "kernels/api.h"
+#include "kernels/distances.hpp"
 #include "kernels/features/dense_sift.hpp"
 #include "kernels/features/projection.hpp"
 #include "kernels/mixtures/accumulate.hpp"
@@ -58,6 +59,7 @@ const Kernels KERNEL_TABLE = {
     fill_sample, plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, ward_scratch, ward,
     pack_class, classes_scratch, score_classes, fisher_vector,
     pairwise_scratch, pairwise, sparse_pairwise, dual_scratch, solve_dual, descend_coordinates,
+    pack_centres, distances_scratch, distances,
     sift_scratch, dense_sift, projection_scratch, project,
     prior_of, inference_scratch, infer_topics, count_word, count_word_where_live, sum_counts,
     collapsed_scratch, collapse_word, relist_document, softmax_scratch, infer_softmax, max_margin_pass,

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -18,9 +19,10 @@ from bagmix.data.blocks import Matrix
 from bagmix.data.source import Source
 from bagmix.mixture import kmeans
 from bagmix.mixture.families.centres import Centres
+from bagmix.mixture.families.guard import Guard
+from bagmix.mixture.families.statistics import MixtureStatistics
 from bagmix.mixture.fit.em import MixtureFit, Update
 from bagmix.mixture.fit.seeding import Seeding
-from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.sparse_centres import SparseRows
 from bagmix.utils.arrays import check_sparse
 from bagmix.utils.fitting import draw_seed, require_fitted, seeded, undone_on_failure
@@ -35,11 +37,17 @@ _RANDOM_TRIES = 10
 class _UntilStill(Update[Centres]):
     """`tol` bounds the sum of the centres' squared shifts, as a fraction of the columns' mean variance."""
 
-    variance: float
+    variance: float | None = None
+
+    def step(self, model: Centres, statistics: MixtureStatistics, guard: Guard) -> tuple[Centres, float]:
+        if self.variance is None:  # any pass's statistics give it, so it needs no pass of its own
+            whole = statistics._moments()[0].pooled(np.zeros(len(model.means), np.intp))
+            self.variance = max(float(whole.variances.mean()), 0)
+        return super().step(model, statistics, guard)
 
     def has_converged(self, before: MixtureFit[Centres], after: MixtureFit[Centres], tol: float) -> bool:
         shifts = after.model.means - before.model.means
-        return bool((shifts * shifts).sum() <= self.variance * max(tol, _ROUNDING * shifts.size))
+        return bool((shifts * shifts).sum() <= (self.variance or 0) * max(tol, _ROUNDING * shifts.size))
 
 
 class KMeans(kmeans.KMeans):
@@ -92,7 +100,7 @@ class KMeans(kmeans.KMeans):
                 self._fit_sparse(self._sparse_rows(X, sample_weight, reset=True), self.tol)
         else:
             with self._fitting(X, sample_weight) as rows:
-                self._fit(rows, self.tol, update=_UntilStill(_mean_variance(rows)))
+                self._fit(rows, self.tol, update=_UntilStill())
                 self._label(rows)
         self.cluster_centers_ = self.cluster_centers_.astype(result_type(X), copy=False)
         if self.labels_ is not None and (found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:
@@ -113,7 +121,7 @@ class KMeans(kmeans.KMeans):
         """The distance from each row to each centre."""
         if sparse.issparse(X):
             return np.sqrt(self._sparse_rows(X).squared_distances(self._centres())).astype(result_type(X), copy=False)
-        return self._per_row(kmeans.distances_to_centres, X).astype(result_type(X), copy=False)
+        return self._per_row(partial(kmeans.distances_to_centres, dtype=result_type(X)), X)
 
     def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of the rows."""
@@ -179,8 +187,3 @@ class KMeans(kmeans.KMeans):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float64", "float32"]
         return tags
-
-
-def _mean_variance(rows: Source) -> float:
-    one = Scorer(Centres.checked(rows.sample(1, np.random.default_rng(0)).values), exact=True)
-    return max(float(rows.sum(one.statistics)._moments()[0].variances.mean()), 0)

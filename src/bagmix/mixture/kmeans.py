@@ -4,11 +4,10 @@ from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import cdist
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin
 from sklearn.utils import Tags
 
-from bagmix.data.blocks import Block
+from bagmix.data.blocks import Block, non_finite
 from bagmix.data.source import Source
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.families.base import LARGEST_VALUE
@@ -16,8 +15,10 @@ from bagmix.mixture.families.centres import Centres
 from bagmix.mixture.fit.em import MixtureFit
 from bagmix.mixture.fit.seeding import Seeding
 from bagmix.mixture.kernels import Scorer, scorer_of
+from bagmix.runtime.machine import kernels, thread_count
 from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
+from bagmix.utils.arrays import as_either_float
 from bagmix.utils.fitting import require_fitted, warn_unconverged
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
@@ -299,6 +300,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
         return tags
 
 
-def distances_to_centres(scorer: Scorer[Centres], rows: Block) -> Floats:
-    parts = [cdist(batch.values, scorer.model.means) for batch in rows.finite_batches(np.float64)]
-    return np.concatenate([np.zeros((0, scorer.n_components)), *parts])
+def distances_to_centres(scorer: Scorer[Centres], rows: Block, dtype: type = np.float64) -> Floats:
+    """They are computed in float64, whatever type holds them."""
+    centres = scorer.model.means
+    packed = kernels.PackedCentres(np.ascontiguousarray(centres), scorer.model.quantiles(centres).median)
+    result = np.empty((len(rows), len(centres)), dtype)
+    for batch in rows.batches(scorer.batch_rows, as_either_float):
+        try:
+            packed.distances(batch.values, result[batch.first - rows.first :][: len(batch)], thread_count())
+        except kernels.NonFiniteRow as fault:
+            raise non_finite(batch.name_row(batch.first + fault.args[0])) from None
+    return result

@@ -11,23 +11,11 @@
 // look for another, and the merges come in the order of rising cost.
 #pragma once
 #include "kernels/api.h"
+#include "kernels/distances.hpp"
 #include "simd/vector.hpp"
 
 namespace bagmix {
 namespace {
-
-INLINE double squared_gap(const double* one, const double* other, int dims) {
-    vdouble sums{};
-    int d = 0;
-    for (; d + DOUBLE_LANES <= dims; d += DOUBLE_LANES) {
-        const vdouble gap = load<vdouble>(one + d) - load<vdouble>(other + d);
-        sums += gap * gap;
-    }
-    double sum = 0;
-    for (; d < dims; d++) sum += (one[d] - other[d]) * (one[d] - other[d]);
-    for (int lane = 0; lane < DOUBLE_LANES; lane++) sum += sums[lane];
-    return sum;
-}
 
 size_t ward_scratch(int count) { return 2 * size_t(count) * (count + 3); }
 
