@@ -85,6 +85,27 @@ cdef class Posterior:
         for array in (start, components.base, self.component):
             array.flags.writeable = False
 
+    def write_dense(self, out, int threads):
+        """Into zeros of either float type. Each row's responsibilities are scaled to sum to 1 in float64."""
+        require(out.shape == (self.rows, self.components) and out.dtype in (np.float32, np.float64),
+                "the output does not fit")
+        cdef bint wide = out.dtype == np.float64
+        cdef void* start = start_of(out)
+        cdef Pairs pairs = self.pairs
+        cdef Py_ssize_t i, j, place
+        cdef double total
+        threads = team(threads, out.size // 2**16)
+        for i in prange(self.rows, nogil=True, num_threads=threads, schedule="static"):
+            total = 0
+            for j in range(pairs.start[i], pairs.start[i + 1]):
+                total = total + pairs.responsibility[j]
+            for j in range(pairs.start[i], pairs.start[i + 1]):
+                place = i * self.components + pairs.component[j]
+                if wide:
+                    (<double*>start)[place] = pairs.responsibility[j] / total
+                else:
+                    (<float*>start)[place] = <float>(pairs.responsibility[j] / total)
+
     @staticmethod
     def of_labels(const int32_t[::1] labels not None, int components):
         """Each row belongs wholly to one component."""

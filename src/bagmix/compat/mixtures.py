@@ -51,7 +51,7 @@ class _AsInSklearn(DensityEstimator):
 
     def predict_proba(self, X: RowsLike) -> Floats:
         """Each component's responsibility for each row."""
-        return self._per_row(partial(Scorer.responsibilities, cutoff=_FLOAT32_NATS), X)
+        return self._per_row(partial(Scorer.responsibilities, cutoff=_FLOAT32_NATS, dtype=self._result_type(X)), X)
 
     def fit_predict(self, X: RowsLike, y: object = None) -> Integers:  # type: ignore[override]
         """`fit`, then `predict` on the same rows."""
@@ -62,6 +62,9 @@ class _AsInSklearn(DensityEstimator):
         rows, components = super().sample(n_samples)
         order = np.argsort(components, kind="stable")
         return rows[order], components[order]
+
+    def _result_type(self, X: RowsLike) -> type:
+        return np.float64
 
     def _check_arguments(self, rows: Source) -> None:
         check_amount("reg_covar", self.reg_covar)
@@ -167,10 +170,6 @@ class GaussianMixture(_AsInSklearn, LikelihoodEstimator):
         self._warn_if_unconverged()
         return self
 
-    def predict_proba(self, X: RowsLike) -> Floats:
-        """Each component's responsibility for each row."""
-        return super().predict_proba(X).astype(self._result_type(X), copy=False)
-
     def score_samples(self, X: RowsLike) -> Floats:
         """Each row's log-likelihood."""
         return super().score_samples(X).astype(self._result_type(X), copy=False)
@@ -186,8 +185,9 @@ class GaussianMixture(_AsInSklearn, LikelihoodEstimator):
         except ValueError:  # rounding to float32 can make a thin covariance singular, but not its factor
             return self._scorer().model
 
-    def _result_type(self, X: RowsLike) -> np.dtype:
-        return np.result_type(result_type(X), result_type(self.weights_))
+    def _result_type(self, X: RowsLike) -> type:
+        require_fitted(self)
+        return np.result_type(result_type(X), result_type(self.weights_)).type
 
     def _given_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians] | None:
         count, rows = self.n_components, seeding.rows

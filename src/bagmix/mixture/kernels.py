@@ -12,7 +12,6 @@ from typing import Generic, NamedTuple, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from bagmix.data.blocks import BATCH_VALUES, Block, Matrix, non_finite
 from bagmix.mixture.conditioning import SharedColumns, Units
@@ -153,14 +152,10 @@ class Scorer(Generic[Scored]):
         best, scores = self.best_and_scores(rows)
         return best, ScoredRows(rows, scores).total()
 
-    def responsibilities(self, rows: Block, cutoff: float | None = None) -> Floats:
-        result = np.zeros((len(rows), self.n_components))
+    def responsibilities(self, rows: Block, cutoff: float | None = None, dtype: type = np.float64) -> Floats:
+        result = np.zeros((len(rows), self.n_components), dtype)
         for batch, posterior in self._posteriors(rows, cutoff):
-            compressed = posterior.responsibility, posterior.component, posterior.start
-            dense = sparse.csr_array(compressed, (len(batch), self.n_components)).toarray()
-            result[batch.first - rows.first :][: len(batch)] = dense / dense.sum(
-                axis=1, keepdims=True, dtype=np.float64
-            )
+            posterior.write_dense(result[batch.first - rows.first :][: len(batch)], thread_count())
         return result
 
     def pooled(

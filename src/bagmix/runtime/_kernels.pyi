@@ -20,6 +20,7 @@ class Posterior:
     component: ndarray
     responsibility: ndarray
     components: int
+    def write_dense(self, out: ndarray, threads: int) -> None: ...
     @staticmethod
     def of_labels(labels: ndarray, components: int) -> Posterior: ...
     @staticmethod
