@@ -11,6 +11,7 @@ from bagmix import GaussianMixture, KMeans
 
 # Rows, components and columns. The screen runs from 48 components and 12 columns.
 SIZES = [(1, 1, 1), (7, 3, 2), (49, 17, 15), (193, 47, 33), (50, 48, 12), (197, 65, 17), (101, 131, 130)]
+SIZES += [(13, 5, 131), (51, 19, 70)]  # so few components that the columns lie across the lanes
 KINDS = ["apart", "overlapping", "narrow", "narrow columns", "unscaled", "tied", "offset", "unused", "constant column"]
 
 both_settings = pytest.mark.parametrize("exact", [True, False], ids=["exact", "screened"])

@@ -16,6 +16,7 @@
 // from x - mean, taken in float64. So a row's result is accurate wherever the components lie.
 #pragma once
 #include "kernels/api.h"
+#include "kernels/mixtures/few_components.hpp"
 #include "kernels/mixtures/offsets.hpp"
 #include "kernels/mixtures/pack.hpp"
 #include "kernels/mixtures/screen.hpp"
@@ -154,7 +155,7 @@ INLINE float top_of(const Mixture& m, const float* scores) {
     return max_of(highest);
 }
 
-template <int STRIPS>
+template <int STRIPS, bool EUCLIDEAN>
 INLINE void score_tile(const Mixture& m, int strip, const float* centred, float* scores) {
     const size_t dims = m.dims;
     const float* columns = m.by_dimension + strip * dims * 2 * LANES;
@@ -168,7 +169,7 @@ INLINE void score_tile(const Mixture& m, int strip, const float* centred, float*
         UNROLLED for (int i = 0; i < DENSE_TILE_ROWS; i++) {
             const vfloat y = splat(centred[size_t(i) * m.padded_dims + d]);
             UNROLLED for (int s = 0; s < STRIPS; s++) {
-                const vfloat t = a[s] * y - b[s];
+                const vfloat t = EUCLIDEAN ? y - b[s] : a[s] * y - b[s];
                 sums[i][s] += t * t;
             }
         }
@@ -193,12 +194,19 @@ INLINE void for_each_reaching(const Mixture& m, const float* values, float bound
     }
 }
 
-void dense_rows(const Mixture& m, const float* centred, int first, int n, float* scores, PosteriorWriter& writer) {
+template <bool EUCLIDEAN>
+void score_densely(const Mixture& m, const float* centred, int first, int n, float* scores) {
     const size_t tile_start = first - first % DENSE_TILE_ROWS;
+    if (has_few_components(m))
+        return score_few_components<DENSE_TILE_ROWS, EUCLIDEAN>(m, centred, tile_start, n, scores);
     for_tiles<2>(m.padded_components / LANES, [&](int strip, auto strips) {
         for (size_t i = tile_start; i < size_t(n); i += DENSE_TILE_ROWS)
-            score_tile<strips>(m, strip, centred + i * m.padded_dims, scores + i * m.padded_components);
+            score_tile<strips, EUCLIDEAN>(m, strip, centred + i * m.padded_dims, scores + i * m.padded_components);
     });
+}
+
+void dense_rows(const Mixture& m, const float* centred, int first, int n, float* scores, PosteriorWriter& writer) {
+    (is_euclidean(m) ? score_densely<true> : score_densely<false>)(m, centred, first, n, scores);
     for (int i = first; i < n; i++) {
         float* row = scores + size_t(i) * m.padded_components;
         float top = top_of(m, row);
