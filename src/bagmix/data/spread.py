@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bagmix.utils.arrays import as_float32
-from bagmix.utils.typing import Floats
+from bagmix.utils.typing import Floats, Integers
 
 _TRIMMED = 0.03  # of a column's values, at each end
 _FENCE = 8  # times the width of what is left, which is 30 deviations of a normal column
@@ -39,8 +39,11 @@ class ColumnSpread:
     @cached_property
     def variances(self) -> Floats:
         """Of the inliers."""
-        offsets = (self.columns - self.medians[:, None]) * self._is_inlier
-        counts = self._is_inlier.sum(axis=1)
+        offsets = self.columns - self.medians[:, None]
+        is_inlier = self._are_inliers(self._with_extremes)
+        offsets[self._with_extremes] *= is_inlier
+        counts = np.full(len(offsets), offsets.shape[1])
+        counts[self._with_extremes] = is_inlier.sum(axis=1)
         return np.vecdot(offsets, offsets) / counts - (offsets.sum(axis=1) / counts) ** 2
 
     @cached_property
@@ -62,10 +65,14 @@ class ColumnSpread:
     @cached_property
     def modal_shares(self) -> Floats:
         """The share of each column that its commonest inlier fills, beyond chance."""
-        places = np.arange(1, self.columns.shape[1], dtype=np.int16)
-        run_starts = np.maximum.accumulate(places * ((self._gaps > 0) | ~self._is_inlier[:, 1:]), axis=1)
-        longest_runs = 1 + (places - run_starts).max(axis=1, initial=0)
-        return np.maximum(longest_runs - _CHANCE_REPEATS, 0) / self.columns.shape[1]
+        n_rows = self.columns.shape[1]
+        repeating = np.flatnonzero(n_rows - self._usual_gaps[1] > _CHANCE_REPEATS)
+        places = np.arange(1, n_rows, dtype=np.int16)
+        starts_run = (np.diff(self.columns[repeating]) > 0) | ~self._are_inliers(repeating)[:, 1:]
+        run_starts = np.maximum.accumulate(places * starts_run, axis=1)
+        longest_runs = np.ones(len(self.columns))
+        longest_runs[repeating] += (places - run_starts).max(axis=1, initial=0)
+        return np.maximum(longest_runs - _CHANCE_REPEATS, 0) / n_rows
 
     def extreme_rows(self, rows: Floats) -> NDArray[np.bool_]:
         """The rows that have an extreme value. A column that was constant has none, for want of a scale."""
@@ -80,8 +87,8 @@ class ColumnSpread:
     def admitting_bursts(self) -> Self:
         """With fences that keep out markers such as -9999, which repeat a few values, but not bursts, which do not."""
         low, high = self.low_fences.copy(), self.high_fences.copy()
-        for column in np.flatnonzero(~self._is_inlier.all(axis=1)):
-            extremes = np.unique(self.columns[column, ~self._is_inlier[column]])
+        for column, is_inlier in zip(self._with_extremes, self._are_inliers(self._with_extremes), strict=True):
+            extremes = np.unique(self.columns[column, ~is_inlier])
             if len(extremes) > _MOST_MARKERS:
                 median = self.medians[column]
                 reach = _FENCE * np.median(np.abs(extremes - median))
@@ -89,18 +96,21 @@ class ColumnSpread:
         return replace(self, low_fences=low, high_fences=high)
 
     @cached_property
-    def _is_inlier(self) -> NDArray[np.bool_]:
-        return (self.columns >= self.low_fences[:, None]) & (self.columns <= self.high_fences[:, None])
+    def _with_extremes(self) -> Integers:
+        """The columns that have any. They are usually few, and the others need no mask."""
+        return np.flatnonzero((self.columns[:, 0] < self.low_fences) | (self.columns[:, -1] > self.high_fences))
 
-    @cached_property
-    def _gaps(self) -> Floats:
-        return np.diff(self.columns)
+    def _are_inliers(self, places: Integers) -> NDArray[np.bool_]:
+        columns = self.columns[places]
+        return (columns >= self.low_fences[places, None]) & (columns <= self.high_fences[places, None])
 
     @cached_property
     def _usual_gaps(self) -> tuple[Floats, Floats]:
         """The lower median of the gaps between distinct values, and their number. Both are 0 for a constant column."""
-        n_gaps = np.count_nonzero(self._gaps, axis=1)
-        rising = np.sort(np.column_stack([self._gaps, np.zeros(len(n_gaps))]))
+        rising = np.zeros(self.columns.shape)
+        np.subtract(self.columns[:, 1:], self.columns[:, :-1], out=rising[:, 1:])
+        n_gaps = (rising > 0).sum(axis=1, dtype=np.int16).astype(np.intp)
+        rising.sort()
         return rising[np.arange(len(rising)), -1 - n_gaps // 2], n_gaps
 
 
@@ -118,11 +128,19 @@ def _middle_range(columns: Floats, medians: Floats) -> tuple[Floats, Floats, Flo
     A marker can fill any part of a column, and zeros nearly all of a sparse one. So the column's distinct values are
     trimmed too, and the narrower range that is not empty is taken.
     """
-    count, gaps = columns.shape[1], np.diff(columns)
+    count = columns.shape[1]
     trimmed = max(int(count > 4), int(_TRIMMED * count))
-    low, high = columns[:, trimmed], columns[:, count - 1 - trimmed]
-    if count > 1 and gaps.all():
-        return low, high, high - low
+    low, high = columns[:, trimmed].copy(), columns[:, count - 1 - trimmed].copy()
+    width = high - low
+    repeats = np.flatnonzero((columns[:, 1:] == columns[:, :-1]).any(axis=1) | (count == 1))
+    if len(repeats):
+        narrowed = _narrowed_by_distinct(columns[repeats], medians[repeats], low[repeats], high[repeats])
+        low[repeats], high[repeats], width[repeats] = narrowed
+    return low, high, width
+
+
+def _narrowed_by_distinct(columns: Floats, medians: Floats, low: Floats, high: Floats) -> tuple[Floats, Floats, Floats]:
+    count, gaps = columns.shape[1], np.diff(columns)
     ranks, each = np.cumsum(gaps > 0, axis=1, dtype=np.int16), np.arange(len(columns))
     last = ranks.max(axis=1, initial=0, keepdims=True)
     trimmed_ranks = np.maximum(_TRIMMED * last, 1).astype(np.int16)
