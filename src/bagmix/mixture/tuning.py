@@ -7,6 +7,7 @@ A term is one row, against one component, in one of the numbers that describe it
 SAMPLED_ROWS_A_COMPONENT = 256
 SAMPLED_ROWS_A_COLUMN = 16  # the same, where covariances are full
 FEWEST_SAMPLED_ROWS = 2**14
+FEWEST_SAMPLED_VALUES = 2**21  # or for k-means fewer rows, if they are so wide that copying them outlasts the passes
 LEAST_ORDINARY_SHARE = 1 / 8  # if fewer of its rows lie inside the fences, the fences mean nothing
 
 # The candidates.

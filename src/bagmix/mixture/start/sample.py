@@ -29,11 +29,7 @@ class Sample:
 
     @classmethod
     def of(cls, rows: Source, family: type[Mixture], count: int, rng: np.random.Generator) -> Self:
-        rows_each = max(
-            tuning.SAMPLED_ROWS_A_COMPONENT, tuning.SAMPLED_ROWS_A_COLUMN * rows.n_columns * family.is_correlated
-        )
-        size = min(max(rows_each * count, tuning.FEWEST_SAMPLED_ROWS), SAMPLE_BYTES // (4 * rows.n_columns))
-        drawn = rows.sample(max(count, size), rng)
+        drawn = rows.sample(_sample_size(family, count, rows.n_columns), rng)
         spread = ColumnSpread.of(drawn.values)
         sizes = np.abs(spread.columns[:, [0, -1]]).max(axis=1)
         if sizes.max() > LARGEST_VALUE or ((sizes > 0) & (sizes < 1e10 / LARGEST_VALUE)).all():
@@ -55,6 +51,15 @@ class Sample:
         is_constant = self.spread.columns[:, 0] == self.spread.columns[:, -1]
         floors = floors_with_rare_values(floors, self.rows.values, is_constant, self.spread.medians)
         return Guard(floors, tuning.PRIOR_ROWS, row_weight)
+
+
+def _sample_size(family: type[Mixture], count: int, n_columns: int) -> int:
+    """Covariances need many rows at any width, since their floors must see the rare values of each column."""
+    rows_each = max(tuning.SAMPLED_ROWS_A_COMPONENT, tuning.SAMPLED_ROWS_A_COLUMN * n_columns * family.is_correlated)
+    affordable = max(tuning.FEWEST_SAMPLED_VALUES // n_columns, tuning.FEWEST_STEP_ROWS)
+    fewest = tuning.FEWEST_SAMPLED_ROWS if family.has_covariances else min(tuning.FEWEST_SAMPLED_ROWS, affordable)
+    most = SAMPLE_BYTES // (4 * n_columns)
+    return max(count, min(max(rows_each * count, fewest), most))
 
 
 def _distant_rows(rows: Block, spread: ColumnSpread) -> np.ndarray:
