@@ -87,8 +87,9 @@ class ColumnSpread:
     def admitting_bursts(self) -> Self:
         """With fences that keep out markers such as -9999, which repeat a few values, but not bursts, which do not."""
         low, high = self.low_fences.copy(), self.high_fences.copy()
-        for column, is_inlier in zip(self._with_extremes, self._are_inliers(self._with_extremes), strict=True):
-            extremes = np.unique(self.columns[column, ~is_inlier])
+        is_inlier = self._are_inliers(np.arange(len(low)))  # these columns need not be sorted
+        for column in np.flatnonzero(~is_inlier.all(axis=1)):
+            extremes = np.unique(self.columns[column, ~is_inlier[column]])
             if len(extremes) > _MOST_MARKERS:
                 median = self.medians[column]
                 reach = _FENCE * np.median(np.abs(extremes - median))
