@@ -103,6 +103,8 @@ INLINE vfloat load_first(const float* from, int count) {
     if (count >= LANES) return load(from);
 #if defined(__AVX512F__)
     return _mm512_maskz_loadu_ps((1u << max(count, 0)) - 1, from);
+#elif defined(__AVX2__)
+    return _mm256_maskload_ps(from, (__m256i)(lane_numbers() < count));
 #else
     vfloat v{};
     for (int i = 0; i < count; i++) v[i] = from[i];
