@@ -76,12 +76,14 @@ void k_means_plus_plus(const Sample& sample, int count, int trials, const double
 struct ClusterSums {
     double *weights, *sums;
     int32_t* sizes;
+    bool has_changed = false;
 
     // From the row as it was given, since its values lie far apart in its tile.
     INLINE void add(const Sample& sample, size_t row, size_t k, int sign) {
         const double weight = sign * sample.weights[row];
         const float* __restrict x = sample.values + row * sample.dims;
         double* __restrict own = sums + k * sample.dims;
+        has_changed = true;
         sizes[k] += sign;
         weights[k] += weight;
         for (int d = 0; d < sample.dims; d++) own[d] += weight * x[d];
@@ -99,7 +101,7 @@ INLINE void leave_rows_out(const int32_t* sizes, int count, const int32_t* label
 
 // Returns the inertia. Given the centres' squared `lengths`, it takes the distances in their expanded form.
 INLINE double reassign(const Sample& sample, const float* centres, const float* lengths, int count, int32_t* labels,
-                       ClusterSums clusters, const int32_t* hartigan_sizes, float* distances) {
+                       ClusterSums& clusters, const int32_t* hartigan_sizes, float* distances) {
     double inertia = 0;
     for (size_t tile = 0; tile < tile_count(sample); tile++) {
         const float *rows = tile_of(sample, tile), *row_lengths = sample.lengths + tile * TILE;
@@ -149,8 +151,9 @@ void lloyd(const Sample& sample, Clusters clusters, int passes, bool hartigan, i
     fill(sums, size, 0.0);
     fill(sizes, count, 0);
     fill(clusters.weights, count, 0.0);
-    const ClusterSums totals{clusters.weights, sums, sizes};
+    ClusterSums totals{clusters.weights, sums, sizes};
     do {
+        totals.has_changed = false;
         for (size_t j = 0; j < size; j++) centres[j] = float(clusters.means[j]);
         for (size_t k = 0; lengths && k < count; k++) lengths[k] = squared_length(centres + k * dims, dims);
         const double inertia = reassign(sample, centres, lengths, count, labels, totals, sizes_before, distances);
@@ -163,7 +166,7 @@ void lloyd(const Sample& sample, Clusters clusters, int passes, bool hartigan, i
             else for (size_t j = k * dims; j < (k + 1) * dims; j++) clusters.means[j] = sums[j] / clusters.weights[k];
         }
         if (hartigan) __builtin_memcpy(sizes_before = sizes + count, sizes, count * sizeof(int32_t));
-    } while (--passes > 0);
+    } while (--passes > 0 && totals.has_changed);  // or each later pass would be this one again
 }
 
 }  // namespace

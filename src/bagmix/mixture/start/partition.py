@@ -9,6 +9,7 @@ small partition has one cell.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -25,7 +26,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-@dataclass
+@dataclass(eq=False)
 class _Cell:
     places: Integers  # of its rows
     centre: Floats
@@ -38,12 +39,16 @@ def partition(rows: Block, count: int, n_fine: int, rng: np.random.Generator, ha
     Hartigan's rule finds a lower inertia where rows are few. Without it the clusters keep the shapes that merging gave
     them, which suits correlated Gaussians better.
     """
-    labels, weights, means = _fine_clusters(rows, min(n_fine, len(rows)), rng, hartigan)
+    n_fine = min(n_fine, len(rows))
+    cells = _cells(rows, n_fine, rng)
+    tiled = lru_cache(1)(partial(_tiled, rows))  # a lone cell is laid out once for all its stages
+    labels, weights, means = _fine_clusters(rows, cells, tiled, n_fine, rng, hartigan)
     merged = _merged(weights, means, count, rng)
     if not hartigan or count > tuning.CLUSTERS_A_CELL:  # across cells, only the race's steps can settle the clusters
         return merged[labels]
     centres = Moments(weights, means, np.zeros(means.shape)).pooled(merged).means
-    return _tiled(rows, _whole(rows)).lloyd(centres, tuning.HARTIGAN_PASSES, hartigan)[0].astype(np.intp)
+    whole = cells[0] if len(cells) == 1 else _whole(rows)
+    return tiled(whole, len(rows)).lloyd(centres - whole.centre, tuning.HARTIGAN_PASSES, hartigan)[0].astype(np.intp)
 
 
 def spread_centres(rows: Block, count: int, rng: np.random.Generator) -> Floats:
@@ -76,10 +81,15 @@ def _tiled(rows: Block, cell: _Cell, most_rows: int | None = None) -> TiledSampl
 
 
 def _fine_clusters(
-    rows: Block, count: int, rng: np.random.Generator, hartigan: bool
+    rows: Block,
+    cells: list[_Cell],
+    tiled: Callable[[_Cell, int], TiledSample],
+    count: int,
+    rng: np.random.Generator,
+    hartigan: bool,
 ) -> tuple[Integers, Floats, Floats]:
     """Each row's label, and the clusters' weights and means."""
-    cells, row_weights = _cells(rows, count, rng), rows.weights_or_ones()
+    row_weights = rows.weights_or_ones()
     cell_weights = np.array([row_weights[cell.places].sum() for cell in cells]) / row_weights.sum()
     most_offers = [min(math.ceil(tuning.OFFERS_A_CLUSTER * count * cell.share) + 4, count) for cell in cells]
     draws = [
@@ -90,8 +100,8 @@ def _fine_clusters(
     def offer(number: int) -> tuple[Floats, Floats]:
         """Centres, and what each takes off the inertia, in falling order."""
         affordable = tuning.OFFER_TERMS // (count * rows.n_columns)
-        tiled = _tiled(rows, cells[number], max(tuning.ROWS_AN_OFFER * len(draws[number]), affordable))
-        centres, inertias = tiled.k_means_plus_plus(draws[number])
+        n_rows = min(max(tuning.ROWS_AN_OFFER * len(draws[number]), affordable), len(cells[number].places))
+        centres, inertias = tiled(cells[number], n_rows).k_means_plus_plus(draws[number])
         gains = np.append(np.inf, (inertias[:-1] - inertias[1:]) * cell_weights[number])
         order = np.argsort(-gains, kind="stable")
         return centres[order], gains[order]
@@ -100,7 +110,8 @@ def _fine_clusters(
     shares = _best_offers([-gains for _, gains in offers], count)
 
     def cluster(number: int) -> tuple[Integers, Floats, Floats]:
-        return _tiled(rows, cells[number]).lloyd(offers[number][0][: shares[number]], tuning.LLOYD_PASSES, hartigan)
+        cell, centres = cells[number], offers[number][0][: shares[number]]
+        return tiled(cell, len(cell.places)).lloyd(centres, tuning.LLOYD_PASSES, hartigan)
 
     labels, weights, means = np.empty(len(rows), np.intp), [], []
     firsts = shares.cumsum() - shares
