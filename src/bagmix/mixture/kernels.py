@@ -153,7 +153,7 @@ class Scorer(Generic[Scored]):
         return best, ScoredRows(rows, scores).total()
 
     def responsibilities(self, rows: Block, cutoff: float | None = None, dtype: type = np.float64) -> Floats:
-        result = np.zeros((len(rows), self.n_components), dtype)
+        result: Floats = np.zeros((len(rows), self.n_components), dtype)
         for batch, posterior in self._posteriors(rows, cutoff):
             posterior.write_dense(result[batch.first - rows.first :][: len(batch)], thread_count())
         return result

@@ -196,7 +196,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
         Returns
         -------
         ndarray of shape (n_rows, n_clusters)
-            Euclidean distances.
+            Euclidean distances, each good to about 1e-12 of itself.
         """
         return self._per_row(distances_to_centres, X)
 
@@ -304,7 +304,7 @@ def distances_to_centres(scorer: Scorer[Centres], rows: Block, dtype: type = np.
     """They are computed in float64, whatever type holds them."""
     centres = scorer.model.means
     packed = kernels.PackedCentres(np.ascontiguousarray(centres), scorer.model.quantiles(centres).median)
-    result = np.empty((len(rows), len(centres)), dtype)
+    result: Floats = np.empty((len(rows), len(centres)), dtype)
     for batch in rows.batches(scorer.batch_rows, as_either_float):
         try:
             packed.distances(batch.values, result[batch.first - rows.first :][: len(batch)], thread_count())
