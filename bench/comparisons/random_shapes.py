@@ -22,9 +22,9 @@ _FAMILIES = "k-means", "diag", "full", "k-means", "spherical", "tied"
 _LEAST = 300, 1, 2  # rows, columns and components
 _MOST = 200_000, 2_000, 300
 _LEAST_ROWS_A_COMPONENT = 10
-_MOST_WORK = sized(10**9, 10**6)  # in one pass, so that scikit-learn's fit takes a few seconds at most
+_MOST_WORK = sized(4 * 10**9, 10**6)  # in one pass, so that scikit-learn's fit takes a few seconds at most
 _WORK_A_SCORE = 400  # what scikit-learn's exponentials and temporaries cost, in multiplications
-_WORK_A_VALUE = 50  # the same for its checks and copies of the rows
+_WORK_A_VALUE = 100  # the same for its checks and copies of the rows
 _SHORT_FIT_SECONDS = 0.05  # nobody waits for such a fit, so it may be the slower
 _ENOUGH_SECONDS = 0.1
 
