@@ -22,7 +22,7 @@ def shortlisted_posterior(packed, array, float cutoff, Candidates lists not None
     edges = np.minimum(np.arange(tasks + 1) * SHORTLISTED_TASK_ROWS, n)
     cdef PosteriorParts parts = PosteriorParts(edges)
     cdef Py_ssize_t capacity = padded(np.diff(np.asarray(lists.start)[edges]).max()) + PAD
-    cdef Py_ssize_t working = padded(kernels.shortlisted_full_scratch(full, capacity)) if is_full else diagonal.padded_dims
+    cdef Py_ssize_t working = padded(kernels.shortlisted_full_scratch(full, capacity) if is_full else diagonal.dims)
     cdef Py_ssize_t each = working + 2 * capacity + SHORTLISTED_TASK_ROWS + PAD
     threads = team(threads, tasks)
     cdef float* scratch = <float*>parts.arena.take(threads * each)

@@ -9,6 +9,7 @@
 #include "kernels/mixtures/full/score.hpp"
 #include "kernels/mixtures/offsets.hpp"
 #include "kernels/mixtures/posterior.hpp"
+#include "simd/transpose.hpp"
 
 namespace bagmix {
 namespace {
@@ -39,32 +40,20 @@ int shortlisted(const Mixture& m, Rows rows, int n, Shortlists lists, float cuto
     return -1;
 }
 
-// Swaps the off-diagonal blocks of every size, from DISTANCE down.
-template <int DISTANCE, size_t... I>
-INLINE void transpose(vfloat (&v)[LANES], std::index_sequence<I...> lanes) {
-    UNROLLED for (int i = 0; i < LANES; i++) {
-        if (i & DISTANCE) continue;
-        const vfloat a = v[i], b = v[i | DISTANCE];
-        v[i] = __builtin_shufflevector(a, b, (I & DISTANCE ? LANES + (I ^ DISTANCE) : I)...);
-        v[i | DISTANCE] = __builtin_shufflevector(a, b, (I & DISTANCE ? LANES + I : I ^ DISTANCE)...);
-    }
-    if constexpr (DISTANCE > 1) transpose<DISTANCE / 2>(v, lanes);
-}
-
 // Of whole squares of LANES by LANES.
 INLINE void transpose(const float* from, size_t from_stride, size_t height, size_t width, float* to, size_t to_stride) {
     for (size_t i = 0; i < height; i += LANES)
         for (size_t j = 0; j < width; j += LANES) {
             vfloat v[LANES];
             UNROLLED for (int lane = 0; lane < LANES; lane++) v[lane] = load(from + (i + lane) * from_stride + j);
-            transpose<LANES / 2>(v, std::make_index_sequence<LANES>{});
+            transpose_square(v);
             UNROLLED for (int lane = 0; lane < LANES; lane++) store(to + (j + lane) * to_stride + i, v[lane]);
         }
 }
 
 struct Gathered {
-    size_t width;                  // the columns, padded
-    float *by_row, *by_column;     // [GATHERED_ROWS][width] and [width][NARROW_ROWS]
+    size_t width;               // the columns, padded
+    float *by_row, *by_column;  // [GATHERED_ROWS][width] and [width][NARROW_ROWS]
 
     // Past `count`, the tile keeps what it held.
     template <class Number>
@@ -134,9 +123,10 @@ void shortlisted_full(const FullMixture& m, Rows rows, int n, Shortlists lists, 
     const int first = lists.start[0];
     const Gathered tile{width, scratch, scratch + size};
     float *whitened = scratch + 2 * size, *distances = whitened + size;
+    int32_t* places = reinterpret_cast<int32_t*>(distances + lists.start[n] - first);
     fill(scratch, 3 * size, 0.0f);
     if (m.whitened_means) shared_distances(m, rows, n, lists, tile, whitened, distances);
-    else own_distances(m, rows, n, lists, tile, reinterpret_cast<int32_t*>(distances + lists.start[n] - first), distances);
+    else own_distances(m, rows, n, lists, tile, places, distances);
     PosteriorWriter writer{rows, cutoff, log_likelihood, best, out};
     out.start[0] = 0;
     for (int i = 0; i < n; i++)

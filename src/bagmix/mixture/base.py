@@ -137,6 +137,7 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
     def _em(self, rows: Source, tol: float | None, update: Update[Family]) -> EM[Family]:
         if tol is None:
             tol = default_tolerance(self._family, self._n_components, rows.shape)
+            return EM(rows, update, self.exact, tol, not self.exact, tuning.LISTED_TOLERANCE_SHARE)
         check_amount("tol", tol)
         return EM(rows, update, self.exact, tol, has_momentum=not self.exact)
 

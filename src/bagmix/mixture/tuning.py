@@ -86,6 +86,7 @@ CHANCE_SHARE = 4e-3  # of what Gaussians' parameters would gain by fitting mere 
 LEAST_TOLERANCE = 1e-6
 MOST_TOLERANCE = 5e-4
 MOST_CORRELATED_TOLERANCE = 5e-5  # full covariances go on gaining, slowly, for far longer
+LISTED_TOLERANCE_SHARE = 0.4  # since passes over shortlists are cheaper
 OVERFITTING_SHARE = 1 / 8  # K components gain about K / n by fitting mere noise, so this share of that raises the limit
 
 # Streams.

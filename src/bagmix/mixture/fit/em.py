@@ -84,6 +84,7 @@ class EM(Generic[Family]):
     exact: bool
     tol: float
     has_momentum: bool
+    listed_share: float = 1.0  # of `tol`, for passes over shortlists
 
     def run(self, fit: MixtureFit[Family], max_iter: int) -> MixtureFit[Family]:
         checkpoint = LoopCheckpoint[dict[str, Any]]("em")
@@ -105,9 +106,12 @@ class EM(Generic[Family]):
                 advance(1, fit.score)
         return fit
 
+    def _tol(self, fit: MixtureFit[Family]) -> float:
+        return self.tol * self.listed_share if fit.margin else self.tol
+
     def _allowed_loss(self, fit: MixtureFit[Family]) -> float:
         gain = fit.model.nats(fit.score - fit.history[-2:][0], fit.score)
-        return tuning.STALE_SHARE * max(gain, self.tol)
+        return tuning.STALE_SHARE * max(gain, self._tol(fit))
 
     def after(self, fit: MixtureFit[Family], statistics: MixtureStatistics) -> MixtureFit[Family]:
         """After the pass that gathered these statistics."""
@@ -123,7 +127,7 @@ class EM(Generic[Family]):
         if self.update.refills and not model.weights.all() and (refilled := _refilled(model, statistics, fit.guard)):
             return replace(new, model=refilled, before=None, streak=0, listed=None)
         new.before, new.streak = fit.model, fit.streak + 1
-        new.converged = self.update.has_converged(fit, new, self.tol)
+        new.converged = self.update.has_converged(fit, new, self._tol(fit))
         return new
 
     def _momentum(self, fit: MixtureFit[Family]) -> float:
