@@ -35,6 +35,17 @@ def test_neither_threads_nor_blocks_change_the_fit(make, rows):
 
 def test_no_wide_component_starves_on_small_parts():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(30_000, 48)) * rng.lognormal(0, 0.2, (30_000, 1))
-    model = GaussianMixture(32, covariance_type="full", max_iter=2, tol=1e3, random_state=0).fit(X)
-    assert np.quantile(model.weights_, 0.1) * len(X) > 48
+    X = rng.normal(size=(30_000, 60)) * rng.lognormal(0, 0.3, (8, 60))[rng.integers(8, size=30_000)]
+    model = GaussianMixture(64, covariance_type="full", max_iter=2, tol=1e3, random_state=0).fit(X)
+    assert np.quantile(model.weights_, 0.1) * len(X) > 60
+
+
+def test_a_loader_that_shuffles_for_each_pass(rows):
+    class Loader:
+        rng = np.random.default_rng(0)
+
+        def __iter__(self):
+            return iter(np.split(self.rng.permutation(rows), 3))
+
+    make = partial(MAKERS["tied"], 160, random_state=0)
+    assert make().fit(Loader()).score(rows) == pytest.approx(make().fit(rows).score(rows), abs=0.3)

@@ -64,7 +64,7 @@ def test_train_adds_a_folder_to_a_model(command, pictures, tmp_path):
 
     grown, paths = bagmix.load(tmp_path / "model"), sorted(pictures.glob("*/*"))
     bags = grown[:-1].transform(paths)
-    whole = AdaptedGMMClassifier(levels=3, background=FrozenEstimator(background))
+    whole = AdaptedGMMClassifier(levels=3, shortlist=grown[-1].shortlist, background=FrozenEstimator(background))
     whole.fit(bags, [path.parent.name for path in paths])
     assert grown[-1].class_count_.tolist() == [4, 4, 4]
     assert_allclose(grown.decision_function(paths), whole.decision_function(bags), rtol=1e-4, atol=1e-4)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from bagmix.runtime.parallel import stop_if_abandoned
+from bagmix.runtime.parallel import on_spans, stop_if_abandoned
 from bagmix.utils.arrays import as_float32, as_floats
 from bagmix.utils.typing import Floats, Integers
 
@@ -17,6 +17,15 @@ BATCH_VALUES = 2**22
 
 def non_finite(place: str) -> ValueError:
     return ValueError(f"{place} holds NaN, infinity or a value too large for float32")
+
+
+def gathered(values: Matrix, places: Integers) -> Matrix:
+    """`values[places]`, on all the threads."""
+    if not isinstance(values, np.ndarray):
+        return values[places]
+    rows = np.empty((len(places), values.shape[1]), values.dtype)
+    on_spans(lambda span: np.copyto(rows[span], values[places[span]]), rows.shape)
+    return rows
 
 
 @dataclass(eq=False)
@@ -35,7 +44,7 @@ class Block:
 
     def take(self, places: Integers) -> "Block":
         """These rows, which no longer know their numbers in the input."""
-        return Block(self.values.take(places, axis=0), None if self.weights is None else self.weights[places])
+        return Block(gathered(self.values, places), None if self.weights is None else self.weights[places])
 
     @property
     def n_columns(self) -> int:
@@ -70,5 +79,6 @@ class Block:
     def require_finite(self, numbers: Sequence[int] | Integers, dtype: type = np.float32) -> None:
         """`numbers` are those of the rows in the input, and `dtype` the type that must hold the values."""
         is_held = self.values.dtype == np.float32 or dtype is np.float64
-        if not (finite := np.isfinite(self.values if is_held else as_float32(self.values))).all():
-            raise non_finite(self.name_row(numbers[int(finite.all(axis=1).argmin())]))
+        values = self.values if is_held else as_float32(self.values)
+        if not all(on_spans(lambda span: np.isfinite(values[span]).all(), values.shape)):
+            raise non_finite(self.name_row(numbers[int(np.isfinite(values).all(axis=1).argmin())]))

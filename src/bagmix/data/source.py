@@ -12,7 +12,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from scipy import sparse
 
-from bagmix.data.blocks import Block, Matrix
+from bagmix.data.blocks import Block, Matrix, gathered
 from bagmix.runtime.cluster import computed, delayed_calls, tree_sum
 from bagmix.utils.arrays import as_floats, check_unmasked
 from bagmix.utils.typing import Floats, Integers
@@ -125,7 +125,7 @@ class Source:
 
     def rows_at(self, numbers: Integers) -> Matrix:
         if self.in_memory:
-            return self._only_block.values[numbers]
+            return gathered(self._only_block.values, numbers)
         rising, places = np.unique(numbers, return_inverse=True)
         return self[rising].whole()[places]
 

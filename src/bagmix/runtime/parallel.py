@@ -15,6 +15,9 @@ from bagmix.runtime.progress import progress
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_SPAN_VALUES = 2**18
+_FEWEST_THREADED_SPANS = 8  # or starting the threads would take longer than it saves
+
 _worker = threading.local()
 
 
@@ -88,6 +91,13 @@ def on_threads(work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[R
     finally:
         abandoned.set()
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def on_spans(work: Callable[[slice], Result], shape: tuple[int, ...]) -> list[Result]:
+    """For NumPy's work on the rows of a large matrix, in spans that fit the cache."""
+    size = _SPAN_VALUES // max(shape[1], 1) + 1
+    spans = [slice(first, first + size) for first in range(0, shape[0], size)]
+    return list(on_threads(work, spans) if len(spans) >= _FEWEST_THREADED_SPANS else map(work, spans))
 
 
 def _result(future: Future[Result]) -> Result:

@@ -5,6 +5,7 @@ with cells, this is EM with truncated posteriors, and the score is a lower bound
 before each pass, and the lists are made again once they cost those too much.
 """
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -23,6 +24,9 @@ from bagmix.utils.typing import Integers
 
 # For each batch of a block: where each row's list starts, and the lists.
 Lists: TypeAlias = list[tuple[Integers, Integers]]
+Marked: TypeAlias = tuple[int, Lists]  # with a checksum of some of the block's rows
+
+_MARKED_ROWS = 256
 
 
 def margin_that_pays(model: Mixture, probe: Block, n_rows: int, exact: bool) -> float:
@@ -44,9 +48,9 @@ class Shortlists:
 
     rows: Source
     margin: float
-    lister: Scorer[Mixture] | None = None
+    lister: Scorer[Mixture] = field(init=False)
     of_probe: Lists = field(default_factory=list)
-    of_blocks: dict[int, Lists] = field(default_factory=dict)
+    of_blocks: dict[int, Marked] = field(default_factory=dict)
 
     def list_under(self, lister: Scorer[Mixture]) -> None:
         self.lister, self.of_probe, self.of_blocks = lister, _lists(lister, self.margin, self._probe), {}
@@ -71,10 +75,12 @@ def _lists(lister: Scorer[Mixture], margin: float, rows: Block) -> Lists:
 
 
 def _statistics(
-    scorer: Scorer[Mixture], lister: Scorer[Mixture], margin: float, rows: Block, lists: Lists | None
-) -> tuple[MixtureStatistics, Lists]:
-    lists = lists or _lists(lister, margin, rows)
-    return _ShortlistScorer(scorer, lists).statistics(rows), lists
+    scorer: Scorer[Mixture], lister: Scorer[Mixture], margin: float, rows: Block, kept: Marked | None
+) -> tuple[MixtureStatistics, Marked]:
+    """A loader may shuffle its rows for each pass, so lists serve only the block whose mark they bear."""
+    mark = zlib.crc32(np.ascontiguousarray(rows.values[:: len(rows) // _MARKED_ROWS + 1]).data)
+    lists = kept[1] if kept and kept[0] == mark else _lists(lister, margin, rows)
+    return _ShortlistScorer(scorer, lists).statistics(rows), (mark, lists)
 
 
 class _ShortlistScorer(Scorer[Mixture]):

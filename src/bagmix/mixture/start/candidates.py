@@ -20,6 +20,7 @@ from bagmix.mixture.start.partition import partition
 from bagmix.mixture.start.sample import Sample
 from bagmix.runtime.machine import one_blas_thread
 from bagmix.runtime.pairwise import inner_products
+from bagmix.runtime.parallel import on_spans
 from bagmix.utils.arrays import as_float32
 from bagmix.utils.typing import Floats, Integers
 
@@ -116,9 +117,12 @@ def _in_metrics(rows: Block, sample: Sample, guard: Guard, metrics: set[float | 
 
 def scaled(rows: Block, origin: Floats, deviations: Floats) -> Floats:
     values = np.empty(rows.values.shape, np.float32)
-    for batch in Block(rows.values).batches(2**16 // rows.n_columns + 1):
-        values[batch.span] = as_float32((batch.values - origin) / deviations)
-    return values.clip(-_LARGEST_OFFSET, _LARGEST_OFFSET, out=values)
+
+    def fill(span: slice) -> None:
+        as_float32((rows.values[span] - origin) / deviations).clip(-_LARGEST_OFFSET, _LARGEST_OFFSET, out=values[span])
+
+    on_spans(fill, values.shape)
+    return values
 
 
 def _in_order_of_appearance(labels: Integers) -> Integers:
