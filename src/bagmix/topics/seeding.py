@@ -33,12 +33,12 @@ _CHEAP_TERMS = 2**22  # non-zero counts times topics, over all the tries
 _DOCUMENTS_TO_TRUST = 20  # for each topic. With fewer, a fresh start is a little safer, and is made if it is cheap
 _FEWEST_DOCUMENTS = 0.5  # for each topic. With fewer, most topics are copies of each other
 _NEGLIGIBLE_COUNT = 0.05  # of a token, in the earlier topics
-_FEWEST_PASSES = 6  # the first two only find each document's topics
+_FEWEST_PASSES = 12  # the first two only find each document's topics
 _ANNEALING_SHARE = 0.35  # of the passes, that a resumed run needs to anneal alpha at full strength
 _HASTE = 1.8  # over the number of passes, is added to the momentum: a short run has no time to gather speed
 # The smoothing's weight, as a share of a mean topic's, when going on from earlier topics.
-_REHEATED_SHARE = 0.6  # lets words leave the topics that a few documents gave them
-_COOLED_SHARE = 0.25  # at most. More would starve topics that later documents need
+_REHEATED_SHARE = 0.3  # lets words leave the topics that a few documents gave them
+_COOLED_SHARE = 0.08  # at most. More would starve topics that later documents need
 
 
 @dataclass
