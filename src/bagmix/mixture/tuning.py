@@ -87,6 +87,7 @@ LEAST_TOLERANCE = 1e-6
 MOST_TOLERANCE = 5e-4
 MOST_CORRELATED_TOLERANCE = 5e-5  # full covariances go on gaining, slowly, for far longer
 LISTED_TOLERANCE_SHARE = 0.4  # since passes over shortlists are cheaper
+SECOND_STEP_SHARE = 0.25  # of the first step's gain, that the second usually has
 OVERFITTING_SHARE = 1 / 8  # K components gain about K / n by fitting mere noise, so this share of that raises the limit
 
 # Streams.

@@ -144,6 +144,10 @@ class Mixture(ABC):
         fresh_share = statistics.counts.sum() / moments.counts.sum()
         return self.from_moments(guard.regularised(moments, fresh_share), guard.floors)
 
+    def gain_since(self, before: Self) -> float:
+        """What the M step that led here gained for each row, if the parameters alone can say."""
+        return np.inf
+
     def extrapolated(self, before: Self, momentum: float) -> Self:
         """Further along the way that led here from `before`."""
         weights = self.weights * growth(before.weights, self.weights) ** momentum

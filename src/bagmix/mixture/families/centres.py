@@ -47,6 +47,10 @@ class Centres(Mixture):
         shifts = statistics.centred_sums / np.maximum(counts, 1e-300)[:, None]
         return type(self)(counts / counts.sum(), self.means + shifts)
 
+    def gain_since(self, before: Self) -> float:
+        shifts = self.means - before.means
+        return float(np.vecdot(shifts, shifts) @ self.weights)
+
     def own_covariances(self) -> Floats:
         return np.zeros(self.means.shape)
 

@@ -63,8 +63,15 @@ class Update(Generic[Family]):
         return model.maximised(statistics, guard), statistics.log_likelihood
 
     def has_converged(self, before: MixtureFit[Family], after: MixtureFit[Family], tol: float) -> bool:
-        """The one stopping rule: the pass gained under `tol` nats a row."""
-        return abs(after.model.nats(after.score - before.score, after.score)) < tol
+        """The one stopping rule: the pass gained under `tol` nats a row.
+
+        The first pass has no score to compare with. Under cells, whose error is about as large as any gain that is
+        left, its own step foretells the next one's.
+        """
+        gain = after.score - before.score
+        if after.cells and not before.history:
+            gain = tuning.SECOND_STEP_SHARE * after.model.gain_since(before.model)
+        return abs(after.model.nats(gain, after.score)) < tol
 
 
 def default_tolerance(family: type[Mixture], count: int, shape: tuple[int, int]) -> float:
