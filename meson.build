@@ -17,8 +17,9 @@ subdir('cext')
 # Meson has no patterns for this.
 caches = ['__pycache__']
 foreach package : [
-  'cli', 'compat', 'data', 'encoding', 'features', 'generative', 'io', 'mixture', 'mixture/families', 'mixture/fit',
-  'mixture/start', 'plots', 'recipes', 'runtime', 'svm', 'topics', 'utils',
+  'benchmark', 'classify', 'classify/bayes', 'classify/svm', 'classify/topics', 'cli', 'compat', 'data', 'datasets',
+  'encoding', 'features', 'io', 'io/corpora', 'io/models', 'io/tables', 'mixture', 'mixture/families', 'mixture/fit',
+  'mixture/start', 'plots', 'runtime', 'text', 'topics', 'utils', 'workflows', 'workflows/recipes',
 ]
   caches += package / '__pycache__'
 endforeach

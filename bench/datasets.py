@@ -23,7 +23,7 @@ from sklearn.frozen import FrozenEstimator
 import bagmix
 from bagmix.benchmark.generated import correlated_blobs
 from bagmix.features.images import read_image
-from bagmix.io.corpus import read_corpus
+from bagmix.io.corpora.files import read_corpus
 from bagmix.io.folders import labelled_files
 from bench.absence import Unavailable
 

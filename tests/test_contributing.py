@@ -13,10 +13,10 @@ from reference.topics import labelled_corpus
 from sklearn import mixture
 
 import bagmix
+from bagmix.classify.topics.base import CountClassifier
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.blocks import Block
 from bagmix.encoding.base import BagEncoder
-from bagmix.generative.counts import CountClassifier
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.families.diagonal import DiagonalGaussians
 from bagmix.mixture.kernels import scorer_of

@@ -1,10 +1,20 @@
+from bagmix.classify.bayes.adapted import AdaptedGMMClassifier as AdaptedGMMClassifier
+from bagmix.classify.bayes.per_class import GMMClassifier as GMMClassifier
+from bagmix.classify.bayes.predictive import PredictiveHistogram as PredictiveHistogram
+from bagmix.classify.svm.histogram import HistogramSVM as HistogramSVM
+from bagmix.classify.svm.topic_histogram import TopicHistogramSVM as TopicHistogramSVM
+from bagmix.classify.topics.class_lda import ClassLDA as ClassLDA
+from bagmix.classify.topics.class_specific import ClassSpecificLDA as ClassSpecificLDA
+from bagmix.classify.topics.flat import FlatClassifier as FlatClassifier
+from bagmix.classify.topics.flat import TopicSupervisedLDA as TopicSupervisedLDA
+from bagmix.classify.topics.histogram import TopicHistogram as TopicHistogram
+from bagmix.classify.topics.medlda import MedLDA as MedLDA
+from bagmix.classify.topics.supervised import SupervisedLDA as SupervisedLDA
 from bagmix.data.bags import Bag as Bag
 from bagmix.data.tables import bags_from_table as bags_from_table
 from bagmix.encoding.bag_of_words import BagOfWords as BagOfWords
 from bagmix.encoding.fisher import FisherVector as FisherVector
-from bagmix.encoding.predictive import PredictiveHistogram as PredictiveHistogram
 from bagmix.encoding.supervector import Supervector as Supervector
-from bagmix.encoding.topic_histogram import TopicHistogram as TopicHistogram
 from bagmix.encoding.views import ViewUnion as ViewUnion
 from bagmix.encoding.vlad import VLAD as VLAD
 from bagmix.features.dct import ColorDCT as ColorDCT
@@ -13,17 +23,9 @@ from bagmix.features.descriptor_files import DescriptorFiles as DescriptorFiles
 from bagmix.features.keypoints import KeypointFeatures as KeypointFeatures
 from bagmix.features.pca import DescriptorPCA as DescriptorPCA
 from bagmix.features.sift import DenseSIFT as DenseSIFT
-from bagmix.generative.adapted import AdaptedGMMClassifier as AdaptedGMMClassifier
-from bagmix.generative.class_lda import ClassLDA as ClassLDA
-from bagmix.generative.class_specific import ClassSpecificLDA as ClassSpecificLDA
-from bagmix.generative.flat import FlatClassifier as FlatClassifier
-from bagmix.generative.flat import TopicSupervisedLDA as TopicSupervisedLDA
-from bagmix.generative.medlda import MedLDA as MedLDA
-from bagmix.generative.per_class import GMMClassifier as GMMClassifier
-from bagmix.generative.supervised import SupervisedLDA as SupervisedLDA
-from bagmix.io.corpus import read_corpus as read_corpus
-from bagmix.io.model_file import load as load
-from bagmix.io.model_file import save as save
+from bagmix.io.corpora.files import read_corpus as read_corpus
+from bagmix.io.models.file import load as load
+from bagmix.io.models.file import save as save
 from bagmix.mixture.bayesian import BayesianGaussianMixture as BayesianGaussianMixture
 from bagmix.mixture.families.statistics import MixtureStatistics as MixtureStatistics
 from bagmix.mixture.gaussian import GaussianMixture as GaussianMixture
@@ -32,11 +34,9 @@ from bagmix.plots.evidence import plot_evidence as plot_evidence
 from bagmix.plots.results import plot_class_accuracy as plot_class_accuracy
 from bagmix.plots.results import plot_confusion as plot_confusion
 from bagmix.plots.topic_map import plot_topic_map as plot_topic_map
-from bagmix.recipes.table import recipe as recipe
 from bagmix.runtime.config import config_context as config_context
 from bagmix.runtime.machine import info as info
-from bagmix.svm.histogram import HistogramSVM as HistogramSVM
-from bagmix.svm.topic_histogram import TopicHistogramSVM as TopicHistogramSVM
 from bagmix.topics.lda import LDA as LDA
+from bagmix.workflows.recipes.table import recipe as recipe
 
 __version__: str

@@ -5,7 +5,7 @@ from typer.main import get_command
 
 from bagmix.cli import app
 from bagmix.cli.options import flag
-from bagmix.recipes.table import METHODS
+from bagmix.workflows.recipes.table import METHODS
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = (DOCS / "command-line.md").read_text("utf-8")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bagmix.recipes.table import METHODS
+from bagmix.workflows.recipes.table import METHODS
 
 INPUTS = [
     (method, data)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bagmix.io.checkpoint import Checkpoint
+from bagmix.io.models.checkpoint import Checkpoint
 
 WRITERS = {
     "model": "train bags --method fisher --components 2 -o",

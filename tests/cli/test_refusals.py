@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from bagmix.recipes.table import METHODS
+from bagmix.workflows.recipes.table import METHODS
 
 CORPUS = ("corpus.dat", "--labels", "labels.txt", "--method", "flat")
 

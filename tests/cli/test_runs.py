@@ -11,7 +11,7 @@ import pytest
 
 from bagmix import Bag, DescriptorFiles
 from bagmix.features.spill import Spill
-from bagmix.io.checkpoint import Checkpoint
+from bagmix.io.models.checkpoint import Checkpoint
 
 TRAIN = ("train", "bags", "--method", "fisher", "--components", 2, "--threads", 1, "-o")
 ENCODE = ("encode", "model", "bags", "--threads", 1, "-o")

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import bagmix
 from bagmix.io.texts import read_text_table
-from bagmix.recipes.table import METHODS
+from bagmix.workflows.recipes.table import METHODS
 
 WORDS = {"pets": "cat dog fur vet paw café", "money": "tax bank loan rate cash debt"}
 _RNG = np.random.default_rng(0)

@@ -12,7 +12,7 @@ import atheris
 import numpy as np
 
 with atheris.instrument_imports(include=["bagmix.io"]):
-    from bagmix.io.corpus import FORMATS, read_corpus, read_corpus_file
+    from bagmix.io.corpora.files import FORMATS, read_corpus, read_corpus_file
 
 OPTIONS = list(product([None, *FORMATS], [None, 3]))
 SEEDS = [

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 with atheris.instrument_imports(include=["bagmix"]):
-    from bagmix.io.model_file import load, save
+    from bagmix.io.models.file import load, save
 
 SEED = {
     "model": make_pipeline(StandardScaler()).fit(np.eye(2)),

@@ -25,7 +25,7 @@ from sklearn.decomposition import NMF
 from sklearn.pipeline import make_pipeline, make_union
 
 import bagmix
-from bagmix.io import sklearn_steps
+from bagmix.io.models import sklearn_steps
 
 FILES = Path(__file__).parents[1] / "io" / "format_versions"
 METHODS = ("predict", "predict_proba", "decision_function", "transform", "score_samples")

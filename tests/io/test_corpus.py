@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.io import mmwrite
 from sklearn.datasets import dump_svmlight_file
 
-from bagmix.io.corpus import is_corpus_file, read_corpus, read_corpus_file
-from bagmix.io.corpus_checks import MAX_DOCUMENTS, MAX_WORDS
+from bagmix.io.corpora.checks import MAX_DOCUMENTS, MAX_WORDS
+from bagmix.io.corpora.files import is_corpus_file, read_corpus, read_corpus_file
 from bagmix.io.text_lines import read_lines
 
 pytestmark = pytest.mark.filterwarnings("error")

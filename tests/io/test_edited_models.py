@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 
 import bagmix
-from bagmix.io.sklearn_steps import STEPS
+from bagmix.io.models.sklearn_steps import STEPS
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bagmix
-from bagmix.io.model_file import FORMAT_VERSION
+from bagmix.io.models.file import FORMAT_VERSION
 from bagmix.mixture.families import FAMILIES
-from bagmix.recipes.table import METHODS
+from bagmix.workflows.recipes.table import METHODS
 
 FILES = Path(__file__).with_name("format_versions")
 each_version = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

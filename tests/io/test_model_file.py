@@ -17,8 +17,8 @@ from sklearn.preprocessing import Normalizer, OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 import bagmix
-from bagmix.io import model_file
-from bagmix.io.model_file import load, save
+from bagmix.io.models import file as model_file
+from bagmix.io.models.file import load, save
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from reference import svm as reference
 from scipy import sparse
 
-from bagmix.svm.dual import DualMachines, solve_dual
-from bagmix.svm.linear import coordinate_descent
+from bagmix.classify.svm.dual import DualMachines, solve_dual
+from bagmix.classify.svm.linear import coordinate_descent
 
 
 def problem(n_rows, width, seed=0):

@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bagmix import DenseSIFT
-from bagmix.io.checkpoint import Checkpoint
+from bagmix.io.models.checkpoint import Checkpoint
 from bagmix.mixture.kernels import Scorer
 from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed, checkpoints_in
 from bagmix.topics.corpus import Corpus
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 KILLED_AT_THE_THIRD_WRITE = """
 import os
 from bagmix.cli import main
-from bagmix.io.checkpoint import Checkpoint
+from bagmix.io.models.checkpoint import Checkpoint
 
 write, keys = Checkpoint.write, []
 def write_and_die(self, key, value):

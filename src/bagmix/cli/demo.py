@@ -16,7 +16,7 @@ def demo(threads: shared.Threads = None) -> None:
     from bagmix.cli.running import running
     from bagmix.cli.summary import show
     from bagmix.cli.trials import random_splits, run_trials
-    from bagmix.recipes.table import recipe
+    from bagmix.workflows.recipes.table import recipe
 
     digits = load_digits()
     small = (Image.fromarray(image.astype(np.float32) / 16) for image in digits.images)

@@ -55,7 +55,7 @@ def evaluate(
     from bagmix.cli.summary import show, summarise
     from bagmix.cli.training import Plan
     from bagmix.cli.trials import given_split, random_splits, run_trials
-    from bagmix.io.corpus import is_corpus_file
+    from bagmix.io.corpora.files import is_corpus_file
     from bagmix.plots.pages import page_output, write_report
 
     plan = Plan.of(data, method, shared.recipe_options(context), cache, vocabulary, Reader.of(context.params))

@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
+from bagmix.classify.bayes.adapted import AdaptedGMMClassifier
 from bagmix.cli.checking import usable
 from bagmix.cli.examples import Examples, Kind
 from bagmix.cli.options import flag
@@ -15,10 +16,9 @@ from bagmix.cli.reading import Reader, Skipped
 from bagmix.data.inputs import takes_bags
 from bagmix.encoding.views import file_readers
 from bagmix.features.descriptor_files import DescriptorFiles
-from bagmix.generative.adapted import AdaptedGMMClassifier
-from bagmix.io.corpus import is_corpus_file, read_corpus_file
+from bagmix.io.corpora.files import is_corpus_file, read_corpus_file
 from bagmix.io.folders import find_files
-from bagmix.io.model_file import load
+from bagmix.io.models.file import load
 from bagmix.io.notes import Notes
 from bagmix.io.tables import is_table_file
 from bagmix.mixture.gaussian import GaussianMixture

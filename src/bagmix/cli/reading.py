@@ -11,7 +11,7 @@ from scipy import sparse
 
 from bagmix.cli.examples import Examples, Kind, check_vocabulary
 from bagmix.io.bag_table import read_bag_table
-from bagmix.io.corpus import CorpusFile, is_corpus_file, read_corpus_file, settle_first_ids
+from bagmix.io.corpora.files import CorpusFile, is_corpus_file, read_corpus_file, settle_first_ids
 from bagmix.io.folders import PICTURES, TEXTS, find_files, holds_texts, labelled_files
 from bagmix.io.label_table import read_document_labels, read_label_table
 from bagmix.io.notes import Notes

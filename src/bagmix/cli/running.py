@@ -12,7 +12,7 @@ from bagmix.cli.examples import Examples, Kind
 from bagmix.cli.options import named_inputs
 from bagmix.cli.reading import Skipped
 from bagmix.features.cache import file_digest
-from bagmix.io.checkpoint import Checkpoint, digest_of
+from bagmix.io.models.checkpoint import Checkpoint, digest_of
 from bagmix.runtime.config import config_context
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.guard import Output, claimed

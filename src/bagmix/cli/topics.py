@@ -27,11 +27,11 @@ def topics(
     skip_unreadable: shared.SkipUnreadable = False,
 ) -> None:
     """Write a page of a topic model's topics: their shares, words, coherence and typical examples."""
+    from bagmix.classify.topics.class_specific import ClassSpecificLDA
     from bagmix.cli.checking import usable
     from bagmix.cli.examples import Kind
     from bagmix.cli.models import check_width, inputs_for, load_pipeline, reader_for
     from bagmix.cli.running import running
-    from bagmix.generative.class_specific import ClassSpecificLDA
     from bagmix.io.folders import has_subfolders
     from bagmix.plots.pages import page_output, write_topics
     from bagmix.plots.topic_sets import topic_step

@@ -54,7 +54,7 @@ def train(
     from bagmix.cli.running import checkpoint_for, running
     from bagmix.cli.training import Plan, choices_made, fit_in_steps, topic_lines, with_more_examples
     from bagmix.features.cache import file_digest
-    from bagmix.io.model_file import model_output
+    from bagmix.io.models.file import model_output
     from bagmix.runtime.checkpoints import checkpoints_in
 
     options = shared.recipe_options(context)

@@ -21,10 +21,10 @@ from bagmix.encoding.small_bags import SmallBagKernels
 from bagmix.encoding.views import chosen_weights, left_out_views
 from bagmix.io.text_lines import numbered_lines, read_lines
 from bagmix.plots.topic_sets import topic_step, topic_titles
-from bagmix.recipes.sizes import require_room
-from bagmix.recipes.table import DEFAULT_METHOD, checked_method, recipe
 from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 from bagmix.topics.words import HasTopics
+from bagmix.workflows.recipes.sizes import require_room
+from bagmix.workflows.recipes.table import DEFAULT_METHOD, checked_method, recipe
 
 # A table's bags are often of a few rows each, which is too little for the adapted models.
 _DEFAULT_METHODS = {Kind.FILES: DEFAULT_METHOD, Kind.BAGS: "fisher-svm", Kind.COUNTS: "css-lda", Kind.TEXTS: "css-lda"}

@@ -5,7 +5,7 @@ import zipfile
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from bagmix.io.model_file import MANIFEST, write_model
+from bagmix.io.models.file import MANIFEST, write_model
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.typing import FilePath
 

@@ -8,11 +8,11 @@ from scipy.special import logsumexp
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.classify.bayes.base import BagBayesClassifier
 from bagmix.data.bags import Bag, unit_positions
 from bagmix.data.inputs import as_pictures
 from bagmix.features.dct import ColorDCT
 from bagmix.features.sift import DenseSIFT
-from bagmix.generative.bayes import BagBayesClassifier
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.plots.axes import axes_or_new, literal
 

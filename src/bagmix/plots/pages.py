@@ -12,11 +12,11 @@ from PIL import Image
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
+from bagmix.classify.topics.class_specific import ClassSpecificLDA
 from bagmix.data.counts import checked_counts
 from bagmix.data.outcome import Outcome
 from bagmix.data.slicing import Items
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
-from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.plots.axes import offscreen_axes
 from bagmix.plots.evidence import EVIDENCE_SIZE, plot_evidence
 from bagmix.plots.patches import picture_of, word_mosaics

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.manifold import smacof
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.classify.topics.class_specific import ClassSpecificLDA
 from bagmix.data.inputs import as_count_matrix
-from bagmix.generative.class_specific import ClassSpecificLDA
 from bagmix.plots.axes import axes_or_new, literal
 from bagmix.plots.topic_sets import TopicSet
 from bagmix.runtime.machine import one_blas_thread

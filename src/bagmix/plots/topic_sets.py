@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from bagmix.classify.topics.flat import FlatClassifier, TopicSupervisedLDA
 from bagmix.data.source import Source
-from bagmix.generative.flat import FlatClassifier, TopicSupervisedLDA
 from bagmix.topics.flat import flat_model
 from bagmix.topics.inference import posterior_of, proportions, sweeps_of, topics_of
 from bagmix.topics.kernels import Sweeps

@@ -1,0 +1,1 @@
+"""The classifiers, and the calibration of their probabilities."""

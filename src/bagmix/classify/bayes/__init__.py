@@ -1,0 +1,1 @@
+"""Bayes' rule on mixtures, and the histograms of its predictions."""

@@ -1,0 +1,1 @@
+"""Classifiers on topics, and the histograms of their topics."""

@@ -1,0 +1,1 @@
+"""Whole jobs: the named methods, training, evaluation, and applying a model."""

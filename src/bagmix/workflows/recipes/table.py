@@ -1,0 +1,154 @@
+"""The one table of methods, which the command line, the benchmarks and the docs all read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
+
+from sklearn.pipeline import Pipeline
+
+from bagmix.classify.svm.vectors import KERNELS
+from bagmix.data.pyramid import check_levels
+from bagmix.encoding.pooling import POOLINGS
+from bagmix.features.lookalikes import refuse_descriptors
+from bagmix.utils.validation import check_amount, check_choice, check_count
+from bagmix.workflows.recipes import mixture_methods as mixtures
+from bagmix.workflows.recipes import topic_methods as topics
+from bagmix.workflows.recipes.best import best
+from bagmix.workflows.recipes.settings import Settings, Steps
+
+DEFAULT_METHOD = "agmm-sp"
+_SHARED_OPTIONS = ("features", "components", "max_side", "min_df", "max_df", "stop_words", "cache", "seed", "data")
+
+
+@dataclass(frozen=True)
+class Method:
+    steps: Callable[[Settings], Steps]
+    options: tuple[str, ...] = ()
+    classifies: bool = True
+    takes_corpus: bool = False
+
+
+_on_counts = partial(Method, takes_corpus=True)
+
+
+METHODS = {
+    "gmm": Method(mixtures.gmm),
+    "agmm": Method(mixtures.agmm),
+    "agmm-sp": Method(mixtures.agmm_sp, ("levels",)),
+    "bow-svm": Method(mixtures.bow_svm, ("levels", "pooling", "kernel")),
+    "ph-svm-sp": Method(mixtures.ph_svm_sp, ("levels", "pooling", "kernel")),
+    "fisher-svm": Method(mixtures.fisher_svm, ("levels", "kernel")),
+    "vlad-svm": Method(mixtures.vlad_svm, ("kernel",)),
+    "best": Method(best),
+    "flat": _on_counts(topics.flat),
+    "clda": _on_counts(topics.clda, ("topics", "topic_source")),
+    "slda": _on_counts(topics.slda, ("topics", "alpha", "topic_source")),
+    "medlda": _on_counts(topics.medlda, ("topics", "alpha")),
+    "ts-lda": _on_counts(topics.ts_lda, ("alpha",)),
+    "ts-clda": _on_counts(topics.ts_clda),
+    "ts-slda": _on_counts(topics.ts_slda, ("alpha",)),
+    "lda-svm": _on_counts(topics.lda_svm, ("topics", "alpha", "kernel")),
+    "css-lda": _on_counts(topics.css_lda, ("topics", "alpha")),
+    "bow-vec": _on_counts(topics.bow_vec, ("kernel",)),
+    "lda-vec": _on_counts(topics.lda_vec, ("topics", "alpha", "kernel")),
+    "css-lda-vec": _on_counts(topics.css_lda_vec, ("topics", "alpha", "kernel")),
+    "lda": _on_counts(topics.lda, ("topics", "alpha"), classifies=False),
+    "bow": Method(mixtures.bow, ("levels", "pooling", "dimensions"), classifies=False),
+    "fisher": Method(mixtures.fisher, ("levels", "dimensions"), classifies=False),
+    "vlad": Method(mixtures.vlad, ("dimensions",), classifies=False),
+    "supervector": Method(mixtures.supervector, ("dimensions",), classifies=False),
+}
+
+
+def checked_method(name: str, options: Mapping[str, object], spell: Callable[[str], str] = str) -> Method:
+    """Refuses an option that the method does not use. `spell` writes an option as the user did."""
+    check_choice(spell("method"), name, METHODS)
+    method = METHODS[name]
+    for option, value in options.items():
+        if value is None:
+            continue
+        if option not in (*_SHARED_OPTIONS, *method.options):
+            raise ValueError(f"the method {name} does not use {spell(option)}")
+        if option in ("components", "topics", "max_side", "dimensions"):
+            check_count(spell(option), value)
+        elif option in ("min_df", "max_df"):
+            check_amount(spell(option), value, positive=True)
+            if cast(float, value) > 1 and cast(float, value) % 1:
+                raise ValueError(f"{spell(option)} must be a share of the texts, or a whole number, not {value}")
+        elif option == "alpha":
+            check_amount(spell(option), value, positive=True)
+        elif option == "topic_source":
+            check_choice(spell(option), value, ("joint", "unsupervised"))
+        elif option == "levels":
+            check_levels(value)
+        elif option in ("pooling", "kernel"):
+            check_choice(spell(option), value, POOLINGS if option == "pooling" else KERNELS)
+    return method
+
+
+def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
+    """Build the unfitted pipeline of a named method, from pictures, bags or counts to labels or vectors.
+
+    An option that the method does not use is refused. Where a default is None, the method chooses.
+
+    Parameters
+    ----------
+    method : str, default="agmm-sp"
+        Such as "best", "fisher-svm" or "css-lda". The page on methods lists them all.
+    **options : dict
+        Any of these:
+
+        features : str or path-like, default="sift"
+            "sift", "sift-plain", "sift-keypoints", "orb", "dct", or a Hugging Face model's name or folder for pictures;
+            "descriptors" for descriptor files or bags; "counts" for a matrix of word counts; or "text" for strings.
+        components : int, default=None
+            Mixture components or visual words.
+        topics : int, default=None
+            The topics of a topic model.
+        alpha : float, default=None
+            The Dirichlet prior on a document's topic proportions.
+        topic_source : {"joint", "unsupervised"}, default="joint"
+            Whether the labels shape the topics of cLDA and sLDA.
+        levels : int, default=None
+            The levels of the spatial pyramid.
+        pooling : {"average", "count", "max"}, default=None
+            How a histogram combines its rows' assignments.
+        kernel : {"linear", "hellinger", "intersection"}, default=None
+            The SVM's kernel.
+        dimensions : int, default=None
+            Shortens an encoder's vectors to this length, by a partly whitened PCA, and scales them to unit length.
+        max_side : int, default=512
+            Larger pictures are shrunk to this.
+        min_df, max_df : float, default=None
+            A word is kept if this many texts have it, at least and at most: a number, or a share. By default, 2 to 5
+            texts, and half of them. 1 is one text for `min_df`, and all for `max_df`.
+        stop_words : {"english", "none"} or sequence of str, default="english"
+            Words to leave out of texts.
+        cache : path-like, default=None
+            A folder in which to keep each picture's descriptors for later runs.
+        seed : int or None, default=0
+            Seeds every step. `random_state` means the same.
+        data : sequence, default=None
+            The training inputs. A few are looked at, so that the defaults suit their width, number and positions.
+            Matrices that look like descriptors are refused, unless `features` says what they are.
+
+    Returns
+    -------
+    pipeline : sklearn.pipeline.Pipeline
+
+    Examples
+    --------
+    >>> list(bagmix.recipe("fisher-svm").named_steps)
+    ['features', 'pca', 'encoder', 'classifier']
+    >>> bags = list(np.random.default_rng(0).normal(size=(6, 50, 8)))
+    >>> bagmix.recipe("vlad", features="descriptors", components=4).fit_transform(bags).shape
+    (6, 32)
+    """
+    if "random_state" in options:
+        options["seed"] = options.pop("random_state")
+    steps = checked_method(method, options).steps
+    if options.get("features") is None and options.get("data") is not None:
+        refuse_descriptors(options["data"])
+    settings = Settings(**{name: value for name, value in options.items() if value is not None or name == "seed"})
+    return Pipeline(steps(settings) + settings.shortening())
