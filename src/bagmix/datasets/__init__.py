@@ -1,0 +1,1 @@
+"""From files to a `Dataset`: a loader for each kind of input."""
