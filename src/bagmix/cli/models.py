@@ -17,10 +17,10 @@ from bagmix.data.inputs import takes_bags
 from bagmix.encoding.views import file_readers
 from bagmix.features.descriptor_files import DescriptorFiles
 from bagmix.io.corpora.files import is_corpus_file, read_corpus_file
+from bagmix.io.delimited import is_table_file
 from bagmix.io.folders import find_files
 from bagmix.io.models.file import load
 from bagmix.io.notes import Notes
-from bagmix.io.tables import is_table_file
 from bagmix.mixture.gaussian import GaussianMixture
 
 

@@ -12,10 +12,10 @@ from scipy import sparse
 from bagmix.cli.examples import Examples, Kind, check_vocabulary
 from bagmix.io.bag_table import read_bag_table
 from bagmix.io.corpora.files import CorpusFile, is_corpus_file, read_corpus_file, settle_first_ids
+from bagmix.io.delimited import is_table_file
 from bagmix.io.folders import PICTURES, TEXTS, find_files, holds_texts, labelled_files
 from bagmix.io.label_table import read_document_labels, read_label_table
 from bagmix.io.notes import Notes
-from bagmix.io.tables import is_table_file
 from bagmix.io.texts import read_text, read_text_table, warn_of_lost_bytes
 from bagmix.runtime.progress import progress
 from bagmix.utils.errors import UnreadableFile, one_line

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
-# As `_plain` spells them. Those with a # are what a spreadsheet shows for a formula that failed.
+# As `plain_spelling` spells them. Those with a # are what a spreadsheet shows for a formula that failed.
 MISSING = {"", "?", "-", "--", "na", "n/a", "n.a", "<na>", "nan", "nat", "none", "null", "\\n"}
 MISSING |= {"#n/a", "#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 
@@ -54,7 +54,7 @@ def warn_of_doubtful_labels(labels: Iterable[object]) -> None:
     """
     spellings = defaultdict(list)
     for label in sorted({str(label) for label in labels if isinstance(label, str)}):
-        spellings[_plain(label)].append(label)
+        spellings[plain_spelling(label)].append(label)
     for plain, typed in spellings.items():
         # Two forms of one accented letter look the same unless they are escaped.
         look_alike = len({unicodedata.normalize("NFC", label) for label in typed}) < len(typed)
@@ -68,7 +68,7 @@ def warn_of_doubtful_labels(labels: Iterable[object]) -> None:
         warnings.warn(doubt, stacklevel=2)
 
 
-def _plain(label: str) -> str | Decimal:
+def plain_spelling(label: str) -> str | Decimal:
     """A number's value, or else the text without case, invisible characters, a closing stop and word breaks."""
     text = unicodedata.normalize("NFKC", label).casefold()
     text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf").strip(" \t\r\n'\"")

@@ -25,7 +25,9 @@ class Schema:
     table: TableLayout | None = None
     first_word_id: int | None = None  # whether an svmlight file counted its words from 0 or from 1
     ids_are_columns: bool = False  # whatever an svmlight file's header says, as models of format 1 were trained
-    vocabulary: list[str] | None = None  # a corpus's words, which a model saves with its topics
+    # A model has these two in its steps, so they are not saved.
+    vocabulary: list[str] | None = None
+    n_words: int | None = None  # if a vocabulary or a corpus's header fixes it
 
     _fields: ClassVar = {
         "content": fields.Field(lambda value, _: Content(value), str).at("content").optional(),

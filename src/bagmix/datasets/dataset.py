@@ -73,12 +73,15 @@ class Dataset:
         return f"<Dataset of {self._headline()}>"
 
     def __str__(self) -> str:
-        return "\n".join([f"Read {self._headline()}", *self._remarks])
+        return "\n".join(self._lines())
 
     @property
     def schema(self) -> Schema:
         """How the items were read."""
         return schema_of(self.items) or Schema()
+
+    def _lines(self) -> list[str]:
+        return [f"Read {self._headline()}", *self._remarks]
 
     def _headline(self) -> str:
         words = _counted(len(self), "example", "examples")

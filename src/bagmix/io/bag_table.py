@@ -10,8 +10,8 @@ import numpy as np
 
 from bagmix.data.labels import MISSING
 from bagmix.data.tables import is_row_numbers, labels_of_bags, rows_of_bags
+from bagmix.io.delimited import Row, Table, read_table
 from bagmix.io.numbers import decimal_mark, is_number, numbers_in
-from bagmix.io.tables import Row, Table, read_table
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.typing import Floats, Labels
 

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from bagmix.io.tables import Row, read_table
+from bagmix.io.delimited import Row, read_table
 from bagmix.io.text_lines import numbered_lines
 from bagmix.utils.errors import UnreadableFile
 

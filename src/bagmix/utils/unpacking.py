@@ -25,6 +25,12 @@ _LINE_BYTES = 30  # a line costs memory however short it is
 _BLOCK_BYTES = 2**20
 
 
+def unpacked_suffix(path: FilePath) -> str:
+    """In lower case. That of table.csv.gz is .csv."""
+    name = Path(Path(path).name.lower())
+    return (Path(name.stem) if name.suffix in DECOMPRESSORS else name).suffix
+
+
 def check_unpacked_size(path: FilePath, n_bytes: int, cause: str, remedy: str) -> None:
     """Refuses a file that would take `n_bytes`, if that is out of proportion. `cause` is followed by "more than"."""
     file_size = os.path.getsize(path)

@@ -18,7 +18,7 @@ from bagmix.io.folders import is_usable
 from bagmix.io.text_lines import numbered_lines
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.typing import FilePath
-from bagmix.utils.unpacking import DECOMPRESSORS
+from bagmix.utils.unpacking import unpacked_suffix
 from bagmix.utils.validation import check_choice, check_count
 
 FORMATS = ("ldac", "uci", "mm", "svmlight", "npz")
@@ -171,5 +171,4 @@ def _format_of(head: list[str], path: Path) -> str | None:
         is_uci = head[0] != "0" if len(head) == 3 else ":" not in head[3] and len(head[3].split()) > 1
         if is_uci:
             return "uci"
-    name = Path(path.name.lower())
-    return _SUFFIXES.get(Path(name.stem).suffix if name.suffix in DECOMPRESSORS else name.suffix)
+    return _SUFFIXES.get(unpacked_suffix(path))
