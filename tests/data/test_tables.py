@@ -77,3 +77,27 @@ def test_a_label_left_in_the_groups_gets_a_warning():
 def test_groups_in_no_fixed_order_are_refused():
     with pytest.raises(ValueError, match="maintain_order=True"):
         bagmix.VLAD(bagmix.KMeans(1)).fit(pl.DataFrame(COLUMNS).group_by("bag"))
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
+def test_the_first_missing_cell_is_named(kind):
+    table = kind({**COLUMNS, "x": [1.0, 2, 3, 4, None], "bag": [7, 3, 7, None, 3], "y": [1, 2, None, None, 5]})
+    with pytest.raises(ValueError, match="row 2 has no value in the column 'y'"):
+        bags_from_table(table, "bag")
+
+
+def test_keys_in_two_unicode_forms_are_one_bag():
+    names = ["Zo\u00eb", "Zoe\u0308"]
+    bags, labels = bags_from_table(pd.DataFrame({"bag": names, "label": names, "x": [1, 5]}), "bag", "label")
+    assert [bag.tolist() for bag in bags] == [[[1], [5]]] and labels.tolist() == names[:1]
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize(("counter", "what"), [(np.arange(60) + 1.0, "rows"), (np.arange(60) // 3 + 100, "bags")])
+def test_a_counter_is_left_out_and_named(counter, what, shuffled):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"bag": np.arange(60) // 3, "n": counter, "x": rng.integers(60, size=60)})
+    table["age"] = np.repeat(rng.integers(20, 40, 20), 3)
+    with pytest.warns(UserWarning, match=f"'n' only counts the {what}"):
+        bags = bags_from_table(table.sample(frac=1, random_state=0) if shuffled else table, "bag")
+    assert bags[0].columns == ("x", "age") and bags[0].shape == (3, 2)

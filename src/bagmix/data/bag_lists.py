@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bagmix.data.bags import Bag, LazyBag, with_descriptors
+from bagmix.data.bags import Bag, LazyBag, loaded_bag, with_descriptors
 from bagmix.data.blocks import Block, Matrix
+from bagmix.data.frames import Names
 from bagmix.runtime.parallel import map_groups, stop_if_abandoned
 from bagmix.utils.arrays import as_floats
 from bagmix.utils.errors import UnreadableFile
@@ -34,6 +35,7 @@ class CheckedBag:
     width: int | None = None
     needs_positions: bool = False
     finite: bool = True  # whether to search it for NaN and infinity
+    columns: Names = None  # the order for a bag that names its own
 
     @property
     def name(self) -> str | None:
@@ -42,7 +44,7 @@ class CheckedBag:
     def load(self) -> Bag:
         stop_if_abandoned()
         try:
-            return self._checked(self.item.load() if isinstance(self.item, Bag) else Bag(self.item))
+            return self._checked(loaded_bag(self.item, self.columns))
         except (UnreadableFile, BagError):
             raise
         except ValueError as fault:

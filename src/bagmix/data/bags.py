@@ -1,12 +1,14 @@
 """Bags of descriptors, held or computed on demand."""
 
 import os
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterable, Sized
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from scipy import sparse
 
+from bagmix.data.frames import Names, as_frame, column_names, columns_of, stacked, with_columns
+from bagmix.data.named_bags import named_bag
 from bagmix.utils import fields
 from bagmix.utils.arrays import check_unmasked, without_torch
 
@@ -18,6 +20,7 @@ class Bag:
     ----------
     descriptors : array-like of shape (n_rows, n_features) or None
         A row for each descriptor. None, which OpenCV gives for a picture with no keypoints, is an empty bag.
+        A data frame's columns are matched by their names.
     xy : array-like of shape (n_rows, 2), default=None
         Each descriptor's position in pixels. Pyramids need it.
     image_size : tuple of (width, height), default=None
@@ -38,14 +41,18 @@ class Bag:
     """
 
     name: str | None = None
+    _columns: Names = None
     _fields: ClassVar = {
         "descriptors": fields.Field().at("_descriptors"),
         "xy": fields.Field().at("_xy").optional(),
         "image_size": fields.Field().at("_image_size").optional(),
+        "columns": fields.Field(lambda names, _: tuple(map(str, names)), list).at("_columns").optional(),
     }
 
     def __init__(self, descriptors: Any, xy: Any = None, image_size: tuple[float, float] | None = None) -> None:
         self._descriptors = _numbers(() if descriptors is None else descriptors, "descriptors")
+        if names := column_names(descriptors):
+            self._columns = names
         if self._descriptors.shape == (0,):
             self._descriptors = self._descriptors.reshape(0, 0)
         if self._descriptors.ndim != 2 or (len(self) > 0 and self._descriptors.shape[1] == 0):
@@ -94,6 +101,8 @@ class Bag:
 
     def _check_fields(self) -> None:
         vars(self).update(vars(Bag(self._descriptors, vars(self).get("_xy"), vars(self).get("_image_size"))))
+        is_named_well = self._columns is None or len(self._columns) == self._descriptors.shape[1]
+        fields.require(is_named_well, "the fields columns and descriptors disagree")
 
 
 class LazyBag(Bag):
@@ -111,6 +120,25 @@ class LazyBag(Bag):
 
 def name_of(source: Any) -> str | None:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else None
+
+
+def loaded_bag(item: Any, columns: Names) -> Bag:
+    """A Bag, or anything that makes one, in memory and with these columns."""
+    if not isinstance(item, Bag):
+        return Bag(with_columns(item, columns))
+    bag = item.load()
+    if columns is None or bag._columns in (None, columns):
+        return bag
+    return with_descriptors(bag, with_columns(named_bag(bag.descriptors, bag._columns), columns))
+
+
+def held_names(items: Iterable[object]) -> Names:
+    """The columns of the first bag that has rows and names them. No lazy bag is loaded."""
+    for item in items:
+        names = item._columns if isinstance(item, Bag) else column_names(item)
+        if names and len(cast(Sized, item)):
+            return names
+    return None
 
 
 def with_descriptors(bag: Bag, descriptors: np.ndarray) -> Bag:
@@ -140,6 +168,8 @@ def _numbers(values: Any, what: str) -> np.ndarray:
     if sparse.issparse(values):
         raise ValueError(f"{what} must be a dense array, not a sparse matrix")
     array = np.asarray(without_torch(check_unmasked(values)))
+    if array.dtype.kind not in "biuf" and array.size and as_frame(values) is not None:
+        return stacked(columns_of(values))  # which names the column at fault
     if array.dtype == object:
         array = array.astype(np.float64)
     if array.dtype.kind not in "biuf":

@@ -10,12 +10,14 @@ import numpy as np
 from PIL import Image
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, validate_data
 
 from bagmix.data.bag_lists import CheckedBag
-from bagmix.data.bags import Bag
+from bagmix.data.bags import Bag, held_names
 from bagmix.data.blocks import Matrix
 from bagmix.data.counts import checked_counts, counts_of_pairs
+from bagmix.data.frames import Names
+from bagmix.data.named_bags import NamedBag
 from bagmix.data.source import Source, Storage
 from bagmix.data.streams import slices_of, stream_of_counts, stream_of_rows
 from bagmix.data.tables import without_group_keys
@@ -90,20 +92,32 @@ def as_rows(
         is_small_fit = reset and X.size <= _CONVERTED_ONCE  # and not again in every pass
         return Source.of(as_floats(X) if is_small_fit else X, check_weights(sample_weight, len(X)))
     kind, storage = _identify_rereadable(X := without_group_keys(X))
-    if kind is Kind.BAG:
-        X = X.descriptors
-        X = X if len(X) or reset else np.zeros((0, estimator.n_features_in_))
-    if storage is Storage.DASK:
-        source = Source(*row_blocks(X), storage)
-    elif kind is Kind.BAGS or (kind, storage) == (Kind.MATRIX, Storage.FILE):
-        source = stream_of_rows(X if kind is Kind.BAGS else slices_of(X), None if reset else estimator.n_features_in_)
+    if kind in (Kind.BAG, Kind.BAGS) or (isinstance(X, NamedBag) and X.columns):
+        source = _rows_of_bags(estimator, X, kind, reset=reset, empty=empty)
+    elif storage is Storage.DASK or (kind, storage) == (Kind.MATRIX, Storage.FILE):
+        if storage is Storage.DASK:
+            source = Source(*row_blocks(X), storage)
+        else:
+            source, _ = stream_of_rows(slices_of(X), None if reset else estimator.n_features_in_, None)
+        _check_columns(estimator, source, reset=reset, empty=empty)
     else:
         options = {"ensure_all_finite": False, "ensure_min_samples": int(not empty)}
         source = Source.of(validate_data(estimator, without_torch(check_unmasked(X)), reset=reset, **options))
-    if not source.in_memory:
-        _check_columns(estimator, source, reset=reset, empty=empty)
-        source = source if len(source) else Source.of(np.zeros(source.shape))
+    source = source if len(source) else Source.of(np.zeros(source.shape))
     source.weights = check_weights(sample_weight, len(source))
+    return source
+
+
+def _rows_of_bags(estimator: BaseEstimator, X: Any, kind: Kind, *, reset: bool, empty: bool) -> Source:
+    width, names = (None, None) if reset else columns_in(estimator)
+    if kind is Kind.BAGS:
+        source, names = stream_of_rows(X, width, names)
+    else:
+        bag = CheckedBag(X, 0, width, finite=False, columns=names).load()
+        source, names = Source.of(bag.descriptors), bag._columns
+    check_array(np.zeros((min(len(source), 1), source.n_columns)), ensure_min_samples=int(not empty))
+    if reset:
+        set_columns_in(estimator, source.n_columns, names)
     return source
 
 
@@ -137,8 +151,8 @@ def as_matrix(estimator: BaseEstimator, X: object, *, reset: bool) -> Matrix:
     return validate_data(estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False)
 
 
-def as_bags(X: Any, width: int | None = None, needs_positions: bool = False) -> list[CheckedBag]:
-    """The bags are checked, for this width among other things, whenever they are loaded."""
+def as_bags(X: Any, width: int | None = None, names: Names = None, needs_positions: bool = False) -> list[CheckedBag]:
+    """Whenever a bag is loaded, its columns are put in the order of `names`, and it is checked."""
     kind, storage = identify(X := without_group_keys(X))
     if kind in (Kind.SEQUENCE, Kind.BAGS) and storage is not Storage.MEMORY and not isinstance(X, Sequence):
         X = [item.copy() if type(item) is np.ndarray else item for item in X]  # a stream may fill one buffer again
@@ -153,17 +167,50 @@ def as_bags(X: Any, width: int | None = None, needs_positions: bool = False) -> 
         )
     if kind in (Kind.PICTURE, Kind.OTHER):
         raise ValueError(f"expected a sequence of bags, but got {X!r:.200}")
-    items = (item.item if isinstance(item, CheckedBag) else item for item in X)
-    return [CheckedBag(item, number, width, needs_positions) for number, item in enumerate(items)]
+    bags = (item if isinstance(item, CheckedBag) else CheckedBag(item, 0) for item in X)
+    return [
+        CheckedBag(bag.item, number, width, needs_positions, columns=names or bag.columns)
+        for number, bag in enumerate(bags)
+    ]
 
 
-def as_training_bags(X: object, needs_positions: bool = False) -> tuple[list[CheckedBag], int]:
-    """The bags, and the width that the first bag with rows sets for them all."""
-    bags = as_bags(X, None, needs_positions)
+def as_training_bags(X: object, needs_positions: bool = False) -> tuple[list[CheckedBag], int, Names]:
+    """The bags, and the width and names that the first bag with rows sets for them all."""
+    bags = as_bags(X, needs_positions=needs_positions)
     for bag in bags:
-        if len(rows := bag.load().descriptors):
-            return as_bags(bags, rows.shape[1], needs_positions), rows.shape[1]
+        if len(first := bag.load()):
+            width, names = first.descriptors.shape[1], first._columns or names_of_bags(bags)
+            return as_bags(bags, width, names, needs_positions), width, names
     raise ValueError(f"there is nothing to fit: none of the {len(bags)} bags has any rows")
+
+
+def names_of_bags(X: Any) -> Names:
+    """The columns' names, as far as they can be told without reading a file, a lazy bag or a stream."""
+    kind, storage = identify(X := without_group_keys(X))
+    if kind not in (Kind.BAGS, Kind.PICTURES, Kind.SEQUENCE) or storage is not Storage.MEMORY:
+        return None
+    return held_names(item.item if isinstance(item, CheckedBag) else item for item in X)
+
+
+def names_in(estimator: BaseEstimator) -> Names:
+    names = getattr(estimator, "feature_names_in_", None)
+    return None if names is None else tuple(names.tolist())
+
+
+def columns_in(estimator: BaseEstimator) -> tuple[int, Names]:
+    return estimator.n_features_in_, names_in(estimator)
+
+
+def set_names_in(estimator: BaseEstimator, names: Names) -> None:
+    vars(estimator).pop("feature_names_in_", None)
+    if names is not None:
+        estimator.feature_names_in_ = np.array(names, object)
+
+
+def set_columns_in(estimator: BaseEstimator, width: int, names: Names) -> None:
+    """Names of another number cannot be those of a frozen model's columns."""
+    estimator.n_features_in_ = width
+    set_names_in(estimator, names if names and len(names) == width else None)
 
 
 def as_pictures(X: Any) -> list[object]:

@@ -11,6 +11,7 @@ from bagmix.data.bag_lists import CheckedBag, map_bags, whole_bag
 from bagmix.data.bags import Bag, LazyBag
 from bagmix.data.blocks import Matrix
 from bagmix.data.counts import checked_counts
+from bagmix.data.frames import Names
 from bagmix.data.source import Source, Storage, changed_stream
 from bagmix.utils.typing import Integers
 
@@ -32,22 +33,24 @@ def slices_of(array: Matrix) -> Reread:
     return Reread(lambda: (array[first : first + size] for first in range(0, array.shape[0], size)))
 
 
-def stream_of_rows(stream: Iterable[object], n_columns: int | None) -> Source:
+def stream_of_rows(stream: Iterable[object], n_columns: int | None, names: Names) -> tuple[Source, Names]:
     """The stream is cut into blocks of one size, so that the result does not depend on where the user cut it."""
     lengths = []
     for number, item in enumerate(stream):
-        rows = CheckedBag(item, number, n_columns, finite=False).load().descriptors
-        lengths.append(len(rows))
-        n_columns = rows.shape[1] if len(rows) else n_columns
+        bag = CheckedBag(item, number, n_columns, finite=False, columns=names).load()
+        lengths.append(len(bag))
+        if len(bag):
+            n_columns, names = bag.descriptors.shape[1], names or bag._columns
     n_rows, width = sum(lengths), n_columns or 0
     size = max(1, BLOCK_VALUES // max(1, width))
-    return Source(
-        Reread(lambda: _cut_anew(_rows_of_each(stream, width), size, n_rows)),
+    source = Source(
+        Reread(lambda: _cut_anew(_rows_of_each(stream, width, names), size, n_rows)),
         [min(size, n_rows - first) for first in range(0, n_rows, size)],
         width,
         Storage.STREAM,
         name_row=partial(_row_in_bag, np.cumsum([0, *lengths])),
     )
+    return source, names
 
 
 def stream_of_counts(stream: Iterable[Any]) -> Source:
@@ -61,9 +64,9 @@ def stream_of_counts(stream: Iterable[Any]) -> Source:
     return Source(parts, [shape[0] for shape in shapes], shapes[0][1] if shapes else 0, Storage.STREAM, checked_counts)
 
 
-def _rows_of_each(stream: Iterable[object], width: int) -> Iterator[Matrix]:
+def _rows_of_each(stream: Iterable[object], width: int, names: Names) -> Iterator[Matrix]:
     # The kernels notice a NaN at no cost, so the blocks are not searched for one here.
-    bags = (CheckedBag(item, number, width, finite=False) for number, item in enumerate(stream))
+    bags = (CheckedBag(item, number, width, finite=False, columns=names) for number, item in enumerate(stream))
     if isinstance(stream, list) and isinstance(stream[0], LazyBag):
         return map_bags(whole_bag, list(bags), "Reading the bags")
     return (bag.load().descriptors for bag in bags)

@@ -1,6 +1,7 @@
 """Bags from a long table, which has a row for each descriptor and a column that says whose it is."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from numbers import Integral
@@ -8,9 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from bagmix.data.frames import as_frame, columns_of, first_few, names_among, stacked
 from bagmix.data.labels import is_missing
-from bagmix.utils.arrays import check_unmasked, without_dask
+from bagmix.data.named_bags import named_bag
+from bagmix.utils.arrays import without_dask
 from bagmix.utils.typing import Floats, Labels
+
+_FEWEST_COUNTED = 8  # fewer measurements could be consecutive whole numbers by chance
 
 
 def bags_from_table(
@@ -18,7 +23,7 @@ def bags_from_table(
 ) -> list[Floats] | tuple[list[Floats], Labels]:
     """Split a long table into its bags.
 
-    Every other column is a feature, and must hold numbers. The row numbers that pandas saves are left out.
+    Every other column is a feature, and must hold numbers. One that only counts the rows or the bags is left out.
 
     Parameters
     ----------
@@ -32,7 +37,7 @@ def bags_from_table(
     Returns
     -------
     bags : list of ndarray of shape (n_rows, n_features)
-        In order of first appearance.
+        In order of first appearance. They keep the names of the columns, by which estimators match them.
     labels : ndarray of shape (n_bags,)
         Only if `label` is given.
 
@@ -46,18 +51,25 @@ def bags_from_table(
     table = without_dask(table)
     if levels := [name for name in getattr(getattr(table, "index", None), "names", ()) if name is not None]:
         table = table.reset_index([name for name in levels if name in (by, label) and name not in table.columns])
-    names, columns = _columns_of(table)
-    places = [_place(names, column) for column in ([by] if label is None else [by, label])]
-    if len(set(places)) < len(places):
+    columns = columns_of(table)
+    keys = [_heading(list(columns), column) for column in ([by] if label is None else [by, label])]
+    if len(set(keys)) < len(keys):
         raise ValueError(f"by and label are the same column, {by!r}")
-    for place in places:
-        if missing := [row for row, value in enumerate(columns[place].tolist()) if is_missing(value)]:
-            raise ValueError(f"row {missing[0]} has no value in the column {names[place]!r}; fill it, or drop the row")
-    kept = [place for place, name in enumerate(names) if place not in places and not is_row_numbers(place, name)]
-    values, ids = _features([names[place] for place in kept], [columns[place] for place in kept]), columns[places[0]]
-    members = rows_of_bags(ids.tolist())
-    bags = [values[rows] for rows in members.values()]
-    return bags if label is None else (bags, labels_of_bags(members, np.array(columns[places[1]].tolist())))
+    columns = {
+        name: column
+        for place, (name, column) in enumerate(columns.items())
+        if name in keys or not is_row_numbers(place, name)
+    }
+    _check_filled(columns)
+    members = rows_of_bags(_in_one_form(columns.pop(keys[0])))
+    labels = None if label is None else labels_of_bags(members, np.array(_in_one_form(columns.pop(keys[1]))))
+    for name in list(columns):
+        if counted := what_it_counts(columns[name], members):
+            warnings.warn(f"the column {name!r} only counts the {counted}, so it is left out", stacklevel=2)
+            del columns[name]
+    values, names = stacked(columns), names_among(list(columns))
+    bags = [named_bag(values[rows], names) for rows in members.values()]
+    return bags if labels is None else (bags, labels)
 
 
 def rows_of_bags(ids: Iterable[Hashable]) -> dict[Hashable, list[int]]:
@@ -82,6 +94,24 @@ def is_row_numbers(place: int, heading: Hashable) -> bool:
     return (place, heading) == (0, "") or re.fullmatch(r"Unnamed: 0(\.\d+)?|\.\.\.1", str(heading)) is not None
 
 
+def what_it_counts(column: np.ndarray, members: dict[Hashable, list[int]]) -> str | None:
+    """The word "rows" or "bags", if the column only numbers them. In a sorted table it would give the labels away."""
+    if _is_counter(column):
+        return "rows"
+    bags = members.values()
+    if _is_counter(column[[rows[0] for rows in bags]]) and all(np.ptp(column[rows]) == 0 for rows in bags):
+        return "bags"
+    return None
+
+
+def _is_counter(values: np.ndarray) -> bool:
+    """Whether they are different whole numbers, in any order, with gaps for a tenth at most."""
+    if values.dtype.kind not in "iuf" or len(values) < _FEWEST_COUNTED:
+        return False
+    is_dense = len(values) - 1 <= float(values.max()) - float(values.min()) < 1.1 * len(values) - 1
+    return is_dense and not (values % 1).any() and len(np.unique(values)) == len(values)
+
+
 def without_group_keys(X: Any) -> Any:
     """A data frame's groups, which iterate as (key, frame), become bags. Anything else goes by as it is."""
     if type(X).__name__.endswith("GroupBy") and type(X).__module__.startswith("dask"):
@@ -92,57 +122,42 @@ def without_group_keys(X: Any) -> Any:
     if getattr(X, "maintain_order", True) is False:
         raise ValueError("these groups come in no fixed order; pass maintain_order=True to group_by")
     keys = [key if isinstance(key, tuple) else (key,) for key, _ in groups]
-    frames = [_columns_of(frame if hasattr(frame, "columns") else frame.to_frame()) for _, frame in groups]
-    names, kept = frames[0][0], []
-    for place, name in enumerate(names):
-        if is_row_numbers(place, name):
-            continue
-        parts = [columns[place] for _, columns in frames]
+    frames = [frame if hasattr(frame, "columns") else frame.to_frame() for _, frame in groups]
+    tables, kept = list(map(columns_of, frames)), []
+    for place, name in enumerate(tables[0]):
+        parts = [table[name] for table in tables]
         firsts = tuple(part[0] for part in parts if len(part))
-        if any((part != part[:1]).any() for part in parts):
-            kept.append(place)
-        elif firsts not in zip(*keys, strict=True):
-            kept.append(place)
-            if len(set(firsts)) > 1 and sum(map(len, parts)) > 2 * len(parts):
-                doubt = f"the column {name!r} is the same throughout each bag; if it is the label, leave it out"
-                warnings.warn(f"{doubt}, as bags_from_table(table, by, label) does", stacklevel=4)
-    return [_features([names[place] for place in kept], [columns[place] for place in kept]) for _, columns in frames]
+        is_constant = not any((part != part[:1]).any() for part in parts)
+        if is_row_numbers(place, name) or (is_constant and firsts in zip(*keys, strict=True)):
+            continue
+        kept.append(place)
+        if is_constant and len(set(firsts)) > 1 and sum(map(len, parts)) > 2 * len(parts):
+            doubt = f"the column {name!r} is the same throughout each bag; if it is the label, leave it out"
+            warnings.warn(f"{doubt}, as bags_from_table(table, by, label) does", stacklevel=4)
+    return [as_frame(frame)[:, kept].to_native() for frame in frames]
 
 
-def _columns_of(table: Any) -> tuple[list[Hashable], list[np.ndarray]]:
-    if hasattr(type(table), "collect"):
-        raise ValueError("the table is lazy; call its method collect first")
-    if hasattr(table, "columns"):
-        series = table.get_columns() if hasattr(table, "get_columns") else [column for _, column in table.items()]
-        return list(table.columns), [column.to_numpy() for column in series]
-    array = np.array(table, object) if isinstance(table, list) else np.asarray(check_unmasked(table))
-    if array.dtype.names:
-        return list(array.dtype.names), [array[name] for name in array.dtype.names]
-    if array.ndim != 2:
-        raise ValueError(
-            f"the table must be a data frame or a 2-D array, not a {type(table).__name__} of shape {array.shape}"
-        )
-    return list(range(array.shape[1])), list(array.T)
+def _heading(headings: Sequence[Hashable], column: Any) -> Hashable:
+    if isinstance(column, Hashable) and column in headings:
+        return column
+    if isinstance(column, Integral) and -len(headings) <= int(column) < len(headings):
+        return headings[int(column)]
+    raise ValueError(
+        f"the table has no column {str(column)[:40]!r}; its {len(headings)} columns are {first_few(headings)}"
+    )
 
 
-def _place(names: Sequence[Hashable], column: Any) -> int:
-    if isinstance(column, Hashable) and column in names:
-        return names.index(column)
-    if isinstance(column, Integral) and -len(names) <= int(column) < len(names):
-        return int(column) % len(names)
-    shown = ", ".join(map(repr, names[:6])) + ", ..." * (len(names) > 6)
-    raise ValueError(f"the table has no column {str(column)[:40]!r}; its {len(names)} columns are {shown}")
+def _check_filled(columns: dict[Hashable, np.ndarray]) -> None:
+    first_gaps = {}
+    for name, column in columns.items():
+        is_gap = np.isnan(column) if column.dtype.kind in "biufMm" else np.fromiter(map(is_missing, column), bool)
+        if is_gap.any():
+            first_gaps[name] = int(is_gap.argmax())
+    if first_gaps:
+        name = min(first_gaps, key=first_gaps.__getitem__)
+        raise ValueError(f"row {first_gaps[name]} has no value in the column {name!r}; fill it, or drop the row")
 
 
-def _features(names: Sequence[Hashable], columns: Sequence[np.ndarray]) -> Floats:
-    if not columns:
-        raise ValueError("the table has no columns left for features")
-    numbers = []
-    for name, column in zip(names, columns, strict=True):
-        try:
-            if column.dtype.kind in "Mmc":
-                raise ValueError(f"it is {column.dtype}")
-            numbers.append(column if column.dtype.kind in "biuf" else column.astype(np.float64))
-        except (ValueError, TypeError) as fault:
-            raise ValueError(f"the column {name!r} must hold numbers, or else be left out: {fault}") from None
-    return np.column_stack(numbers).astype(np.result_type(np.float32, *{each.dtype for each in numbers}), copy=False)
+def _in_one_form(keys: np.ndarray) -> list[Any]:
+    """An accented letter is one character on some systems, and two on others."""
+    return [unicodedata.normalize("NFC", key) if isinstance(key, str) else key for key in keys.tolist()]

@@ -55,6 +55,8 @@ class BagOfWords(BagEncoder):
         The fitted codebook.
     n_features_in_ : int
         The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they have any. Later bags are matched to them.
 
     Examples
     --------

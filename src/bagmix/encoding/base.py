@@ -13,7 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import CheckedBag, whole_bag
 from bagmix.data.bags import Bag, unit_positions
-from bagmix.data.inputs import as_bags, as_training_bags, takes_bags
+from bagmix.data.frames import Names
+from bagmix.data.inputs import (
+    as_bags,
+    as_training_bags,
+    names_in,
+    names_of_bags,
+    set_columns_in,
+    takes_bags,
+)
 from bagmix.data.pyramid import cell_count, check_levels
 from bagmix.mixture.codebooks import fitted_on_bags
 from bagmix.runtime.checkpoints import checkpointed_series
@@ -72,8 +80,10 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
         name = self._wraps[0]
         if isinstance(model := getattr(self, name), FrozenEstimator):
             model = self._model()
+            names = self._names_of(model) or names_of_bags(X)
         else:
-            bags, rng = as_training_bags(X, self.positions or self.levels > 1)[0], seeded(self.random_state)
+            bags, _, names = as_training_bags(X, self.positions or self.levels > 1)
+            rng = seeded(self.random_state)
             if takes_bags(model):
                 model = fresh_copy(name, model, rng).fit(bags, y)
             else:
@@ -81,7 +91,7 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
                     name, model, bags, self.max_rows, rng, with_positions if self.positions else whole_bag
                 )
         setattr(self, name + "_", model)
-        self.n_features_in_ = model.n_features_in_ - 2 * bool(self.positions)
+        set_columns_in(self, self._width_of(model), names)
         return self
 
     def fit_transform(self, X: BagsLike, y: object = None) -> Floats:
@@ -120,7 +130,8 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
         """For an estimator that holds this one, and needs an array whatever output the user has asked for."""
         self._check_parameters()
         model, length = self._model(), self._n_features_out
-        bags = as_bags(X, model.n_features_in_ - 2 * bool(self.positions), self.positions or self.levels > 1)
+        names = self._names_of(model) or names_in(self)
+        bags = as_bags(X, self._width_of(model), names, self.positions or self.levels > 1)
         require_memory(4 * len(bags) * length, f"{len(bags):,} vectors of length {length:,}")
         result = np.empty((len(bags), length), np.float32)
         self._encode_into(result, bags)
@@ -164,6 +175,14 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
                 f"this {type(self).__name__} is not fitted: call fit, or wrap a fitted {name} in FrozenEstimator"
             )
         return getattr(self, name + "_")
+
+    def _width_of(self, model: BaseEstimator) -> int:
+        """The columns of the bags, to which the model's may add the positions."""
+        return model.n_features_in_ - 2 * bool(self.positions)
+
+    def _names_of(self, model: BaseEstimator) -> Names:
+        names = names_in(model)
+        return names and names[: self._width_of(model)]
 
     @property
     def _n_features_out(self) -> int:

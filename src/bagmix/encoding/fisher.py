@@ -56,6 +56,8 @@ class FisherVector(BagEncoder):
         The fitted mixture.
     n_features_in_ : int
         The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they have any. Later bags are matched to them.
 
     Examples
     --------

@@ -8,7 +8,12 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import CheckedBag, map_bags, sample_rows, whole_bag
-from bagmix.data.inputs import as_bags, as_training_bags
+from bagmix.data.inputs import (
+    as_bags,
+    as_training_bags,
+    columns_in,
+    set_columns_in,
+)
 from bagmix.data.labels import encode_labels
 from bagmix.data.markers import admitting_bursts_in, extreme_cells, fenced_against_rare_values
 from bagmix.data.slicing import take
@@ -75,9 +80,9 @@ class SmallBagKernels(KeepsIndex, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: BagsLike, y: ArrayLike | None = None) -> Self:
-        (given, width), rng = as_training_bags(X), seeded(self.random_state)
+        (given, width, names), rng = as_training_bags(X), seeded(self.random_state)
         with undone_on_failure(self), checkpoints_in(None):  # each part is too quick to be worth keeping
-            self.n_features_in_ = width
+            set_columns_in(self, width, names)
             self._measure_columns(sample_rows(given, 20_000, rng))
             drawn = rng.permutation(len(given))[:20_000]
             filled = {
@@ -121,7 +126,7 @@ class SmallBagKernels(KeepsIndex, BaseEstimator):
 
     def transform(self, X: BagsLike) -> Floats:
         check_is_fitted(self)
-        given = as_bags(X, self.n_features_in_)
+        given = as_bags(X, *columns_in(self))
         vectors = np.empty((len(given), self._n_features_out), np.float32)
         with checkpoints_in(None):
             for span in (slice(first, first + _MOST_LANDMARKS) for first in range(0, len(given), _MOST_LANDMARKS)):

@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from bagmix.data.bags import Bag, LazyBag, name_of
-from bagmix.data.inputs import as_pictures
+from bagmix.data.inputs import as_pictures, rereadable
 from bagmix.features.cache import cached_bag
 from bagmix.features.images import deep_extent, may_be_deep, read_image
 from bagmix.features.sample_range import Range, Scale, scale_holding
@@ -74,7 +74,7 @@ class Features(MakesBags, BaseEstimator):
         """
         if self._takes_pictures():
             X = as_pictures(X)  # an iterator or a stream can be read only once
-        return self.fit(X, y).transform(X)
+        return self.fit(X := rereadable(X), y).transform(X)
 
     def transform(self, X: PicturesLike) -> list[Bag]:
         """Make a lazy bag for each picture: it is read and described whenever it is used, and not kept.

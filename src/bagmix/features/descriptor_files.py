@@ -6,13 +6,20 @@ import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from bagmix.data.bags import Bag, name_of
+from bagmix.data.bags import Bag, loaded_bag, name_of
 from bagmix.data.blocks import Block
-from bagmix.data.inputs import Kind, as_bags, identify
+from bagmix.data.inputs import (
+    Kind,
+    as_bags,
+    identify,
+    names_in,
+    names_of_bags,
+    set_names_in,
+)
 from bagmix.data.tables import without_group_keys
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
 from bagmix.utils import fields
@@ -60,12 +67,32 @@ class DescriptorFiles(Features):
     <Bag of 100 x 16, with positions>
     """
 
-    # A model that was saved without this field was trained on the positions' bounding boxes, and keeps to them.
-    _fields: ClassVar = {"reads_slide_size": fields.choice(True, False).at("_reads_slide_size").optional()}
+    _fields: ClassVar = {
+        # A model that was saved without this field was trained on the positions' bounding boxes, and keeps to them.
+        "reads_slide_size": fields.choice(True, False).at("_reads_slide_size").optional(),
+        "feature_names_in": fields.INPUT_COLUMNS["feature_names_in"],
+    }
     _reads_slide_size = False
 
     def __init__(self) -> None:
         self._reads_slide_size = True
+
+    def fit(self, X: Any = None, y: object = None) -> Self:
+        """Learn the names of the columns, if the bags have any. No file is read.
+
+        Parameters
+        ----------
+        X : sequence, default=None
+            As for `transform`.
+        y : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
+        set_names_in(self, names_of_bags(X))
+        return self
 
     def transform(self, X: BagsLike) -> list[Bag]:
         """Make a lazy bag for each file: it is read whenever it is used, and not kept.
@@ -96,7 +123,7 @@ class DescriptorFiles(Features):
     def _describe(self, source: object) -> Bag:
         name = name_of(source)
         if name is None:
-            return source.load() if isinstance(source, Bag) else Bag(source)
+            return loaded_bag(source, names_in(self))
         try:
             return _read(Path(name), self._reads_slide_size)
         except UnreadableFile:

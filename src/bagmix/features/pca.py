@@ -13,7 +13,17 @@ from sklearn.utils.validation import check_is_fitted
 from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
 from bagmix.data.bags import Bag, LazyBag, with_descriptors
 from bagmix.data.blocks import Block
-from bagmix.data.inputs import as_bags, as_rows, as_training_bags, identify, rereadable
+from bagmix.data.frames import Names
+from bagmix.data.inputs import (
+    as_bags,
+    as_rows,
+    as_training_bags,
+    columns_in,
+    identify,
+    names_in,
+    rereadable,
+    set_columns_in,
+)
 from bagmix.data.markers import admitting_bursts_in
 from bagmix.data.source import Source, Storage
 from bagmix.data.spread import ColumnSpread
@@ -60,6 +70,8 @@ class DescriptorPCA(MakesBags, BaseEstimator):
         The same, as a fraction of the total.
     n_features_in_ : int
         The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they have any. Later bags are matched to them.
 
     Examples
     --------
@@ -103,7 +115,7 @@ class DescriptorPCA(MakesBags, BaseEstimator):
         """
         check_count("n_components", self.n_components)
         check_count("passthrough", self.passthrough, lowest=0)
-        rows = self._training_rows(X, rng := seeded(self.random_state))
+        rows, names = self._training_rows(X, rng := seeded(self.random_state))
         width = rows.n_columns - self.passthrough
         if self.n_components > min(width, len(rows)):
             raise ValueError(
@@ -120,7 +132,7 @@ class DescriptorPCA(MakesBags, BaseEstimator):
         leading = vectors.T[::-1][: self.n_components]
         largest_entries = leading[np.arange(len(leading)), np.abs(leading).argmax(axis=1)]
 
-        self.n_features_in_ = rows.n_columns
+        set_columns_in(self, rows.n_columns, names)
         self.mean_ = spread.medians + shift
         self.components_ = np.ascontiguousarray(leading * np.sign(largest_entries)[:, None], np.float32)
         self.explained_variance_ = np.maximum(variances[::-1][: self.n_components], 0)
@@ -159,13 +171,14 @@ class DescriptorPCA(MakesBags, BaseEstimator):
         """
         check_is_fitted(self)
         projection = _Projection.of(self)
-        return [LazyBag(bag.name, projection, bag) for bag in as_bags(X, self.n_features_in_)]
+        return [LazyBag(bag.name, projection, bag) for bag in as_bags(X, *columns_in(self))]
 
-    def _training_rows(self, X: BagsLike | RowsLike, rng: np.random.Generator) -> Source:
+    def _training_rows(self, X: BagsLike | RowsLike, rng: np.random.Generator) -> tuple[Source, Names]:
         if self.max_rows is None or identify(X := without_group_keys(X))[1] not in (Storage.MEMORY, Storage.ITERATOR):
-            return as_rows(copy.copy(self), X, reset=True)
-        bags, width = as_training_bags(X)
-        return Source.of(sample_rows(bags, sample_size(self.max_rows, 100_000, width), rng))
+            reader = copy.copy(self)  # so that a fit that fails changes nothing
+            return as_rows(reader, X, reset=True), names_in(reader)
+        bags, width, names = as_training_bags(X)
+        return Source.of(sample_rows(bags, sample_size(self.max_rows, 100_000, width), rng)), names
 
     def _check_fields(self) -> None:
         fields.require(len(self.mean_) <= self.n_features_in_, "n_features_in does not suit the mean's length")

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
 from bagmix.data.blocks import Block
-from bagmix.data.inputs import as_bags
+from bagmix.data.inputs import as_bags, names_in, set_names_in
 from bagmix.mixture.density import LikelihoodEstimator
 from bagmix.mixture.families import family_named
 from bagmix.mixture.families.base import checked_weights_and_means
@@ -271,7 +271,10 @@ class GaussianMixture(LikelihoodEstimator):
             In nats. An empty bag has no mean, and gets NaN.
         """
         scorer = self._scorer()
-        work, checked = each_bag(partial(_mean_log_likelihood, scorer)), as_bags(bags, scorer.n_features)
+        work, checked = (
+            each_bag(partial(_mean_log_likelihood, scorer)),
+            as_bags(bags, scorer.n_features, names_in(self)),
+        )
         return np.fromiter(map_groups(work, checked, "Scoring", most=64), np.float64)
 
     def statistics(self, X: RowsLike, sample_weight: ArrayLike | None = None) -> MixtureStatistics:
@@ -380,8 +383,7 @@ def completed(
 
 
 def _with_columns_of(source: BaseEstimator, estimator: Estimator) -> Estimator:
-    if hasattr(source, "feature_names_in_"):
-        estimator.feature_names_in_ = source.feature_names_in_
+    set_names_in(estimator, names_in(source))
     return estimator
 
 

@@ -18,7 +18,13 @@ from bagmix.classify.bayes.base import BagBayesClassifier, RowScorer
 from bagmix.classify.bayes.cell_statistics import CellStatistics
 from bagmix.classify.bayes.gathering import in_finest_cells, statistics_by_class, under_own_models
 from bagmix.classify.bayes.likelihood_ratios import mean_ratios
-from bagmix.data.inputs import as_bags, as_training_bags
+from bagmix.data.inputs import (
+    as_bags,
+    as_training_bags,
+    columns_in,
+    names_in,
+    set_columns_in,
+)
 from bagmix.data.labels import encode_labels, warn_of_doubtful_labels
 from bagmix.data.pyramid import MAX_LEVELS, cell_count, check_levels
 from bagmix.data.slicing import Items, take
@@ -94,6 +100,8 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         The logarithm of each class's prior probability.
     n_features_in_ : int
         The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they have any. Later bags are matched to them.
 
     Examples
     --------
@@ -192,7 +200,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
             raise ValueError("partial_fit needs n_steps=1, since later steps would need all the earlier bags again")
         if not hasattr(self, "classes_"):
             return self._fit(X, y, fewest_classes=1)
-        bags = as_bags(X, self.n_features_in_, self._levels > 1)
+        bags = as_bags(X, *columns_in(self), self._levels > 1)
         added, codes = encode_labels(y, len(bags), "bags", fewest_classes=1)
         if isinstance(added.tolist()[0], str) != isinstance(self.classes_.tolist()[0], str):
             raise ValueError(
@@ -224,13 +232,14 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         check_count("n_steps", self.n_steps)
         check_amount("shortlist", self.shortlist)
         template = self._template()
-        bags, width = as_training_bags(X, needs_positions=self.levels > 1)
+        bags, width, names = as_training_bags(X, needs_positions=self.levels > 1)
         classes, codes = encode_labels(y, len(bags), "bags", fewest_classes)
         prior = log_prior(self.class_prior, np.bincount(codes))
         self._plan(width, len(classes))
 
         background = fitted_on_bags("background", template, bags, self.max_rows, seeded(self.random_state))
-        bags = as_bags(bags, background.n_features_in_, self.levels > 1)
+        names = names_in(background) or names
+        bags = as_bags(bags, background.n_features_in_, names, self.levels > 1)
         scorer = self._background_scorer(background)
         statistics = statistics_by_class(partial(in_finest_cells, scorer, self.levels), bags, codes)
         for step in range(1, self.n_steps):
@@ -240,7 +249,8 @@ class AdaptedGMMClassifier(BagBayesClassifier):
 
         with undone_on_failure(self):
             self.classes_, self.class_count_, self.class_log_prior_ = classes, np.bincount(codes), prior
-            self.background_, self.n_features_in_ = background, background.n_features_in_
+            self.background_ = background
+            set_columns_in(self, background.n_features_in_, names)
             self._statistics, self._levels, self._for_all_levels = statistics, self.levels, self.n_steps > 1
             self._calibrate(bags, codes)
         return self
@@ -254,7 +264,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
             other = clone(self).set_params(calibrate=False, background=FrozenEstimator(self.background_))
             return other.fit(take(items, rest), codes[rest])
         other, scorer = copy.copy(self), self._background_scorer(self.background_)
-        bags = as_bags(take(items, held), self.n_features_in_, self._levels > 1)
+        bags = as_bags(take(items, held), *columns_in(self), self._levels > 1)
         taken = statistics_by_class(partial(in_finest_cells, scorer, self._levels), bags, codes[held])
         other._statistics = list(self._statistics)
         for code in np.unique(codes[held]):
@@ -279,7 +289,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         """
         scorer = self._row_scorer()
         work = partial(mean_ratios, scorer.more_careful() or scorer, self._models().background)
-        ratios = map_groups(work, as_bags(bags, self.n_features_in_, self._levels > 1), "Scoring", most=24)
+        ratios = map_groups(work, as_bags(bags, *columns_in(self), self._levels > 1), "Scoring", most=24)
         return np.reshape(list(ratios), (-1, len(self.classes_)))
 
     def class_mixture(self, label: Hashable, cell: int = 0) -> GaussianMixture:

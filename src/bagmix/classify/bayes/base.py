@@ -18,7 +18,7 @@ from bagmix.classify.base import CLASS_PRIOR, ProbabilisticClassifier
 from bagmix.data.bag_lists import CheckedBag
 from bagmix.data.bags import Bag
 from bagmix.data.blocks import Block
-from bagmix.data.inputs import as_bags
+from bagmix.data.inputs import as_bags, columns_in
 from bagmix.data.pyramid import cell_count, cells_at
 from bagmix.data.slicing import take
 from bagmix.mixture.families.gaussians import Gaussians
@@ -155,7 +155,7 @@ class BagBayesClassifier(ProbabilisticClassifier):
         """
         check_is_fitted(self)
         scorer = self._row_scorer()
-        loaded = as_bags([bag], self.n_features_in_, scorer.levels > 1)[0].load()
+        loaded = as_bags([bag], *columns_in(self), scorer.levels > 1)[0].load()
         scorer = scorer.more_careful() or scorer
         parts = list(row_scores(scorer, [loaded], scorer.noise_level))
         if is_mostly_noise(sum(n_noise for _, _, n_noise in parts), len(loaded)):
@@ -181,7 +181,7 @@ class BagBayesClassifier(ProbabilisticClassifier):
 
     def _totals(self, X: BagsLike, margin: float) -> tuple[Floats, Floats]:
         scorer = self._scorer_within(margin)
-        bags = as_bags(X, self.n_features_in_, scorer.levels > 1)
+        bags = as_bags(X, *columns_in(self), scorer.levels > 1)
         results = list(map_groups(partial(bag_scores, scorer, self.class_log_prior_), bags, "Classifying", most=24))
         totals = np.reshape([each.totals for each in results], (len(bags), len(self.classes_)))
         return totals, np.array([each.length for each in results], float)

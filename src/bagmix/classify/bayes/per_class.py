@@ -17,7 +17,7 @@ from bagmix.classify.bayes.class_sizes import LIKE_SIZES, estimated_rows, suppor
 from bagmix.classify.bayes.contenders import Contenders, EachMixture
 from bagmix.classify.calibration import tempered
 from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
-from bagmix.data.inputs import as_training_bags
+from bagmix.data.inputs import as_training_bags, set_columns_in
 from bagmix.data.labels import encode_labels
 from bagmix.data.markers import fenced_against_rare_values
 from bagmix.data.slicing import Items, take
@@ -93,6 +93,8 @@ class GMMClassifier(BagBayesClassifier):
         The logarithm of each class's prior probability.
     n_features_in_ : int
         The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they have any. Later bags are matched to them.
 
     Examples
     --------
@@ -143,7 +145,7 @@ class GMMClassifier(BagBayesClassifier):
         self
             The fitted estimator.
         """
-        bags, width = as_training_bags(X)
+        bags, width, names = as_training_bags(X)
         classes, codes = encode_labels(y, len(bags), "bags")
         prior = log_prior(self.class_prior, np.bincount(codes))
         self._plan(width, len(classes))
@@ -161,7 +163,8 @@ class GMMClassifier(BagBayesClassifier):
                 stress_bursts(mixture, mixtures[:code] + mixtures[code + 1 :], members[code], spread)
         with undone_on_failure(self):
             self.classes_, self.class_log_prior_ = classes, prior
-            self.n_features_in_, self.mixtures_ = width, mixtures
+            self.mixtures_ = mixtures
+            set_columns_in(self, width, names)
             self._calibrate(bags, codes)
         return self
 
