@@ -98,6 +98,6 @@ def test_a_counter_is_left_out_and_named(counter, what, shuffled):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"bag": np.arange(60) // 3, "n": counter, "x": rng.integers(60, size=60)})
     table["age"] = np.repeat(rng.integers(20, 40, 20), 3)
-    with pytest.warns(UserWarning, match=f"'n' only counts the {what}"):
+    with pytest.warns(UserWarning, match=f"'n' is left out .counts the {what}"):
         bags = bags_from_table(table.sample(frac=1, random_state=0) if shuffled else table, "bag")
     assert bags[0].columns == ("x", "age") and bags[0].shape == (3, 2)

@@ -9,13 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from bagmix.data.counters import why_no_feature
 from bagmix.data.frames import as_frame, columns_of, first_few, names_among, stacked
 from bagmix.data.labels import is_missing
 from bagmix.data.named_bags import named_bag
 from bagmix.utils.arrays import without_dask
 from bagmix.utils.typing import Floats, Labels
-
-_FEWEST_COUNTED = 8  # fewer measurements could be consecutive whole numbers by chance
 
 
 def bags_from_table(
@@ -63,10 +62,7 @@ def bags_from_table(
     _check_filled(columns)
     members = rows_of_bags(_in_one_form(columns.pop(keys[0])))
     labels = None if label is None else labels_of_bags(members, np.array(_in_one_form(columns.pop(keys[1]))))
-    for name in list(columns):
-        if counted := what_it_counts(columns[name], members):
-            warnings.warn(f"the column {name!r} only counts the {counted}, so it is left out", stacklevel=2)
-            del columns[name]
+    columns = _without_counters(columns, list(members.values()))
     values, names = stacked(columns), names_among(list(columns))
     bags = [named_bag(values[rows], names) for rows in members.values()]
     return bags if labels is None else (bags, labels)
@@ -92,24 +88,6 @@ def labels_of_bags(members: dict[Hashable, list[int]], labels: Labels) -> Labels
 def is_row_numbers(place: int, heading: Hashable) -> bool:
     """pandas and R save theirs first, with no heading. Read back, they are "Unnamed: 0", or in R "...1"."""
     return (place, heading) == (0, "") or re.fullmatch(r"Unnamed: 0(\.\d+)?|\.\.\.1", str(heading)) is not None
-
-
-def what_it_counts(column: np.ndarray, members: dict[Hashable, list[int]]) -> str | None:
-    """The word "rows" or "bags", if the column only numbers them. In a sorted table it would give the labels away."""
-    if _is_counter(column):
-        return "rows"
-    bags = members.values()
-    if _is_counter(column[[rows[0] for rows in bags]]) and all(np.ptp(column[rows]) == 0 for rows in bags):
-        return "bags"
-    return None
-
-
-def _is_counter(values: np.ndarray) -> bool:
-    """Whether they are different whole numbers, in any order, with gaps for a tenth at most."""
-    if values.dtype.kind not in "iuf" or len(values) < _FEWEST_COUNTED:
-        return False
-    is_dense = len(values) - 1 <= float(values.max()) - float(values.min()) < 1.1 * len(values) - 1
-    return is_dense and not (values % 1).any() and len(np.unique(values)) == len(values)
 
 
 def without_group_keys(X: Any) -> Any:
@@ -156,6 +134,18 @@ def _check_filled(columns: dict[Hashable, np.ndarray]) -> None:
     if first_gaps:
         name = min(first_gaps, key=first_gaps.__getitem__)
         raise ValueError(f"row {first_gaps[name]} has no value in the column {name!r}; fill it, or drop the row")
+
+
+def _without_counters(columns: dict[Hashable, np.ndarray], bags: list[list[int]]) -> dict[Hashable, np.ndarray]:
+    order, sizes = [row for rows in bags for row in rows], np.array(list(map(len, bags)))
+    by_bag, kept = np.array(order, np.intp), {}
+    for name, column in columns.items():
+        is_numeric = column.dtype.kind in "iuf" and len(column) > 0
+        if is_numeric and (reason := why_no_feature(column[by_bag].astype(np.float64), str(name), sizes, len(columns))):
+            warnings.warn(f"the column {name!r} is left out ({reason})", stacklevel=3)
+        else:
+            kept[name] = column
+    return kept
 
 
 def _in_one_form(keys: np.ndarray) -> list[Any]:
