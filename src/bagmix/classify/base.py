@@ -16,7 +16,7 @@ from bagmix.data.slicing import Items, take
 from bagmix.runtime.checkpoints import checkpoints_in
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Integers, Labels
-from bagmix.utils.validation import check_choice
+from bagmix.utils.validation import POSITIVES, choice
 
 INVERSE_TEMPERATURE = {"inverse_temperature": fields.number(above=0).at("sharpness_").optional()}
 CLASS_PRIOR = {"class_log_prior": fields.array("classes", highest=0)}
@@ -24,6 +24,7 @@ CLASS_PRIOR = {"class_log_prior": fields.array("classes", highest=0)}
 
 class ScoringClassifier(ClassifierMixin, BaseEstimator):
     classes_: Labels
+    _parameters: ClassVar = {"class_prior": choice("uniform", "empirical") | POSITIVES}
     _fields: ClassVar = {**fields.INPUT_COLUMNS, "classes": fields.labels("classes")}
 
     def predict(self, X: Items) -> Labels:
@@ -65,6 +66,9 @@ class ScoringClassifier(ClassifierMixin, BaseEstimator):
     def _deciding_scores(self, X: Items) -> Floats:
         """Scores of which only the highest need be right."""
         return self._scores(X)
+
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        return n_classes
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")
@@ -138,9 +142,8 @@ class ProbabilisticClassifier(ScoringClassifier):
 
 def log_prior(class_prior: str | ArrayLike, class_counts: Integers) -> Floats:
     if isinstance(class_prior, str):
-        check_choice("class_prior", class_prior, ("uniform", "empirical"))
         class_prior = class_counts if class_prior == "empirical" else np.ones(len(class_counts))
     prior = np.asarray(class_prior, np.float64)
-    if prior.shape != class_counts.shape or not ((prior > 0) & (prior < np.inf)).all():
+    if prior.shape != class_counts.shape:
         raise ValueError(f"class_prior must hold a positive number for each of the {len(class_counts)} classes")
     return np.log(prior / prior.sum())

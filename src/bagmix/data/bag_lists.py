@@ -14,10 +14,11 @@ from bagmix.data.frames import Names
 from bagmix.runtime.parallel import map_groups, stop_if_abandoned
 from bagmix.utils.arrays import as_floats
 from bagmix.utils.errors import UnreadableFile
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import COUNT, choice
 
 Result = TypeVar("Result")
 
+MAX_ROWS = COUNT | choice("auto")
 SAMPLE_BYTES = 2**28
 _FEWEST_ROWS_A_BAG = 128  # loading a lazy bag for fewer is not worth the time
 
@@ -80,7 +81,6 @@ def sample_size(max_rows: int | str, usual: int, width: int) -> int:
     """The rows that an estimator's `max_rows` asks for."""
     if max_rows == "auto":
         return min(usual, SAMPLE_BYTES // (4 * width))
-    check_count("max_rows", max_rows)
     return int(max_rows)
 
 

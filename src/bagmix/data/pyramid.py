@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from bagmix.data.bags import Bag, unit_positions
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import whole_number
 
 MAX_LEVELS = 10
+LEVELS = whole_number(1, MAX_LEVELS)
 
 
 def check_levels(levels: Any) -> None:
-    check_count("levels", levels, highest=MAX_LEVELS)
+    LEVELS.check("levels", levels)
 
 
 def cell_count(levels: int) -> int:

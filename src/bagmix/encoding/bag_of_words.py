@@ -9,17 +9,16 @@ from sklearn.frozen import FrozenEstimator
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
 from bagmix.data.pyramid import cell_count, level_of
-from bagmix.encoding.assignment import ASSIGNMENTS, assigner
+from bagmix.encoding.assignment import assigner
 from bagmix.encoding.base import BagEncoder, Encode
-from bagmix.encoding.normalising import NORMS, normalise
-from bagmix.encoding.pooling import POOLINGS, histograms_of
+from bagmix.encoding.normalising import normalise
+from bagmix.encoding.pooling import histograms_of
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.kmeans import KMeans
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Seed
-from bagmix.utils.validation import check_choice
 
 
 class BagOfWords(BagEncoder):
@@ -91,12 +90,6 @@ class BagOfWords(BagEncoder):
         self.norm = norm
         self.max_rows = max_rows
         self.random_state = random_state
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_choice("assignment", self.assignment, ASSIGNMENTS)
-        check_choice("pooling", self.pooling, POOLINGS)
-        check_choice("norm", self.norm, NORMS)
 
     def _cell_length(self, n_components: int, n_features: int) -> int:
         return n_components

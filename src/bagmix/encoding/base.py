@@ -11,27 +11,24 @@ from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.data.bag_lists import CheckedBag, whole_bag
+from bagmix.data.bag_lists import MAX_ROWS, CheckedBag, whole_bag
 from bagmix.data.bags import Bag, unit_positions
 from bagmix.data.frames import Names
-from bagmix.data.inputs import (
-    as_bags,
-    as_training_bags,
-    names_in,
-    names_of_bags,
-    set_columns_in,
-    takes_bags,
-)
-from bagmix.data.pyramid import cell_count, check_levels
+from bagmix.data.inputs import as_bags, as_training_bags, names_in, names_of_bags, set_columns_in, takes_bags
+from bagmix.data.pyramid import LEVELS, cell_count
+from bagmix.encoding.assignment import ASSIGNMENTS
+from bagmix.encoding.normalising import NORMS
+from bagmix.encoding.pooling import POOLINGS
 from bagmix.mixture.codebooks import fitted_on_bags
 from bagmix.runtime.checkpoints import checkpointed_series
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils import fields
 from bagmix.utils.arrays import as_float32, as_floats
-from bagmix.utils.fitting import check_part, fresh_copy, seeded, unwrapped
+from bagmix.utils.fitting import fresh_copy, part, seeded, unwrapped
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import BagsLike, Floats, Labels, Seed
+from bagmix.utils.validation import check_parameters, choice
 
 Encode: TypeAlias = Callable[[Sequence[CheckedBag]], Iterable[Floats]]
 
@@ -41,6 +38,13 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
 
     _takes_bags = True
     _wraps: ClassVar[tuple[str, tuple[type, ...]]]  # the parameter, and the classes that it may be
+    _parameters: ClassVar = {
+        "levels": LEVELS,
+        "max_rows": MAX_ROWS,
+        "assignment": choice(*ASSIGNMENTS),
+        "pooling": choice(*POOLINGS),
+        "norm": choice(*NORMS),
+    }
     _fields: ClassVar = fields.INPUT_COLUMNS
     max_rows: int | str
     random_state: Seed
@@ -58,8 +62,7 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
 
     def _check_parameters(self) -> None:
         name, kinds = self._wraps
-        check_part(name, getattr(self, name), *kinds)
-        check_levels(self.levels)
+        part(*kinds).check(name, getattr(self, name))
 
     def fit(self, X: BagsLike, y: object = None) -> Self:
         """Fits a clone of the wrapped model to the bags, unless it is frozen.
@@ -76,7 +79,7 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
         self
             The fitted estimator.
         """
-        self._check_parameters()
+        check_parameters(self)
         name = self._wraps[0]
         if isinstance(model := getattr(self, name), FrozenEstimator):
             model = self._model()
@@ -128,7 +131,7 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
 
     def _vectors(self, X: BagsLike) -> Floats:
         """For an estimator that holds this one, and needs an array whatever output the user has asked for."""
-        self._check_parameters()
+        check_parameters(self)
         model, length = self._model(), self._n_features_out
         names = self._names_of(model) or names_in(self)
         bags = as_bags(X, self._width_of(model), names, self.positions or self.levels > 1)

@@ -8,12 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import CheckedBag, map_bags, sample_rows, whole_bag
-from bagmix.data.inputs import (
-    as_bags,
-    as_training_bags,
-    columns_in,
-    set_columns_in,
-)
+from bagmix.data.inputs import as_bags, as_training_bags, columns_in, set_columns_in
 from bagmix.data.labels import encode_labels
 from bagmix.data.markers import admitting_bursts_in, extreme_cells, fenced_against_rare_values
 from bagmix.data.slicing import take
@@ -29,6 +24,7 @@ from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded, undone_on_failure
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import BagsLike, Floats, Integers, Labels, Seed
+from bagmix.utils.validation import check_parameters
 
 _MIXTURE_SIZES = 1, 2, 4
 _MOST_LANDMARKS = 512  # bags
@@ -80,6 +76,7 @@ class SmallBagKernels(KeepsIndex, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: BagsLike, y: ArrayLike | None = None) -> Self:
+        check_parameters(self)
         (given, width, names), rng = as_training_bags(X), seeded(self.random_state)
         with undone_on_failure(self), checkpoints_in(None):  # each part is too quick to be worth keeping
             set_columns_in(self, width, names)

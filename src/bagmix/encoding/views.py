@@ -24,7 +24,7 @@ from bagmix.runtime.pairwise import inner_products
 from bagmix.utils import fields
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Floats, Integers, Labels, PicturesLike
-from bagmix.utils.validation import check_amount
+from bagmix.utils.validation import check_amount, check_parameters
 
 _PROBED_PICTURES = 200
 _FEWEST_ROWS = 1000
@@ -89,7 +89,7 @@ class ViewUnion(KeepsIndex, BaseEstimator):
         self
             The fitted estimator.
         """
-        self._check_parameters()
+        check_parameters(self)
         sources = as_pictures(X)
         kept = [self.views[0], *(pair for pair in self.views[1:] if _has_enough_rows(pair[1][0], sources))]
         self.views_ = [
@@ -130,7 +130,7 @@ class ViewUnion(KeepsIndex, BaseEstimator):
             The views' weighted vectors, end to end.
         """
         check_is_fitted(self)
-        self._check_parameters()
+        check_parameters(self)
         sources = as_pictures(X)
         scales = self._column_scales()
         ends = np.cumsum([np.count_nonzero(kept) for kept, _ in scales])

@@ -8,9 +8,9 @@ from sklearn.frozen import FrozenEstimator
 
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
-from bagmix.encoding.assignment import ASSIGNMENTS, assigner
+from bagmix.encoding.assignment import assigner
 from bagmix.encoding.base import BagEncoder, Encode
-from bagmix.encoding.normalising import NORMS, normalise
+from bagmix.encoding.normalising import normalise
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.centres import Centres
 from bagmix.mixture.gaussian import GaussianMixture
@@ -19,7 +19,6 @@ from bagmix.mixture.kmeans import KMeans
 from bagmix.mixture.noise import accumulate_bags
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Seed
-from bagmix.utils.validation import check_choice
 
 
 class VLAD(BagEncoder):
@@ -82,11 +81,6 @@ class VLAD(BagEncoder):
         self.norm = norm
         self.max_rows = max_rows
         self.random_state = random_state
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_choice("assignment", self.assignment, ASSIGNMENTS)
-        check_choice("norm", self.norm, NORMS)
 
     def _cell_length(self, n_components: int, n_features: int) -> int:
         return n_components * n_features

@@ -14,7 +14,7 @@ from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Floats, RowsLike, Seed
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import COUNT, check_parameters
 
 _LEAST_VARIANCE = 1e-4  # of the first axis's. Repeated training pictures leave axes with none
 
@@ -27,6 +27,7 @@ class WhitenedPCA(ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
     are few training vectors.
     """
 
+    _parameters: ClassVar = {"n_components": COUNT}
     _fields: ClassVar = {
         **fields.INPUT_COLUMNS,
         "mean": fields.floats("features"),
@@ -38,6 +39,7 @@ class WhitenedPCA(ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: RowsLike, y: object = None) -> Self:
+        check_parameters(self)
         vectors = validate_data(self, X, dtype=np.float32)
         check_dimensions(self._plan(vectors.shape[1]), len(vectors))
         with one_blas_thread():
@@ -58,7 +60,6 @@ class WhitenedPCA(ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
         return len(self.components_)
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
-        check_count("dimensions", self.n_components)
         if self.n_components > n_features:
             raise ValueError(f"dimensions is {self.n_components}, but the vectors have only {n_features} columns")
         return self.n_components

@@ -1,6 +1,7 @@
 """What the transformers from images to bags share."""
 
 import copy
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
@@ -24,11 +25,12 @@ from bagmix.utils import fields
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.outputs import MakesBags
 from bagmix.utils.typing import FilePath, PicturesLike
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import COUNT, NONE, Rule, check_parameters, whole_number
 
 DESCRIPTOR_SUFFIXES = frozenset({".npy", ".npz", ".h5", ".hdf5"})
 Picture = TypeVar("Picture")
 _PROBED_HEADERS = 200
+PATH = Rule("a path", lambda value: isinstance(value, str | os.PathLike))
 
 
 class Features(MakesBags, BaseEstimator):
@@ -36,6 +38,7 @@ class Features(MakesBags, BaseEstimator):
 
     cache: FilePath | None = None
     _scale: Scale | None = None
+    _parameters: ClassVar = {"step": whole_number(1, 2**20), "max_side": COUNT | NONE, "cache": PATH | NONE}
     _fields: ClassVar = {"sample_range": fields.record(Scale).at("_scale").optional()}
 
     def fit(self, X: PicturesLike | None = None, y: object = None) -> Self:
@@ -52,7 +55,7 @@ class Features(MakesBags, BaseEstimator):
         -------
         self
         """
-        self._check_parameters()
+        check_parameters(self)
         self.__dict__.pop("_scale", None)
         if X is not None and self._takes_pictures():
             self._scale = _measured_scale([seen_by_workers(source) for source in as_pictures(X)])
@@ -89,7 +92,7 @@ class Features(MakesBags, BaseEstimator):
         bags : list of Bag
             Each has descriptors of shape (n_patches, n_features), and the patches' centres in pixels.
         """
-        self._check_parameters()
+        check_parameters(self)
         snapshot = copy.copy(self)  # later changes of the parameters must not reach these bags
         for name, value in vars(self).items():
             if isinstance(value, list | np.ndarray):
@@ -110,9 +113,6 @@ class Features(MakesBags, BaseEstimator):
     def _outside_state(self) -> object:
         """What the descriptors depend on that is not a parameter, such as a network's weights."""
         return None
-
-    def _check_parameters(self) -> None:
-        pass
 
     def _describe(self, source: object) -> Bag:
         raise NotImplementedError
@@ -172,11 +172,6 @@ def _extents(sources: Sequence[object]) -> list[Range | None]:
         with suppress(ValueError):  # a bad picture is reported when its bag is used
             extents[number] = deep_extent(source)
     return extents
-
-
-def check_max_side(max_side: object) -> None:
-    if max_side is not None:
-        check_count("max_side", max_side)
 
 
 def with_mirror_image(describe: Callable[[np.ndarray], Bag], image: np.ndarray) -> Bag:

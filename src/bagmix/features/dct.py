@@ -2,15 +2,16 @@
 
 import os
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct
 
 from bagmix.data.bags import Bag
-from bagmix.features.base import Features, check_max_side, grid_positions, with_mirror_image
+from bagmix.features.base import Features, grid_positions, with_mirror_image
 from bagmix.runtime.pairwise import inner_products
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import whole_number
 
 _SIDE = 8
 _LUMA = np.array([0.299, 0.587, 0.114])
@@ -49,6 +50,8 @@ class ColorDCT(Features):
     ((24, 63), (48, 32))
     """
 
+    _parameters: ClassVar = {"n_frequencies": whole_number(1, _SIDE**2)}
+
     def __init__(
         self,
         step: int = 4,
@@ -67,11 +70,6 @@ class ColorDCT(Features):
         self.skip_gray = skip_gray
         self.mirror = mirror
         self.cache = cache
-
-    def _check_parameters(self) -> None:
-        check_count("step", self.step)
-        check_count("n_frequencies", self.n_frequencies, highest=_SIDE**2)
-        check_max_side(self.max_side)
 
     def _patch_side(self) -> int:
         return _SIDE

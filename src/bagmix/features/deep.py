@@ -13,7 +13,7 @@ from PIL import Image
 
 from bagmix.data.bags import Bag, LazyBag, name_of
 from bagmix.data.inputs import as_pictures
-from bagmix.features.base import Features, grid_positions
+from bagmix.features.base import PATH, Features, grid_positions
 from bagmix.features.network_files import NetworkFiles, find_network, quieten_unless_watched
 from bagmix.features.spill import Spill
 from bagmix.features.token_layout import measure_layout
@@ -21,6 +21,7 @@ from bagmix.runtime.machine import thread_count
 from bagmix.utils import fields
 from bagmix.utils.errors import import_extra, one_line
 from bagmix.utils.typing import PicturesLike
+from bagmix.utils.validation import check_parameters
 
 _LARGEST_SIDE = 2048  # well above what the networks take, so that a huge photograph is never held as floats
 _SAFELY = {"trust_remote_code": False, "local_files_only": True}
@@ -70,6 +71,7 @@ class DeepPatches(Features):
 
     digest_: str | None = None
     revision_: str | None = None
+    _parameters: ClassVar = {"model": PATH}
     _fields: ClassVar = {"digest": _TEXT.optional(), "revision": _TEXT.optional()}
 
     def __init__(
@@ -92,6 +94,7 @@ class DeepPatches(Features):
         -------
         self
         """
+        check_parameters(self)
         network = find_network(self.model)
         super().fit(X, y)
         self.digest_ = network.digest

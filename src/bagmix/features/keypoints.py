@@ -2,16 +2,16 @@
 
 import math
 import os
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from bagmix.data.bags import Bag
-from bagmix.features.base import Features, check_max_side
+from bagmix.features.base import Features
 from bagmix.features.held_setting import HeldSetting
 from bagmix.features.profiles import to_8_bits
 from bagmix.utils.errors import import_extra
-from bagmix.utils.validation import check_choice, check_count
+from bagmix.utils.validation import choice, whole_number
 
 _WIDTHS = {"sift": 128, "orb": 256}
 _SHOWN_SIDE = 32
@@ -57,6 +57,8 @@ class KeypointFeatures(Features):
     (128, (96, 96))
     """
 
+    _parameters: ClassVar = {"detector": choice(*_WIDTHS), "max_keypoints": whole_number(1, 2**20)}
+
     def __init__(
         self,
         detector: str = "sift",
@@ -73,9 +75,6 @@ class KeypointFeatures(Features):
         self.cache = cache
 
     def _check_parameters(self) -> None:
-        check_choice("detector", self.detector, _WIDTHS)
-        check_count("max_keypoints", self.max_keypoints, highest=2**20)
-        check_max_side(self.max_side)
         if self.root and self.detector != "sift":
             raise ValueError("root is for SIFT, whose descriptors are histograms")
 

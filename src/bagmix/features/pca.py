@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.data.bag_lists import CheckedBag, sample_rows, sample_size
+from bagmix.data.bag_lists import MAX_ROWS, CheckedBag, sample_rows, sample_size
 from bagmix.data.bags import Bag, LazyBag, with_descriptors
 from bagmix.data.blocks import Block
 from bagmix.data.frames import Names
@@ -35,7 +35,7 @@ from bagmix.utils.arrays import as_either_float
 from bagmix.utils.fitting import seeded
 from bagmix.utils.outputs import MakesBags
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import COUNT, NONE, check_parameters, whole_number
 
 _PROBED_ROWS = 2**14  # among which markers are told from bursts
 _SAFE_SCALE = 2.0**40  # float32 holds sums of the squares of this and of its inverse
@@ -82,6 +82,7 @@ class DescriptorPCA(MakesBags, BaseEstimator):
     """
 
     _takes_bags = True
+    _parameters: ClassVar = {"n_components": COUNT, "passthrough": whole_number(0), "max_rows": MAX_ROWS | NONE}
     _fields: ClassVar = {
         **fields.INPUT_COLUMNS,
         "mean": fields.floats("projected columns"),
@@ -113,8 +114,7 @@ class DescriptorPCA(MakesBags, BaseEstimator):
         self
             The fitted estimator.
         """
-        check_count("n_components", self.n_components)
-        check_count("passthrough", self.passthrough, lowest=0)
+        check_parameters(self)
         rows, names = self._training_rows(X, rng := seeded(self.random_state))
         width = rows.n_columns - self.passthrough
         if self.n_components > min(width, len(rows)):

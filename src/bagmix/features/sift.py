@@ -2,13 +2,18 @@
 
 import os
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
 from bagmix.data.bags import Bag
-from bagmix.features.base import Features, check_max_side, grid_positions, with_mirror_image
+from bagmix.features.base import Features, grid_positions, with_mirror_image
 from bagmix.runtime.machine import kernels
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import COUNT, Rule
+
+_SIZES = Rule(
+    "a sequence such as (4, 6, 8)", lambda sizes: np.ndim(sizes) == 1 and len(sizes) and all(map(COUNT.allows, sizes))
+)
 
 
 class DenseSIFT(Features):
@@ -48,6 +53,8 @@ class DenseSIFT(Features):
     [[6.0, 6.0], [14.0, 6.0]]
     """
 
+    _parameters: ClassVar = {"cell_sizes": _SIZES}
+
     def __init__(
         self,
         step: int = 8,
@@ -68,14 +75,6 @@ class DenseSIFT(Features):
         self.unsigned = unsigned
         self.mirror = mirror
         self.cache = cache
-
-    def _check_parameters(self) -> None:
-        check_count("step", self.step, highest=2**20)
-        check_max_side(self.max_side)
-        if np.ndim(self.cell_sizes) != 1 or not len(self.cell_sizes):
-            raise ValueError(f"cell_sizes must be a sequence such as (4, 6, 8), not {self.cell_sizes!r}")
-        for size in self.cell_sizes:
-            check_count("a cell size", size)
 
     def _patch_side(self) -> int:
         return 3 * min(self.cell_sizes) + 1

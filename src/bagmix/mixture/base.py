@@ -30,9 +30,11 @@ from bagmix.runtime.progress import shown_if
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
-from bagmix.utils.validation import check_amount, check_count
+from bagmix.utils.validation import AMOUNT, COUNT, NONE, Rule, check_count, check_parameters, choice
 
 _BYTES_PER_MEAN = 120  # parameters, statistics, temporaries and packed forms
+# "auto" is for `bagmix.compat`. The other classes refuse it in `_n_tries`, with a remedy.
+_TRIES = Rule(COUNT.wanted, (COUNT | choice("auto")).test)
 
 
 class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
@@ -51,6 +53,7 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
     _floors: Floats | None = None
     _young_rows: int | None = None
     _summary: Moments | None = None
+    _parameters: ClassVar = {"n_components": COUNT, "n_clusters": COUNT, "tol": AMOUNT | NONE, "n_init": _TRIES}
     _fields: ClassVar = {
         **fields.INPUT_COLUMNS,
         **fields.CONVERGENCE,
@@ -95,8 +98,8 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
 
     @property
     def _n_components(self) -> int:
-        check_count(self._size_parameter, count := getattr(self, self._size_parameter))
-        return count
+        check_parameters(self, self._size_parameter)
+        return getattr(self, self._size_parameter)
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         """Refuses a fit that memory cannot hold, and returns the width of the output. Every estimator has this."""
@@ -108,12 +111,12 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
 
     @contextmanager
     def _fitting(self, X: RowsLike, sample_weight: ArrayLike | None, reset: bool = True) -> Iterator[Source]:
+        check_parameters(self)
         with undone_on_failure(self), shown_if(bool(self.verbose)):
             yield as_rows(self, X, sample_weight, reset=reset)
 
     def _fit(self, rows: Source, tol: float | None, update: Update[Family] | None = None) -> MixtureFit[Family]:
         """Sets the fitted attributes from the best of the tries, and returns that. `tol` is in nats a row."""
-        check_count("max_iter", self.max_iter, self._fewest_passes)
         n_tries, rng = self._n_tries(), seeded(self.random_state)
         self._check_size(rows)
         em = self._em(rows, tol, update or Update())
@@ -138,7 +141,6 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
         if tol is None:
             tol = default_tolerance(self._family, self._n_components, rows.shape)
             return EM(rows, update, self.exact, tol, not self.exact, tuning.LISTED_TOLERANCE_SHARE)
-        check_amount("tol", tol)
         return EM(rows, update, self.exact, tol, has_momentum=not self.exact)
 
     def _seeding(self, rows: Source, rng: np.random.Generator) -> Seeding[Family]:
@@ -171,7 +173,7 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
     def _n_tries(self) -> int:
         if self.n_init == "auto":
             raise ValueError("n_init='auto' is scikit-learn's. Here one seeding is the default; or use bagmix.compat")
-        check_count("n_init", self.n_init)
+        check_parameters(self, "n_init")
         return int(self.n_init)
 
     def _fit_batch(self, rows: Source) -> float:
@@ -248,6 +250,9 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
     def _check_start(self, means: ArrayLike, rows: Source) -> None:
         if np.shape(means) != (shape := (self._n_components, rows.n_columns)):
             raise ValueError(f"the starting means have shape {np.shape(means)}, not {shape}")
+
+    def _check_parameters(self) -> None:
+        check_count("max_iter", self.max_iter, self._fewest_passes)
 
     def _check_fields(self) -> None:
         fields.require(self._noise_share is not None, "the field noise_weight is missing")

@@ -22,9 +22,8 @@ from bagmix.mixture.start.sample import Sample
 from bagmix.utils import fields
 from bagmix.utils.fitting import require_fitted, warn_unconverged
 from bagmix.utils.typing import Floats, RowsLike, Seed
-from bagmix.utils.validation import check_amount, check_choice
+from bagmix.utils.validation import AMOUNT, NONE, NUMBERS, POSITIVE, choice
 
-_PRIOR_TYPES = "dirichlet_process", "dirichlet_distribution"
 _THINNEST_POSTERIOR, _THINNEST_PRIOR = 1e-8, 1e-4  # as shares of the columns' variances
 _EACH = fields.array("components", lowest=1e-300)
 _STICKS = fields.array("two", "components", lowest=1e-300)
@@ -114,6 +113,15 @@ class BayesianGaussianMixture(DensityEstimator):
     2
     """
 
+    _parameters: ClassVar = {
+        "weight_concentration_prior_type": choice("dirichlet_process", "dirichlet_distribution"),
+        "weight_concentration_prior": POSITIVE | NONE,
+        "mean_precision_prior": POSITIVE | NONE,
+        "degrees_of_freedom_prior": POSITIVE | NONE,
+        "mean_prior": NONE | NUMBERS,
+        "covariance_prior": NONE | NUMBERS,
+        "tol": AMOUNT,
+    }
     _fields: ClassVar = {
         "weight_concentration": fields.either(
             _EACH, fields.Field(lambda value, sizes: tuple(_STICKS.load(value, sizes | {"two": 2})))
@@ -195,7 +203,6 @@ class BayesianGaussianMixture(DensityEstimator):
     def _fit_posterior(self, rows: Source) -> None:
         self._check_size(rows)
         prior = self._prior_for(rows)
-        check_amount("tol", self.tol)
         fit, total = self._fit(rows, self.tol, update=prior), rows.total_weight()
         posterior = prior.posterior(total * fit.model.weights if fit.counts is None else fit.counts)
         self.weights_, self.mean_precision_ = posterior.weights(), posterior.mean_precision
@@ -206,7 +213,6 @@ class BayesianGaussianMixture(DensityEstimator):
 
     def _prior_for(self, rows: Source) -> Prior:
         """It also sets the attributes that show the prior."""
-        check_choice("weight_concentration_prior_type", self.weight_concentration_prior_type, _PRIOR_TYPES)
         defaults = {
             "weight_concentration_prior": 1 / self.n_components,
             "mean_precision_prior": 1.0,
@@ -214,7 +220,6 @@ class BayesianGaussianMixture(DensityEstimator):
         }
         amounts = [default if (given := getattr(self, name)) is None else given for name, default in defaults.items()]
         for name, amount in zip(defaults, amounts, strict=True):
-            check_amount(name, amount, positive=True)
             setattr(self, name + "_", amount)
         if amounts[2] <= rows.n_columns - 1:
             raise ValueError(f"degrees_of_freedom_prior must exceed the columns less one, {rows.n_columns - 1}")

@@ -21,7 +21,7 @@ from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
 from bagmix.utils.fitting import require_fitted, seeded
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
-from bagmix.utils.validation import check_amount, check_count
+from bagmix.utils.validation import AMOUNT, check_count, check_parameters, choice
 
 _BYTES_PER_PRODUCT = 80  # two models, their factors and packed forms, statistics and temporaries
 
@@ -32,6 +32,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
     warm_start: bool
     weights_, means_, _covariances = Watched(), Watched(), Watched()
     _fitted_type: str | None = None  # the parameter `covariance_type` may be set anew after a fit
+    _parameters: ClassVar = {"covariance_type": choice(*FAMILIES), "variance_floor": AMOUNT}
     _fields: ClassVar = {
         "weights": fields.probabilities("components"),
         "means": fields.array("components", "features"),
@@ -230,7 +231,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
         return self._scorer().model
 
     def _floor(self) -> float:
-        check_amount("variance_floor", self.variance_floor)
+        check_parameters(self, "variance_floor")
         return self.variance_floor
 
     def _scorer(self) -> Scorer[Gaussians]:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -30,7 +30,7 @@ from bagmix.mixture.start.candidates import statistics_of
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils.fitting import warn_unconverged
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import NONE, NUMBERS, check_count
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
 
@@ -107,6 +107,12 @@ class GaussianMixture(LikelihoodEstimator):
     >>> mixture.means_[mixture.predict([[9, 0]])].round(1).tolist()
     [[9.0, 2.0]]
     """
+
+    _parameters: ClassVar = {
+        "weights_init": NONE | NUMBERS,
+        "means_init": NONE | NUMBERS,
+        "variances_init": NONE | NUMBERS,
+    }
 
     def __init__(
         self,
@@ -271,10 +277,8 @@ class GaussianMixture(LikelihoodEstimator):
             In nats. An empty bag has no mean, and gets NaN.
         """
         scorer = self._scorer()
-        work, checked = (
-            each_bag(partial(_mean_log_likelihood, scorer)),
-            as_bags(bags, scorer.n_features, names_in(self)),
-        )
+        work = each_bag(partial(_mean_log_likelihood, scorer))
+        checked = as_bags(bags, scorer.n_features, names_in(self))
         return np.fromiter(map_groups(work, checked, "Scoring", most=64), np.float64)
 
     def statistics(self, X: RowsLike, sample_weight: ArrayLike | None = None) -> MixtureStatistics:

@@ -22,7 +22,7 @@ from bagmix.utils.arrays import as_either_float
 from bagmix.utils.fitting import require_fitted, warn_unconverged
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
-from bagmix.utils.validation import check_amount
+from bagmix.utils.validation import NUMBERS, Rule
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureEstimator[Centres]):
@@ -84,6 +84,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
     cluster_centers_ = Watched()
     labels_: Integers | None
     _cluster_weights: ArrayLike = ()
+    _parameters: ClassVar = {
+        "init": Rule("'k-means++'", lambda init: isinstance(init, str) or callable(init)) | NUMBERS
+    }
     _fields: ClassVar = {
         "cluster_centers": fields.array("components", "features", lowest=-LARGEST_VALUE, highest=LARGEST_VALUE),
         "cluster_weights": fields.probabilities("components").at("_cluster_weights").optional(),
@@ -263,7 +266,6 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
         """In nats a row. A smaller change than this least one is rounding error."""
         if self.tol is None:
             return None
-        check_amount("tol", self.tol)
         return rows.n_columns / 2 * max(self.tol, 1e-7)
 
     @property

@@ -8,27 +8,33 @@ from sklearn.utils import Tags
 
 from bagmix.runtime.memory import require_memory
 from bagmix.topics.em import TopicFit, VariationalEM
-from bagmix.topics.inference import sweeps_of
 from bagmix.topics.topics import CountedTopics
 from bagmix.utils import fields
 from bagmix.utils.fitting import warn_unconverged
 from bagmix.utils.typing import Floats
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import AMOUNT, COUNT, NONE, POSITIVES, whole_number
 
 _BYTES_PER_PROBABILITY = 24  # the table, the counts of two passes and of the start, and the result
 
+TOPIC_PARAMETERS = {
+    "n_topics": COUNT,
+    "alpha": POSITIVES,
+    "smoothing": AMOUNT,
+    "max_iter": COUNT,
+    "tol": AMOUNT | NONE,
+    "max_sweeps": whole_number(1, 2**30),
+    "sweep_tol": AMOUNT,
+}
 TOPICS = {"components": fields.probabilities("topics", "features"), "alpha": fields.array("topics", lowest=1e-300)}
 EM_HISTORY = {**fields.CONVERGENCE, "objectives": fields.array("passes").optional()}
 
 
 def em_of(estimator: BaseEstimator) -> VariationalEM:
     """It checks the settings of inference too, so that a bad one is refused before the fit."""
-    sweeps_of(estimator)
     return VariationalEM(estimator.smoothing, estimator.max_iter, estimator.tol)
 
 
 def require_room_for_topics(n_topics: int, n_words: int, n_sets: int = 1) -> None:
-    check_count("n_topics", n_topics)
     size = (_BYTES_PER_PROBABILITY + 16 * (n_sets - 1)) * max(n_topics, 16) * n_words
     require_memory(size, f"{n_sets * n_topics:,} topics over {n_words:,} words")
 

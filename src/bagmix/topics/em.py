@@ -14,7 +14,6 @@ from bagmix.topics.dirichlet import expected_log_proportions, fit_alpha
 from bagmix.topics.kernels import DocumentBatch, PackedTopics, Sweeps, count_words, infer
 from bagmix.topics.topics import CHECKPOINTED_TOPICS, CountedTopics, Topics
 from bagmix.utils.typing import Counts, Floats, Integers
-from bagmix.utils.validation import check_amount, check_count
 
 # Each document goes on from where the last pass left it, so a few sweeps a pass are enough.
 SWEEPS_A_PASS = Sweeps(3)
@@ -105,12 +104,6 @@ class VariationalEM:
     smoothing: float
     max_iter: int
     tol: float | None
-
-    def __post_init__(self) -> None:
-        check_amount("smoothing", self.smoothing)
-        check_count("max_iter", self.max_iter)
-        if self.tol is not None:
-            check_amount("tol", self.tol)
 
     def least_gain(self, corpus: Corpus, n_tokens: float) -> float:
         """Fitting p parameters to mere noise gains about p / 2 nats. By default EM stops at a small share of it."""

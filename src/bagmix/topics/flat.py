@@ -9,12 +9,10 @@ from bagmix.data.blocks import Block
 from bagmix.data.source import Source
 from bagmix.runtime.memory import require_memory
 from bagmix.utils.typing import Counts, Floats, Integers
-from bagmix.utils.validation import check_amount
 
 
 def class_word_probabilities(counts: Source, codes: Integers, smoothing: float) -> Floats:
     """Equation 2, smoothed. A class with no words at all is uniform."""
-    check_amount("smoothing", smoothing)
     require_memory(
         32 * max(int(codes.max()), 16) * counts.shape[1], f"{codes.max() + 1} classes over {counts.shape[1]:,} words"
     )

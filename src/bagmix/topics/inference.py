@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from bagmix.topics.kernels import Documents, PackedCounts, Sweeps, infer
 from bagmix.topics.topics import GivenTopics, Topics
 from bagmix.utils.typing import Counts, Floats
-from bagmix.utils.validation import check_amount, check_count
+from bagmix.utils.validation import check_parameters
 
 _SWEEPS_A_CALL = 100
 
@@ -23,8 +23,7 @@ def checked_alpha(alpha: ArrayLike, n_topics: int) -> Floats:
 
 
 def sweeps_of(estimator: BaseEstimator) -> Sweeps:
-    check_count("max_sweeps", estimator.max_sweeps, highest=2**30)
-    check_amount("sweep_tol", estimator.sweep_tol)
+    check_parameters(estimator, "max_sweeps", "sweep_tol")
     return Sweeps(estimator.max_sweeps, estimator.sweep_tol, getattr(estimator, "exact", True))
 
 

@@ -17,17 +17,18 @@ from bagmix.data.inputs import as_count_matrix, as_counts
 from bagmix.data.source import Source
 from bagmix.runtime.checkpoints import checkpoint_scope
 from bagmix.runtime.progress import shown_if
-from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, for_counts, require_room_for_topics, set_fitted_topics
+from bagmix.topics.base import (
+    EM_HISTORY,
+    TOPIC_PARAMETERS,
+    TOPICS,
+    em_of,
+    for_counts,
+    require_room_for_topics,
+    set_fitted_topics,
+)
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Expectation, TopicFit, VariationalEM
-from bagmix.topics.inference import (
-    Inferred,
-    checked_alpha,
-    posterior_of,
-    proportions,
-    sweeps_of,
-    topics_of,
-)
+from bagmix.topics.inference import Inferred, checked_alpha, posterior_of, proportions, sweeps_of, topics_of
 from bagmix.topics.online import EarlyDocuments, RunningCounts
 from bagmix.topics.seeding import Earlier, Start, sample_size, seed_topics
 from bagmix.topics.topics import CountedTopics, Topics
@@ -36,7 +37,7 @@ from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Counts, CountsLike, Floats, Seed
-from bagmix.utils.validation import check_choice, check_count
+from bagmix.utils.validation import COUNT, check_count, check_parameters, choice
 
 # EM after a stream is seeded again. Two passes sharpen the rare words' topics. More pay only among few topics.
 _FEWEST_EM_PASSES = 2
@@ -111,6 +112,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
     _running: RunningCounts | None = None
     _early: EarlyDocuments | None = None
     _not_saved = ("_running", "_early")
+    _parameters: ClassVar = {**TOPIC_PARAMETERS, "learn_alpha": choice(False, True, "symmetric"), "n_init": COUNT}
     _fields: ClassVar = {
         **fields.INPUT_COLUMNS,
         **TOPICS,
@@ -200,8 +202,8 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         self
             The fitted estimator.
         """
+        check_parameters(self)
         with undone_on_failure(self), shown_if(self.verbose):
-            check_count("n_init", self.n_init)
             warm = self.warm_start and self.__sklearn_is_fitted__()
             if warm:
                 self._check_same_topics("warm_start")
@@ -250,8 +252,8 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         self
             The fitted estimator.
         """
+        check_parameters(self)
         with undone_on_failure(self), shown_if(self.verbose):
-            self._learning()
             is_first = not self.__sklearn_is_fitted__()
             counts, enough = as_count_matrix(self, X, reset=is_first), None
             if is_first:
@@ -396,10 +398,11 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         counts = as_counts(self, X, reset=reset)
         return Corpus(counts, self._plan(counts.n_columns))
 
-    def _learning(self) -> str | None:
-        check_choice("learn_alpha", self.learn_alpha, (False, True, "symmetric"))
+    def _check_parameters(self) -> None:
         if self.learn_alpha == "symmetric" and np.ptp(np.asarray(self.alpha)) > 0:
             raise ValueError("learn_alpha='symmetric' needs one alpha for all topics")
+
+    def _learning(self) -> str | None:
         return {False: None, True: "asymmetric", "symmetric": "symmetric"}[self.learn_alpha]
 
     def _per_document(self, work: Callable[["LDA", Block], Floats], X: CountsLike) -> Floats:

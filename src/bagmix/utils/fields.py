@@ -19,6 +19,8 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from bagmix.utils.validation import whole_number
+
 Instance = TypeVar("Instance")
 Sizes: TypeAlias = dict[str, int]
 
@@ -123,12 +125,12 @@ def either(*options: Field) -> Field:
     return Field(checked)
 
 
-def count(lowest: int = 0, highest: float = 2**63 - 1, *, of: str | None = None) -> Field:
+def count(lowest: int = 0, highest: int = 2**63 - 1, *, of: str | None = None) -> Field:
     """A whole number. With `of`, it is the size of that name."""
+    rule = whole_number(lowest, highest)
 
-    def checked(value: object, sizes: Sizes) -> object:
-        if not isinstance(value, int | np.integer) or isinstance(value, bool) or not lowest <= value <= highest:
-            raise ValueError(f"must be a whole number from {lowest} to {highest:g}")
+    def checked(value: Any, sizes: Sizes) -> object:
+        require(rule.allows(value), f"must be {rule.wanted}")
         if of is not None:
             _bind(sizes, of, int(value))
         return value

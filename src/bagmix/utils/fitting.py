@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
@@ -12,6 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.utils.typing import Seed
+from bagmix.utils.validation import Rule, check_parameters
 
 
 def seeded(random_state: Seed) -> np.random.Generator:
@@ -53,15 +55,16 @@ def unwrapped(model: BaseEstimator) -> BaseEstimator:
     return model.estimator if isinstance(model, FrozenEstimator) else model
 
 
-def check_part(name: str, model: BaseEstimator, *kinds: type) -> None:
-    if not isinstance(unwrapped(model), kinds):
-        wanted = " or ".join(f"bagmix.{kind.__name__}" for kind in kinds)
-        found = type(unwrapped(model))
-        raise ValueError(f"{name} must be a {wanted}, not a {found.__module__}.{found.__name__}")
+@cache
+def part(*kinds: type) -> Rule:
+    """The rule for a wrapped model, which may be frozen."""
+    wanted = " or ".join(f"bagmix.{kind.__name__}" for kind in kinds)
+    return Rule(f"a {wanted}", lambda model: isinstance(unwrapped(model), kinds))
 
 
 def fresh_copy(name: str, model: BaseEstimator, rng: np.random.Generator) -> BaseEstimator:
     """An unfitted clone of a wrapped model, seeded from `rng` unless it has a seed of its own."""
+    check_parameters(model)
     if any(attribute.endswith("_") for attribute in vars(model)):
         warnings.warn(
             f"{name} is already fitted, and fit will discard that. "

@@ -18,15 +18,9 @@ from bagmix.classify.bayes.base import BagBayesClassifier, RowScorer
 from bagmix.classify.bayes.cell_statistics import CellStatistics
 from bagmix.classify.bayes.gathering import in_finest_cells, statistics_by_class, under_own_models
 from bagmix.classify.bayes.likelihood_ratios import mean_ratios
-from bagmix.data.inputs import (
-    as_bags,
-    as_training_bags,
-    columns_in,
-    names_in,
-    set_columns_in,
-)
+from bagmix.data.inputs import as_bags, as_training_bags, columns_in, names_in, set_columns_in
 from bagmix.data.labels import encode_labels, warn_of_doubtful_labels
-from bagmix.data.pyramid import MAX_LEVELS, cell_count, check_levels
+from bagmix.data.pyramid import LEVELS, MAX_LEVELS, cell_count
 from bagmix.data.slicing import Items, take
 from bagmix.mixture.codebooks import fitted_on_bags
 from bagmix.mixture.families.diagonal import DiagonalGaussians
@@ -39,9 +33,9 @@ from bagmix.runtime.derived import derived
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils import fields
-from bagmix.utils.fitting import check_part, seeded, undone_on_failure, unwrapped
+from bagmix.utils.fitting import part, seeded, undone_on_failure, unwrapped
 from bagmix.utils.typing import BagsLike, Floats, Integers, Seed
-from bagmix.utils.validation import check_amount, check_count
+from bagmix.utils.validation import AMOUNT, COUNT, NONE, check_count, check_parameters
 
 
 class AdaptedGMMClassifier(BagBayesClassifier):
@@ -117,6 +111,12 @@ class AdaptedGMMClassifier(BagBayesClassifier):
     _for_all_levels: bool
     background_: GaussianMixture
     class_count_: Integers
+    _parameters: ClassVar = {
+        "levels": LEVELS,
+        "background": part(GaussianMixture) | NONE,
+        "n_steps": COUNT,
+        "shortlist": AMOUNT,
+    }
     _fields: ClassVar = {
         "background": fields.estimator(GaussianMixture, columns="features"),
         "class_count": fields.array("classes", lowest=1, kinds="i"),
@@ -227,10 +227,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         return self
 
     def _fit(self, X: BagsLike, y: ArrayLike, fewest_classes: int) -> Self:
-        check_levels(self.levels)
-        self._prior()
-        check_count("n_steps", self.n_steps)
-        check_amount("shortlist", self.shortlist)
+        check_parameters(self)
         template = self._template()
         bags, width, names = as_training_bags(X, needs_positions=self.levels > 1)
         classes, codes = encode_labels(y, len(bags), "bags", fewest_classes)
@@ -344,10 +341,13 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         models = self._models()
         if self.exact or not isinstance(models.background.model, DiagonalGaussians):
             return FullScorer(models)
-        check_amount("shortlist", self.shortlist)
+        check_parameters(self, "shortlist")
         self._require_memory(models.n_classes, *models.background.model.means.shape)
         _ = models.table  # built now, on all threads, and not by the first worker to need it
         return ShortlistScorer(models, self.shortlist)
+
+    def _check_parameters(self) -> None:
+        self._prior()
 
     def _check_fields(self) -> None:
         widths, expected = (
@@ -383,7 +383,6 @@ class AdaptedGMMClassifier(BagBayesClassifier):
                 exact=self.exact,
                 covariance_type=self.covariance_type,
             )
-        check_part("background", self.background, GaussianMixture)
         return self.background
 
     def _prior(self) -> MapPrior:

@@ -15,17 +15,19 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.classify.base import CLASS_PRIOR, ProbabilisticClassifier
-from bagmix.data.bag_lists import CheckedBag
+from bagmix.data.bag_lists import MAX_ROWS, CheckedBag
 from bagmix.data.bags import Bag
 from bagmix.data.blocks import Block
 from bagmix.data.inputs import as_bags, columns_in
 from bagmix.data.pyramid import cell_count, cells_at
 from bagmix.data.slicing import take
+from bagmix.mixture.families import FAMILIES
 from bagmix.mixture.families.gaussians import Gaussians
 from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.noise import is_mostly_noise
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils.typing import BagsLike, Floats, Integers
+from bagmix.utils.validation import AMOUNT, COUNT, choice
 
 _ROWS_TOGETHER = 2**16
 _VALUES_TOGETHER = 2**23
@@ -138,6 +140,12 @@ class BagBayesClassifier(ProbabilisticClassifier):
     _takes_bags = True
     n_features_in_: int
     class_log_prior_: Floats
+    _parameters: ClassVar = {
+        "n_components": COUNT,
+        "variance_floor": AMOUNT,
+        "covariance_type": choice(*FAMILIES),
+        "max_rows": MAX_ROWS,
+    }
     _fields: ClassVar = CLASS_PRIOR
 
     def row_log_likelihoods(self, bag: Bag | ArrayLike) -> Floats:

@@ -32,7 +32,7 @@ from bagmix.runtime.progress import progress
 from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded, undone_on_failure
 from bagmix.utils.typing import BagsLike, Floats, Integers, Seed
-from bagmix.utils.validation import check_count
+from bagmix.utils.validation import COUNT, NONE, check_parameters, choice
 
 _PROBED_ROWS = 2048
 
@@ -105,6 +105,7 @@ class GMMClassifier(BagBayesClassifier):
     ['high']
     """
 
+    _parameters: ClassVar = {"rows_per_component": COUNT | choice("auto") | NONE}
     _fields: ClassVar = {"mixtures": fields.list_of(fields.estimator(GaussianMixture, columns="features"), "classes")}
 
     def __init__(
@@ -145,6 +146,7 @@ class GMMClassifier(BagBayesClassifier):
         self
             The fitted estimator.
         """
+        check_parameters(self)
         bags, width, names = as_training_bags(X)
         classes, codes = encode_labels(y, len(bags), "bags")
         prior = log_prior(self.class_prior, np.bincount(codes))
@@ -211,7 +213,6 @@ class GMMClassifier(BagBayesClassifier):
         if self.rows_per_component is None:
             return _Allowance(most_rows, self.n_components, None)
         if self.rows_per_component != "auto":
-            check_count("rows_per_component", self.rows_per_component)
             return _Allowance(most_rows, self.n_components, float(self.rows_per_component))
         median_class = sorted(members, key=estimated_rows)[(len(members) - 1) // 2]
         rows = _class_rows(median_class, most_rows, spread, np.random.default_rng(0))
@@ -246,7 +247,6 @@ class GMMClassifier(BagBayesClassifier):
 
     @property
     def _n_components(self) -> int:
-        check_count("n_components", self.n_components)
         return self.n_components
 
 

@@ -16,13 +16,12 @@ from bagmix.data.bag_lists import CheckedBag
 from bagmix.data.bags import Bag
 from bagmix.data.pyramid import rows_by_cell
 from bagmix.encoding.base import BagEncoder, Encode
-from bagmix.encoding.normalising import NORMS, normalise
-from bagmix.encoding.pooling import POOLINGS, pooled
+from bagmix.encoding.normalising import normalise
+from bagmix.encoding.pooling import pooled
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.kernels import Scorer
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Seed
-from bagmix.utils.validation import check_choice
 
 _NEGLIGIBLE_POSTERIOR = 1e-8
 _HELD_VALUES = 2**23
@@ -86,11 +85,6 @@ class PredictiveHistogram(BagEncoder):
         self.root = root
         self.norm = norm
         self.random_state = random_state
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_choice("pooling", self.pooling, POOLINGS)
-        check_choice("norm", self.norm, NORMS)
 
     def _cell_length(self, n_components: int, n_features: int) -> int:
         return n_components

@@ -34,7 +34,7 @@ from bagmix.runtime.pairwise import add_pairwise
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
 from bagmix.utils.typing import CountsLike, Floats, Integers, Labels, Seed
-from bagmix.utils.validation import check_amount, check_choice, check_count
+from bagmix.utils.validation import NONE, POSITIVE, check_parameters, choice, whole_number
 
 _TUNING_ROWS = 3000
 _EXACT_INTERSECTION_ROWS = 10_000  # more, since the linear solver can only approximate that kernel
@@ -56,6 +56,11 @@ class VectorSVM(ScoringClassifier):
     dual_coef_: Floats | None
     _support: Vectors | None
     _knots: Floats | None
+    _parameters: ClassVar = {
+        "kernel": choice(*KERNELS),
+        "C": POSITIVE | NONE,
+        "max_gram_rows": whole_number(2) | choice("auto"),
+    }
     _fields: ClassVar = {
         **INVERSE_TEMPERATURE,
         "C": fields.number(above=0),
@@ -81,16 +86,6 @@ class VectorSVM(ScoringClassifier):
         """
         check_is_fitted(self, "sharpness_")
         return softmax(self.sharpness_ * self._scores(X), axis=1)
-
-    def _plan(self, n_features: int, n_classes: int = 0) -> int:
-        return n_classes
-
-    def _check_parameters(self) -> None:
-        check_choice("kernel", self.kernel, KERNELS)
-        if self.max_gram_rows != "auto":
-            check_count("max_gram_rows", self.max_gram_rows, lowest=2)
-        if self.C is not None:
-            check_amount("C", self.C, positive=True)
 
     def _fit_vectors(self, vectors: Vectors, classes: Labels, codes: Integers, rng: np.random.Generator) -> None:
         minimum, most = self.kernel == "intersection", self._most_gram_rows(vectors, len(classes))
@@ -252,7 +247,7 @@ class HistogramSVM(VectorSVM):
         self
             The fitted estimator.
         """
-        self._check_parameters()
+        check_parameters(self)
         with undone_on_failure(self):
             matrix, origin = self._centred(as_matrix(self, X, reset=True))
             vectors = MatrixVectors.normalised(matrix, self.kernel, self.normalize, training=True)

@@ -20,9 +20,9 @@ from bagmix.topics.base import for_counts
 from bagmix.topics.lda import LDA
 from bagmix.topics.words import HasTopics
 from bagmix.utils import fields
-from bagmix.utils.fitting import seeded, undone_on_failure, unwrapped
+from bagmix.utils.fitting import part, seeded, undone_on_failure, unwrapped
 from bagmix.utils.typing import Counts, CountsLike, Floats, Integers, Seed
-from bagmix.utils.validation import check_choice
+from bagmix.utils.validation import check_parameters, choice
 
 
 class TopicVectors(Vectors):
@@ -117,6 +117,7 @@ class TopicHistogramSVM(HasTopics, VectorSVM):
     ['sea', 'land']
     """
 
+    _parameters: ClassVar = {"model": part(LDA, ClassSpecificLDA), "kernel": choice("hellinger", "intersection")}
     _fields: ClassVar = {**FITTED_TOPIC_MODEL, "support_vectors": fields.record(TopicVectors).at("_support").optional()}
 
     def __init__(
@@ -151,8 +152,7 @@ class TopicHistogramSVM(HasTopics, VectorSVM):
         self
             The fitted estimator.
         """
-        check_choice("kernel", self.kernel, ("hellinger", "intersection"))
-        self._check_parameters()
+        check_parameters(self)
         with undone_on_failure(self):
             counts, rng = as_count_matrix(self, X, reset=True), seeded(self.random_state)
             classes, codes = encode_labels(y, counts.shape[0], "documents")

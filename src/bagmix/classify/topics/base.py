@@ -1,6 +1,6 @@
 """What the classifiers of word counts share."""
 
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from bagmix.data.inputs import as_counts
 from bagmix.data.labels import encode_labels
 from bagmix.data.source import Source
 from bagmix.runtime.progress import shown_if
-from bagmix.topics.base import for_counts
+from bagmix.topics.base import TOPIC_PARAMETERS, for_counts, require_room_for_topics
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import VariationalEM
 from bagmix.topics.flat import class_word_probabilities
@@ -22,11 +22,11 @@ from bagmix.topics.topics import GivenTopics, Topics
 from bagmix.topics.words import HasTopics
 from bagmix.utils.fitting import undone_on_failure
 from bagmix.utils.typing import Counts, CountsLike, Floats, Integers
-
-TOPIC_SOURCES = ("joint", "unsupervised", "classes")
+from bagmix.utils.validation import check_parameters, choice
 
 
 class CountClassifier(HasTopics, ScoringClassifier):
+    _parameters: ClassVar = {**TOPIC_PARAMETERS, "topics": choice("joint", "unsupervised", "classes")}
     verbose = False
 
     def fit(self, X: CountsLike, y: ArrayLike) -> Self:
@@ -44,6 +44,7 @@ class CountClassifier(HasTopics, ScoringClassifier):
         self
             The fitted estimator.
         """
+        check_parameters(self)
         with undone_on_failure(self), shown_if(self.verbose):
             counts = as_counts(self, X, reset=True)
             classes, codes = encode_labels(y, len(counts), "documents")
@@ -61,9 +62,6 @@ class CountClassifier(HasTopics, ScoringClassifier):
         """[documents, classes]."""
         raise NotImplementedError
 
-    def _plan(self, n_features: int, n_classes: int = 0) -> int:
-        return n_classes
-
     def _scores(self, X: CountsLike) -> Floats:
         return self._scores_and_lengths(X)[0]
 
@@ -78,6 +76,20 @@ class CountClassifier(HasTopics, ScoringClassifier):
         tags = for_counts(super().__sklearn_tags__())
         tags.classifier_tags.poor_score = True  # on scikit-learn's blobs, which are not counts
         return tags
+
+
+class SharedTopicsClassifier(CountClassifier):
+    """One whose classes have one set of topics between them."""
+
+    n_topics: int
+    topics = "joint"
+
+    def _n_topics(self, n_classes: int) -> int:
+        return n_classes if self.topics == "classes" else self.n_topics
+
+    def _plan(self, n_features: int, n_classes: int = 0) -> int:
+        require_room_for_topics(self._n_topics(n_classes), n_features)
+        return n_classes
 
 
 def starting_topics(

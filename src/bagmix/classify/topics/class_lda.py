@@ -6,19 +6,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bagmix.classify.base import CLASS_PRIOR, ProbabilisticClassifier, log_prior
-from bagmix.classify.topics.base import TOPIC_SOURCES, CountClassifier, starting_topics
+from bagmix.classify.topics.base import SharedTopicsClassifier, starting_topics
 from bagmix.data.source import Source
-from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, require_room_for_topics, set_fitted_topics
+from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, set_fitted_topics
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Expectation
 from bagmix.topics.inference import bounds_under, sweeps_of, topics_of
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded
 from bagmix.utils.typing import Counts, Floats, Integers, Seed
-from bagmix.utils.validation import check_amount, check_choice
+from bagmix.utils.validation import NONE, POSITIVE
 
 
-class ClassLDA(CountClassifier, ProbabilisticClassifier):
+class ClassLDA(SharedTopicsClassifier, ProbabilisticClassifier):
     """cLDA (equations 3 and 4). A document takes the class under whose alpha its bound is highest.
 
     Parameters
@@ -82,6 +82,7 @@ class ClassLDA(CountClassifier, ProbabilisticClassifier):
     ['sea', 'land']
     """
 
+    _parameters: ClassVar = {"concentration": POSITIVE | NONE}
     _fields: ClassVar = {
         **TOPICS,
         **EM_HISTORY,
@@ -119,8 +120,6 @@ class ClassLDA(CountClassifier, ProbabilisticClassifier):
         self.verbose = verbose
 
     def _fit(self, counts: Source, codes: Integers, n_classes: int) -> None:
-        if self.concentration is not None:
-            check_amount("concentration", self.concentration, positive=True)
         n_topics, em = self._n_topics(n_classes), em_of(self)
         self.class_log_prior_ = log_prior(self.class_prior, np.bincount(codes))
         corpus = Corpus(counts, n_topics)
@@ -132,11 +131,3 @@ class ClassLDA(CountClassifier, ProbabilisticClassifier):
 
     def _score_counts(self, counts: Counts) -> Floats:
         return bounds_under(counts, topics_of(self), self.alpha_, sweeps_of(self)) + self.class_log_prior_
-
-    def _n_topics(self, n_classes: int) -> int:
-        check_choice("topics", self.topics, TOPIC_SOURCES)
-        return n_classes if self.topics == "classes" else self.n_topics
-
-    def _plan(self, n_features: int, n_classes: int = 0) -> int:
-        require_room_for_topics(self._n_topics(n_classes), n_features)
-        return n_classes

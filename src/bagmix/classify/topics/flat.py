@@ -9,7 +9,7 @@ from bagmix.classify.base import CLASS_PRIOR, ProbabilisticClassifier, log_prior
 from bagmix.classify.topics.base import CountClassifier
 from bagmix.data.source import Source
 from bagmix.topics.flat import class_word_probabilities
-from bagmix.topics.inference import checked_alpha, posterior_under, sweeps_of
+from bagmix.topics.inference import checked_alpha, posterior_under
 from bagmix.topics.kernels import LEAST_PROBABILITY
 from bagmix.topics.topics import checked_components
 from bagmix.utils import fields
@@ -123,7 +123,6 @@ class TopicSupervisedLDA(CountClassifier, ProbabilisticClassifier):
 
     def _fit(self, counts: Source, codes: Integers, n_classes: int) -> None:
         self.alpha_ = checked_alpha(self.alpha, n_classes)
-        sweeps_of(self)
         self.components_ = class_word_probabilities(counts, codes, self.smoothing)
 
     def _score_counts(self, counts: Counts) -> Floats:

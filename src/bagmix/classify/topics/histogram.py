@@ -19,9 +19,10 @@ from bagmix.topics.lda import LDA
 from bagmix.topics.topics import GivenTopics
 from bagmix.topics.words import HasTopics
 from bagmix.utils import fields
-from bagmix.utils.fitting import check_part, fresh_copy, seeded, undone_on_failure, unwrapped
+from bagmix.utils.fitting import fresh_copy, part, seeded, undone_on_failure, unwrapped
 from bagmix.utils.outputs import KeepsOutputType
 from bagmix.utils.typing import Counts, CountsLike, Seed
+from bagmix.utils.validation import check_parameters
 
 FITTED_TOPIC_MODEL = {"model": fields.estimator(LDA, ClassSpecificLDA, columns="features")}
 
@@ -55,6 +56,7 @@ class TopicHistogram(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsOutputType
     (4, 8)
     """
 
+    _parameters: ClassVar = {"model": part(LDA, ClassSpecificLDA)}
     _fields: ClassVar = {**fields.INPUT_COLUMNS, **FITTED_TOPIC_MODEL}
 
     def __init__(self, model: LDA | ClassSpecificLDA | FrozenEstimator, *, random_state: Seed = None) -> None:
@@ -76,6 +78,7 @@ class TopicHistogram(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsOutputType
         self
             The fitted estimator.
         """
+        check_parameters(self)
         with undone_on_failure(self):
             self.model_ = fitted_topic_model(
                 self.model, as_count_matrix(self, X, reset=True), y, seeded(self.random_state)
@@ -139,7 +142,6 @@ class TopicHistogram(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsOutputType
 
 
 def fitted_topic_model(model: BaseEstimator, counts: Counts, y: object, rng: np.random.Generator) -> BaseEstimator:
-    check_part("model", model, LDA, ClassSpecificLDA)
     if not isinstance(model, FrozenEstimator):
         return fresh_copy("model", model, rng).fit(counts, y)
     check_is_fitted(unwrapped(model))

@@ -5,9 +5,9 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bagmix.classify.topics.base import CountClassifier
+from bagmix.classify.topics.base import SharedTopicsClassifier
 from bagmix.data.source import Source
-from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, require_room_for_topics, set_fitted_topics
+from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, set_fitted_topics
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.inference import checked_alpha, posterior_under, proportions
 from bagmix.topics.max_margin import MarginModel
@@ -15,10 +15,10 @@ from bagmix.topics.seeding import plain_lda
 from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed, seeded
 from bagmix.utils.typing import Counts, Floats, Integers, Seed
-from bagmix.utils.validation import check_amount
+from bagmix.utils.validation import POSITIVE
 
 
-class MedLDA(CountClassifier):
+class MedLDA(SharedTopicsClassifier):
     """Maximum-margin LDA (Zhu, Ahmed and Xing), whose phi update carries the multipliers of a Crammer-Singer SVM.
 
     Parameters
@@ -74,6 +74,7 @@ class MedLDA(CountClassifier):
     ['sea', 'land']
     """
 
+    _parameters: ClassVar = {"C": POSITIVE}
     _fields: ClassVar = {**TOPICS, **EM_HISTORY, "coef": fields.array("classes", "topics")}
 
     def __init__(
@@ -102,7 +103,6 @@ class MedLDA(CountClassifier):
         self.verbose = verbose
 
     def _fit(self, counts: Source, codes: Integers, n_classes: int) -> None:
-        check_amount("C", self.C, positive=True)
         self.alpha_ = checked_alpha(self.alpha, self.n_topics)
         corpus, em, rng = Corpus(counts, self.n_topics), em_of(self), seeded(self.random_state)
         seed, start = draw_seed(rng), plain_lda(corpus, self.alpha_, em, rng).topics
@@ -113,7 +113,3 @@ class MedLDA(CountClassifier):
 
     def _score_counts(self, counts: Counts) -> Floats:
         return np.einsum("dk,ck->dc", proportions(posterior_under(self, counts).topic_counts), self.coef_)
-
-    def _plan(self, n_features: int, n_classes: int = 0) -> int:
-        require_room_for_topics(self.n_topics, n_features)
-        return n_classes

@@ -6,20 +6,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bagmix.classify.base import ProbabilisticClassifier
-from bagmix.classify.topics.base import TOPIC_SOURCES, CountClassifier, starting_topics
+from bagmix.classify.topics.base import SharedTopicsClassifier, starting_topics
 from bagmix.data.source import Source
 from bagmix.runtime.memory import require_memory
-from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, require_room_for_topics, set_fitted_topics
+from bagmix.topics.base import EM_HISTORY, TOPICS, em_of, set_fitted_topics
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.inference import checked_alpha, posterior_under, proportions
 from bagmix.topics.softmax import SoftmaxModel
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded
 from bagmix.utils.typing import Counts, Floats, Integers, Seed
-from bagmix.utils.validation import check_amount, check_choice
+from bagmix.utils.validation import POSITIVE
 
 
-class SupervisedLDA(CountClassifier, ProbabilisticClassifier):
+class SupervisedLDA(SharedTopicsClassifier, ProbabilisticClassifier):
     """Multi-class sLDA (Wang, Blei and Fei-Fei; equations 5 and 6).
 
     Fitting keeps phi: four bytes for each topic and non-zero count.
@@ -79,6 +79,7 @@ class SupervisedLDA(CountClassifier, ProbabilisticClassifier):
     ['sea', 'land']
     """
 
+    _parameters: ClassVar = {"penalty": POSITIVE}
     _fields: ClassVar = {**TOPICS, **EM_HISTORY, "coef": fields.array("classes", "topics")}
 
     def __init__(
@@ -109,7 +110,6 @@ class SupervisedLDA(CountClassifier, ProbabilisticClassifier):
         self.verbose = verbose
 
     def _fit(self, counts: Source, codes: Integers, n_classes: int) -> None:
-        check_amount("penalty", self.penalty, positive=True)
         n_topics, em = self._n_topics(n_classes), em_of(self)
         entries = counts.whole().nnz if counts.in_memory else 0  # a stream's are not known until it is read
         require_memory(4 * entries * max(n_topics, 16), f"sLDA's phi, for {n_topics:,} topics and {entries:,} counts,")
@@ -121,11 +121,3 @@ class SupervisedLDA(CountClassifier, ProbabilisticClassifier):
 
     def _score_counts(self, counts: Counts) -> Floats:
         return np.einsum("dk,ck->dc", proportions(posterior_under(self, counts).topic_counts), self.coef_)
-
-    def _n_topics(self, n_classes: int) -> int:
-        check_choice("topics", self.topics, TOPIC_SOURCES)
-        return n_classes if self.topics == "classes" else self.n_topics
-
-    def _plan(self, n_features: int, n_classes: int = 0) -> int:
-        require_room_for_topics(self._n_topics(n_classes), n_features)
-        return n_classes

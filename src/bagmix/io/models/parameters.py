@@ -1,56 +1,26 @@
 """The checks of a stored estimator's constructor parameters, which a fitted model goes on reading as it predicts."""
 
 import inspect
-import os
 import re
 import warnings
 from collections.abc import Sequence
-from types import NoneType, UnionType
-from typing import Union, get_args, get_origin
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from bagmix.data.pyramid import MAX_LEVELS
-from bagmix.mixture.families import FAMILIES
 from bagmix.utils import fields
-from bagmix.utils.fields import Field, array, choice, count, either, number, require, satisfying
+from bagmix.utils.fields import Field, array, choice, count, either, require, satisfying
+from bagmix.utils.validation import check_parameters
 
 
 def _instance(cls: type) -> Field:
     return satisfying(lambda value: isinstance(value, cls), f"a {cls.__name__}")
 
 
-_NONE, _POSITIVE = choice(None), array("entries", lowest=1e-300)
+_NONE = choice(None)
 _FUNCTION = satisfying(lambda value: value is None or (callable(value) and not isinstance(value, type)), "a function")
-_BY_TYPE = {bool: choice(False, True), int: count(1), float: number(0), NoneType: _NONE}
-# Parameters whose annotation does not give their range. A name means the same in every class.
-_BY_NAME = {
-    "alpha": either(number(above=0), _POSITIVE),
-    "class_prior": either(choice("uniform", "empirical"), _POSITIVE),
-    "concentration": either(number(above=0), _NONE),
-    "covariance_prior": either(_NONE, number(above=0), array("features"), array("features", "features")),
-    "covariance_type": choice(*FAMILIES),
-    "init": either(_instance(str), array("components", "features")),
-    "learn_alpha": choice(False, True, "symmetric"),
-    "levels": count(1, MAX_LEVELS),
-    "max_iter": count(),
-    "mean_prior": either(array("features"), _NONE),
-    "means_init": either(array("components", "features"), _NONE),
-    "parameters": satisfying(lambda value: isinstance(value, str) and set(value) <= set("wmv"), "made of w, m and v"),
-    "passthrough": count(),
-    "random_state": either(
-        count(0, 2**32 - 1), _instance(np.random.RandomState), _instance(np.random.Generator), _NONE
-    ),
-    "topics": choice("joint", "unsupervised", "classes"),
-    "variances_init": either(
-        array("components"), array("rows", "features"), array("components", "features", "features"), _NONE
-    ),
-    "verbose": either(fields.flag(), count()),
-    "weights_init": either(fields.probabilities("components"), _NONE),
-}
 # Where scikit-learn's own checks let through what would fail later, or start threads without limit.
 _OF_SKLEARN = {
     "n_jobs": either(count(-1024, 1024), _NONE),
@@ -75,11 +45,7 @@ _OF_SKLEARN = {
 _MAY_BE_CALLABLE = ("func", "inverse_func", "dtype", "estimator")
 
 
-def check_own(estimator: BaseEstimator) -> None:
-    for name, parameter in inspect.signature(type(estimator)).parameters.items():
-        _check(estimator, name, _BY_NAME.get(name) or _of_annotation(parameter.annotation))
-    if hasattr(estimator, "_check_parameters"):
-        estimator._check_parameters()
+check_own = check_parameters
 
 
 def check_sklearn(step: BaseEstimator) -> None:
@@ -112,15 +78,6 @@ def _are_steps(steps: Sequence[tuple[str, object]], is_chain: bool) -> bool:
         )
         for place, (name, step) in enumerate(steps, 1)
     )
-
-
-def _of_annotation(annotation: object) -> Field:
-    """What is not a plain class, or a union of them, is left to the estimator's `_check_parameters`."""
-    kinds = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
-    kinds = tuple(os.PathLike if get_origin(kind) is os.PathLike else kind for kind in kinds)
-    if annotation is inspect.Parameter.empty or not all(isinstance(kind, type) for kind in kinds):
-        return Field()
-    return either(*(_BY_TYPE.get(kind) or _instance(kind) for kind in kinds))
 
 
 def _check(estimator: BaseEstimator, name: str, field: Field) -> None:
