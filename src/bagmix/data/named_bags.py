@@ -29,9 +29,7 @@ class NamedBag(np.ndarray):
     def __reduce_ex__(self, protocol: object) -> Any:
         return named_bag, (np.asarray(self), self.columns)
 
-    def __array_wrap__(
-        self, array: Any, context: Any = None, return_scalar: bool = False
-    ) -> Any:
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         # Otherwise a sum would be an array of no dimensions, not a number.
         return array[()] if array.ndim == 0 else array
 
