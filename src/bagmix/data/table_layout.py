@@ -15,6 +15,8 @@ class TableLayout:
     id_column: str | None = None
     features: list[str] | None = None
     decimal_mark: str | None = None
+    group_column: str | None = None
+    n_columns: int | None = None  # if they had no names, and so are remembered by their places
 
     _fields: ClassVar = {
         "key_column": _COLUMN.at("key_column").optional(),
@@ -22,4 +24,6 @@ class TableLayout:
         "id_column": _COLUMN.at("id_column").optional(),
         "features": fields.list_of(_COLUMN, "features").at("features").optional(),
         "decimal_mark": fields.choice(".", ",").at("decimal_mark").optional(),
+        "group_column": _COLUMN.at("group_column").optional(),
+        "n_columns": fields.count(1).at("n_columns").optional(),
     }

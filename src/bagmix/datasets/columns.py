@@ -1,0 +1,124 @@
+"""What a table's columns are for, as their headings and their values show it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from scipy.special import gammaln
+
+from bagmix.io.tables import Table
+
+# The usual headings, in lower case and without punctuation. Each string lists headings of equal rank.
+HEADINGS = {
+    "path": (
+        "path",
+        "filepath imagepath imgpath",
+        "file filename fname imagefile imagefilename",
+        "image imagename img picture photo",
+        "imageid imgid fileid",
+        "slideid slide bag bagid bagname",
+        "id name",
+        "index idx doc docid document documentid",
+    ),
+    "label": (
+        "label",
+        "labels labelname class classname category categoryname",
+        "target diagnosis species classid labelid categoryid",
+    ),
+    "group": (
+        "group",
+        "groupid",
+        "patient patientid subject subjectid",
+        "case caseid speaker speakerid",
+        "participant participantid",
+    ),
+}
+_ID_HEADING = re.compile(r"(?i:(.*[\W_])?id|index|idx|row|level_0|Unnamed: 0(\.\d+)?)|.*[a-z]I[dD]|\.\.\.1|__index_.*")
+_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|,00?|\.\d+[eE]\+\d\d?)")
+_COINCIDENCE = 0.01  # the chance that any of a table's measurements passes for a counter
+_MAX_SPAN = 2  # of a counter, over the number of its values. It has gaps if rows were filtered out
+
+
+def usually_headed(kind: str, headings: Sequence[str]) -> list[int]:
+    """The places of the headings of the best rank."""
+    names = [re.sub(r"[\W_]", "", heading.lower()) for heading in headings]
+    ranks = ([place for place, name in enumerate(names) if name in rank] for rank in map(str.split, HEADINGS[kind]))
+    return next(filter(None, ranks), [])
+
+
+def keys_in(table: Table, place: int) -> np.ndarray:
+    """Text in one Unicode form. A column that was saved from floats spells 1 as 1.0, or as 1.000e+00."""
+    codes, distinct = factorized(table.texts(place))
+    keys = [unicodedata.normalize("NFC", key) for key in distinct]
+    if all(map(_FLOAT.fullmatch, filter(None, keys))):
+        whole = [key and f"{float(key.replace(',', '.')):.15g}" for key in keys]
+        keys = whole if len(set(whole)) == len(keys) else keys
+    return np.array(keys, object)[codes]
+
+
+def factorized(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's code, and the distinct values in order of first appearance."""
+    import pandas as pd
+
+    return pd.factorize(values)
+
+
+def in_one_spelling(groups: np.ndarray) -> np.ndarray:
+    """P3 and p3 are one patient. An example with no group is in one of its own."""
+    spellings: dict[str, str] = {}
+    named = (group or f"(none {place + 1})" for place, group in enumerate(groups))
+    return np.array([spellings.setdefault(group.casefold(), group) for group in named])
+
+
+def likely_groups(columns: Mapping[int, np.ndarray], labels: np.ndarray | None) -> int | None:
+    """The coarsest column whose values repeat, never span two labels, and are several in a typical class."""
+    if labels is None:
+        return None
+    classes, sizes = factorized(labels)[0], {}
+    for place, values in columns.items():
+        codes, groups = factorized(in_one_spelling(values))
+        class_of = np.empty(len(groups), np.intp)
+        class_of[codes] = classes
+        if len(groups) < len(codes) and (class_of[codes] == classes).all() and np.median(np.bincount(class_of)) >= 2:
+            sizes[place] = len(groups)
+    return min(sizes, key=sizes.__getitem__, default=None)
+
+
+def why_no_feature(values: np.ndarray, heading: str | None, sizes: np.ndarray, n_columns: int) -> str | None:
+    """`values` are sorted by bag, and the bags have these sizes."""
+    is_known = np.isfinite(values)
+    if not is_known.any():
+        return "no numbers"
+    if any((np.floor(part) < part).any() for part in (values[:100], values)):
+        return None
+    if heading is not None and _ID_HEADING.fullmatch(heading):
+        return "ids"
+    if not is_known.all():
+        sizes, values = np.add.reduceat(is_known, np.cumsum(sizes) - sizes, dtype=np.intp), values[is_known]
+        sizes = sizes[sizes > 0]
+    firsts = values[np.cumsum(sizes) - sizes]
+    limit = np.log(_COINCIDENCE / n_columns)
+    if _log_chance_of_counting(values, np.array([len(values)])) < limit:
+        return "counts the rows"
+    if (np.repeat(firsts, sizes) == values).all():
+        return "counts the bags" if _log_chance_of_counting(firsts, np.array([len(firsts)])) < limit else None
+    return "counts each bag's rows" if _log_chance_of_counting(values, sizes) < limit else None
+
+
+def _log_chance_of_counting(values: np.ndarray, sizes: np.ndarray) -> float:
+    """That whole numbers, drawn from the span of each run, would never repeat in it. 0 if they do, or are sparse."""
+    starts = np.cumsum(sizes) - sizes
+    lows = np.minimum.reduceat(values, starts)
+    spans = np.maximum.reduceat(values, starts) - lows + 1
+    if (spans < sizes).any() or spans.sum() > _MAX_SPAN * len(values):
+        return 0
+    slots = values - np.repeat(lows - (np.cumsum(spans) - spans), sizes)
+    if np.bincount(slots.astype(np.intp)).max() > 1:
+        return 0
+    return float((gammaln(spans + 1) - gammaln(spans - sizes + 1) - sizes * np.log(spans)).sum())
+
+
+def listed(names: Iterable[str]) -> str:
+    names = [name[:40] for name in names]
+    return ", ".join(names if len(names) <= 10 else [*names[:6], "...", *names[-2:]])
