@@ -18,6 +18,7 @@ from bench.comparisons import (
     releases,
     scaling,
     shapes,
+    tables,
     topic_fits,
     topics,
 )
@@ -80,5 +81,7 @@ UNPUBLISHED = {
     "svm-solvers": classifiers.svm_solvers,
     **{f"classes-{method}": partial(classifiers.many_classes, method) for method in ("fisher-svm", "agmm-sp")},
     "many-bags": classifiers.many_bags,
+    "tables": tables.against_pandas,
+    "tables-growth": tables.growth,
 }
 COMPARISONS = PUBLISHED | UNPUBLISHED

@@ -11,7 +11,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from bagmix.io.corpora.checks import MAX_DOCUMENTS, MAX_WORDS
 from bagmix.io.corpora.files import is_corpus_file, read_corpus, read_corpus_file
-from bagmix.io.text_lines import read_lines
+from bagmix.io.text import read_lines
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -16,10 +16,11 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from bagmix import DescriptorFiles, read_corpus
-from bagmix.io import text_lines
-from bagmix.io.bag_table import read_bag_table
-from bagmix.io.label_table import read_document_labels, read_label_table
-from bagmix.io.texts import read_text, read_text_table
+from bagmix.datasets.dataset import Dataset
+from bagmix.datasets.labels import listed_files, with_label_file
+from bagmix.datasets.reading import Reading
+from bagmix.datasets.tables import bags_in_table, texts_in_table
+from bagmix.io.text import read_lines, read_text
 from bagmix.utils import unpacking
 from bagmix.utils.errors import UnreadableFile
 
@@ -27,12 +28,16 @@ LINES = 2000
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 # For each kind of file: its header, one line with room for a number, and a reader that counts what it has read.
 READERS = {
-    "bags": ("bag,x\n", "a,{}\n", lambda path: len(read_bag_table(path, "bag", None, None, "utf-8").bags[0])),
-    "texts": ("text\n", "word {}\n", lambda path: len(read_text_table(path, "text", None, "utf-8")[0])),
+    "bags": ("bag,x\n", "a,{}\n", lambda path: len(bags_in_table(path, Reading(bag_column="bag"))[0])),
+    "texts": ("text\n", "word {}\n", lambda path: len(texts_in_table(path, Reading(text_column="text")))),
     "text": ("", "word {}\n", lambda path: len(read_text(path, "utf-8").splitlines())),
-    "words": ("", "word{}\n", lambda path: len(text_lines.read_lines(path))),
-    "labels": ("label,note\n", "cat,{}\n", lambda path: len(read_document_labels(path, LINES)[0])),
-    "files": ("path,label,note\n", "a.png,cat,{}\n", lambda path: LINES * len(read_label_table(path, path.parent)[0])),
+    "words": ("", "word{}\n", lambda path: len(read_lines(path))),
+    "labels": ("label,note\n", "cat,{}\n", lambda path: len(with_label_file(Dataset([""] * LINES), Reading(path)))),
+    "files": (
+        "path,label,note\n",
+        "a.png,cat,{}\n",
+        lambda path: LINES * len(listed_files(path.parent, [], Reading(path))),
+    ),
     "ldac": ("", "1 0:{}\n", lambda path: read_corpus(path).shape[0]),
     "svmlight": ("", "-1 0:{}\n", lambda path: read_corpus(path).shape[0]),
     "uci": (f"{LINES}\n1\n{LINES}\n", "1 1 {}\n", lambda path: read_corpus(path).shape[0]),
@@ -92,7 +97,7 @@ def test_gigabytes_from_a_small_file_are_refused(piece, tmp_path):
 def test_millions_of_short_lines_count_for_more_than_their_bytes(tmp_path):
     (tmp_path / "words.gz").write_bytes(gzip.compress(b"a\n" * 10**6) * 10)
     with refused("words.gz: it unpacks to more than 250 MB"):
-        text_lines.read_lines(tmp_path / "words.gz")
+        read_lines(tmp_path / "words.gz")
 
 
 def test_pandas_can_read_through_the_limit(tmp_path):
@@ -103,7 +108,7 @@ def test_pandas_can_read_through_the_limit(tmp_path):
 
 @each_reader
 def test_an_endless_line_is_refused(header, line, read, tmp_path, monkeypatch):
-    monkeypatch.setattr(text_lines, "MAX_LINE", 1000)
+    monkeypatch.setattr("bagmix.io.text.MAX_LINE", 1000)
     (tmp_path / "data").write_text(header + "1" * 1001)
     with refused(r"data: line \d is longer than the limit of 1,000"):
         read(tmp_path / "data")

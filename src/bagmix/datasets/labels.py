@@ -133,12 +133,20 @@ def _unguarded(cells: np.ndarray) -> list[str]:
     return [_GUARD.sub("", cell) for cell in cells]
 
 
+def _is_spaced(table: Table) -> bool:
+    """Whether it is lines of text, with at most spaces between cells."""
+    return isinstance(table.source, Delimited) and (table.width == 1 or table.source.delimiter == " ")
+
+
+def _filled_lines(table: Table, reading: Reading) -> dict[int, str]:
+    return {number: text.lstrip() for number, text in numbered_lines(table.path, reading.encoding) if text}
+
+
 def _read(table: Table, pair: re.Pattern[str], reading: Reading) -> Table:
     """Lines of a key, a space and a label need no quotation marks, though either may hold spaces."""
-    source = table.source
-    if isinstance(source, Delimited) and (table.width == 1 or source.delimiter == " "):
-        lines = {number: text.strip() for number, text in numbered_lines(table.path, reading.encoding) if text}
-        lines = {number: text for number, text in lines.items() if number > source.n_skipped}
+    if _is_spaced(table):
+        first = table.source.line_of(0)
+        lines = {number: text for number, text in _filled_lines(table, reading).items() if number >= first}
         pairs = [match.groups() for text in lines.values() if '"' not in text and (match := pair.fullmatch(text))]
         if pairs and len(pairs) == len(lines) and (table.width == 2 or not table.has_header):
             grid = Grid(list(np.array(pairs, object).T), list(lines))
@@ -165,8 +173,9 @@ def _columns_for(dataset: Dataset, reading: Reading) -> tuple[Table, int | None,
     """The table, and its columns of keys and labels. Plain lines, which may hold commas, become a table of one."""
     table = open_label_file(reading)
     known = set(dataset.ids).union(dataset._names)
-    is_plain = table.width == 1 and len(list(numbered_lines(table.path, reading.encoding))) == len(dataset)
-    if table.has_header and is_plain and isinstance(table.source, Delimited):  # so a lone "target" is a class
+    is_spaced = _is_spaced(table)
+    # With no line to spare for a header, "target" is a class.
+    if table.has_header and is_spaced and len(_filled_lines(table, reading)) == len(dataset):
         return _plain_lines(table.path, reading), None, 0
     label = _place(table, "label", reading.label_column)
     if label is not None:
@@ -183,11 +192,10 @@ def _columns_for(dataset: Dataset, reading: Reading) -> tuple[Table, int | None,
         whole.sort(key=lambda place: (place not in usual, place in unheaded))
         by_name = [place for place in whole if not _is_numbered(dataset)]
         return table, next(iter([*sum(named, []), *by_name, *usual, *whole, *unheaded]), None), label
-    is_spaced = isinstance(table.source, Delimited) and (table.width == 1 or table.source.delimiter == " ")
     if isinstance(table.source, Delimited) and len({len(row) for row in table.head}) > 1 and not is_spaced:
         if not known.intersection(row[0] for row in table.head):
             return _plain_lines(table.path, reading), None, 0
-    if table.width == 1 and isinstance(table.source, Delimited) and not all(" " in row[0] for row in table.head):
+    if table.width == 1 and is_spaced and not all(" " in row[0] for row in table.head):
         return _plain_lines(table.path, reading), None, 0
     table = _read(table, _KEY_AND_LABEL, reading)
     if table.width == 1 or not len(table):
@@ -269,7 +277,7 @@ def _in_nfc(text: object) -> str:
 def _files(labelled: _Labelled, root: Path, found: list[Path]) -> list[Path]:
     table, names = labelled.table, labelled.keys or []
     walked = defaultdict(list)
-    for path in found:
+    for path in sorted(found):
         walked[_in_nfc(path.parent)].append(path)
 
     @cache

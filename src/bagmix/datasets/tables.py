@@ -17,6 +17,7 @@ from bagmix.datasets.reading import Reading
 from bagmix.datasets.roles import Roles, fitted_to, has_names, layout_of
 from bagmix.datasets.rows import RowFaults
 from bagmix.io.tables import Table, open_table
+from bagmix.io.tables.delimited import Delimited
 from bagmix.io.tables.numbers import is_number
 from bagmix.io.tables.table import folded, is_place
 from bagmix.utils.errors import UnreadableFile
@@ -176,6 +177,8 @@ def has_key_column(path: Path, reading: Reading) -> bool:
             path, "text", None, Reading(encoding=reading.encoding, trained=reading.trained), frozenset()
         ).table
     except UnreadableFile:
+        return False
+    if isinstance(table.source, Delimited) and table.source.delimiter == " ":
         return False
     if layout.n_columns is not None:
         return table.width == layout.n_columns > 1 and sum(len(row) == table.width for row in table.head) > 1

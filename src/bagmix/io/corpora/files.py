@@ -15,7 +15,7 @@ from bagmix.io.corpora.entries import read_matrix_market, read_uci
 from bagmix.io.corpora.npz import is_sparse_npz, read_npz
 from bagmix.io.corpora.pairs import read_pairs
 from bagmix.io.folders import is_usable
-from bagmix.io.text_lines import numbered_lines
+from bagmix.io.text import numbered_lines
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.typing import FilePath
 from bagmix.utils.unpacking import unpacked_suffix

@@ -51,6 +51,8 @@ def _delimited(path: Path, encoding: str, is_header: HeaderTest) -> Table:
     n_comments = sum(1 for _ in takewhile(lambda line: line.startswith("# "), lines))
     lines[:n_comments] = [line[2:] for line in lines[:n_comments]]  # NumPy writes a header as a comment
     delimiter, head = _delimiter(lines, is_header)
+    if not head:
+        raise UnreadableFile(path, "this table has no rows")
     usual = _usual_width(list(head.values()))[0]
     head = {line: row for line, row in head.items() if line > n_comments or len(row) == usual or is_header(row)}
     header, n_skipped, body = _split(head, is_header)
@@ -79,7 +81,7 @@ def _delimiter(lines: list[str], is_header: HeaderTest) -> tuple[str, Head]:
                 break  # a word of some prose
             is_one_column = max(map(len, headers)) == 1 and not (each == " " and text.startswith('"'))
             return ("\t", heads["\t"]) if is_one_column else (each, heads[each])
-    is_prose = even == [" "] and not text.startswith('"') and not is_number(list(heads[" "].values())[-1][-1])
+    is_prose = even == [" "] and not re.search('(?m)^"', text) and not is_number(list(heads[" "].values())[-1][-1])
     uneven = [each for each in heads if each != " " and all(len(row) > 1 for row in heads[each].values())]
     best = "\t" if is_prose else [*even, *uneven, "\t"][0]
     return best, heads[best]

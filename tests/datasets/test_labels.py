@@ -1,6 +1,9 @@
 import pytest
 
-from bagmix.io.label_table import read_document_labels, read_label_table
+from bagmix.datasets.dataset import Dataset
+from bagmix.datasets.labels import listed_files, with_label_file
+from bagmix.datasets.reading import Reading
+from bagmix.datasets.tables import bags_in_table, texts_in_table
 
 CLEAN = "path,label,group\na/1.png,01,p\na/2.png,1,p\nb/3.png,NA,q\n"
 
@@ -15,7 +18,8 @@ def read(tmp_path):
     def read(text):
         table = tmp_path / "labels.csv"
         table.write_bytes(text if isinstance(text, bytes) else text.replace("ROOT", str(root)).encode())
-        files, labels, groups = read_label_table(table, root)
+        files = listed_files(root, list(root.rglob("*.*")), Reading(table))
+        labels, groups = files.labels.tolist(), None if files.groups is None else files.groups.tolist()
         return [file.relative_to(root).as_posix() for file in files], labels, groups
 
     return read
@@ -67,9 +71,9 @@ def test_two_columns_need_no_header(read, text):
         ("path,class,category\na/1.png,x,y", "'class' and 'category'"),
         ("Bild,Klasse\na/1.png,x", "line 1: .* name the columns"),
         ("path,label\n", "lists no files"),
-        ("", "needs a header"),
+        ("", "no rows"),
         ("a/1.png,x,p", "needs a header"),
-        (CLEAN.encode("utf-16"), "UTF-8.*--encoding"),
+        (CLEAN.encode("utf-16"), "UTF-8.*`encoding"),
     ],
 )
 def test_faults_are_named(read, text, cause):
@@ -99,7 +103,7 @@ def test_a_space_between_path_and_label(read, text):
 def of_documents(tmp_path):
     def read(text, count=3):
         (tmp_path / "labels").write_text(text)
-        return read_document_labels(tmp_path / "labels", count)[0]
+        return with_label_file(Dataset([""] * count), Reading(tmp_path / "labels")).labels.tolist()
 
     return read
 
@@ -137,7 +141,7 @@ def test_labels_that_only_look_like_a_table(of_documents, labels):
 
 
 def test_doubtful_labels_of_a_corpus_are_named(of_documents):
-    with pytest.raises(ValueError, match=r"4 labels, but there are 3 documents; if line 1 is a header"):
+    with pytest.raises(ValueError, match=r"4 labels, but there are 3 examples; if line 1 is a header"):
         of_documents("Thema\nx\nx\ny\n")
     with pytest.raises(ValueError, match="2 labels, but there are 3"):
         of_documents("id,label\n1,x\n2,y\n")
@@ -145,9 +149,68 @@ def test_doubtful_labels_of_a_corpus_are_named(of_documents):
         of_documents("0,x\n1,x\n2,y\n3,y\n")
     with pytest.raises(ValueError, match="quotation mark"):
         of_documents('0,x\n1,"x\n2,y\n')
-    with pytest.warns(UserWarning, match="if it is a header"):
-        of_documents("label\nx\ny\n")
-    with pytest.warns(UserWarning, match="a class of its own"):
-        of_documents("1,x,p\n2,x,p\n3,y,q\n4,y,q\n", 4)
-    with pytest.warns(UserWarning, match="do not number the documents"):
+    with pytest.raises(ValueError, match="no label for '2', and '7' on line 2"):
         of_documents("1,x\n7,x\n3,y\n")
+
+
+BAGS = "molecule,x\nb,0.5\nZoe\u0308,1.5\nb,2.5\n01,3.5\n"
+
+
+def joined(tmp_path, labels, table=BAGS, **options):
+    (tmp_path / "t.csv").write_text(table, "utf-8")
+    (tmp_path / "labels.csv").write_text(labels, "utf-8")
+    key = {} if "text_column" in options else {"bag_column": "molecule"}
+    reading = Reading(tmp_path / "labels.csv", **key, **options)
+    return with_label_file((bags_in_table if key else texts_in_table)(tmp_path / "t.csv", reading), reading)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("molecule,label\n01,+ve\nZo\xeb,y\nb,x\n", {}),
+        ("01,+ve\nZo\xeb,y\nb,x\n", {}),
+        ("01 +ve\nZo\xeb y\nb x\n", {}),
+        ("Stoff;Wirkung\n01;+ve\nZo\xeb;y\nb;x\n", {}),
+        (",compound,class\n0,01,+ve\n1,Zo\xeb,y\n2,b,x\n", {}),
+        ("n,active,what\n01,+ve,1\nZo\xeb,y,2\nb,x,3\n", {"label_column": "active", "id_column": "n"}),
+        ("path,label,confidence\nt.csv:01,'+ve,1\nt.csv:Zo\xeb,y,1\nt.csv:b,x,1\n", {}),
+        ("x\ny\n+ve\n", {}),
+    ],
+)
+def test_labels_are_joined_to_bags_by_name(tmp_path, text, options):
+    assert joined(tmp_path, text, **options).labels.tolist() == ["x", "y", "+ve"]
+
+
+def test_keys_that_do_not_match_and_labels_in_two_places_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="no label for '01', and '1' on line 2"):
+        joined(tmp_path, "molecule,label\n1,z\nZo\xeb,y\nb,x\n")
+    with pytest.raises(ValueError, match="both in the table and in"):
+        joined(tmp_path, "a,x\n", "molecule,label,x\na,y,0.5\n", label_column="label")
+
+
+def test_texts_are_joined_by_the_id_that_both_tables_have(tmp_path):
+    dataset = joined(tmp_path, "id,label\n1,x\n2,y\n", "id,text\n2,two\n1,one\n", text_column="text")
+    assert list(zip(dataset, dataset.labels, strict=True)) == [("two", "y"), ("one", "x")]
+
+
+@pytest.mark.parametrize(
+    "header", ["index,label,group\n", "index\tlabel\tgroup\n", '"label" "group"\n', "id,label,lesion_id\n", ""]
+)
+def test_groups_of_documents(tmp_path, header):
+    delimiter = next((each for each in "\t " if each in header), ",")
+    rows = [[str(n + 1), "xy"[n // 4], "pP"[n % 2] + str(n // 2)] for n in range(8)]
+    (tmp_path / "labels").write_text(header + "\n".join(map(delimiter.join, rows)))
+    dataset = with_label_file(Dataset([""] * 8), Reading(tmp_path / "labels"))
+    assert ("".join(dataset.labels), "".join(dataset.groups)) == ("xxxxyyyy", "p0p0p1p1p2p2p3p3")
+
+
+def test_neither_a_synonym_of_the_label_nor_a_column_across_labels_is_the_group(tmp_path):
+    (tmp_path / "labels").write_text("label,code,sex\n" + "x,0,f\nx,0,m\ny,1,f\ny,1,m\n" * 2)
+    assert with_label_file(Dataset([""] * 8), Reading(tmp_path / "labels")).groups is None
+
+
+def test_an_id_may_lack_any_suffix(read, tmp_path):
+    names = ["5.txt", "6.txt.gz", "7.csv", "8.1.txt.xz"]
+    for name in names:
+        (tmp_path / "data" / name).touch()
+    assert read("5,x\n6,x\n7,y\n8.1,y\n")[0] == names
