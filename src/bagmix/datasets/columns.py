@@ -35,6 +35,7 @@ HEADINGS = {
     ),
 }
 _ID_HEADING = re.compile(r"(?i:(.*[\W_])?id|index|idx|row|level_0|Unnamed: 0(\.\d+)?)|.*[a-z]I[dD]|\.\.\.1|__index_.*")
+_PUNCTUATION = re.compile(r"[\W_]")
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|,00?|\.\d+[eE]\+\d\d?)")
 _COINCIDENCE = 0.01  # the chance that any of a table's measurements passes for a counter
 _MAX_SPAN = 2  # of a counter, over the number of its values. It has gaps if rows were filtered out
@@ -42,7 +43,7 @@ _MAX_SPAN = 2  # of a counter, over the number of its values. It has gaps if row
 
 def usually_headed(kind: str, headings: Sequence[str]) -> list[int]:
     """The places of the headings of the best rank."""
-    names = [re.sub(r"[\W_]", "", heading.lower()) for heading in headings]
+    names = [_PUNCTUATION.sub("", heading.lower()) for heading in headings]
     ranks = ([place for place, name in enumerate(names) if name in rank] for rank in map(str.split, HEADINGS[kind]))
     return next(filter(None, ranks), [])
 
@@ -85,14 +86,12 @@ def likely_groups(columns: Mapping[int, np.ndarray], labels: np.ndarray | None) 
     return min(sizes, key=sizes.__getitem__, default=None)
 
 
-def why_no_feature(values: np.ndarray, heading: str | None, sizes: np.ndarray, n_columns: int) -> str | None:
+def why_no_feature(values: np.ndarray, heading: str, sizes: np.ndarray, n_columns: int) -> str | None:
     """`values` are sorted by bag, and the bags have these sizes."""
     is_known = np.isfinite(values)
-    if not is_known.any():
-        return "no numbers"
-    if any((np.floor(part) < part).any() for part in (values[:100], values)):
+    if not is_known.any() or any((np.floor(part) < part).any() for part in (values[:100], values)):
         return None
-    if heading is not None and _ID_HEADING.fullmatch(heading):
+    if _ID_HEADING.fullmatch(heading):
         return "ids"
     if not is_known.all():
         sizes, values = np.add.reduceat(is_known, np.cumsum(sizes) - sizes, dtype=np.intp), values[is_known]

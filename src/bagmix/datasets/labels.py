@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,7 @@ from bagmix.datasets.rows import RowFaults
 from bagmix.io.tables import Table, open_table
 from bagmix.io.tables.delimited import Delimited
 from bagmix.io.tables.numbers import is_number
-from bagmix.io.tables.table import folded, is_place
+from bagmix.io.tables.table import has_heading, is_place
 from bagmix.io.tables.typed import Grid
 from bagmix.io.text import numbered_lines, read_lines
 from bagmix.utils.errors import UnreadableFile
@@ -35,7 +36,7 @@ _COMPANIONS = (".txt", ".json", ".xml", ".csv", ".yaml", ".xmp")  # of a picture
 
 def open_label_file(reading: Reading, needs_key: bool = False) -> Table:
     def has(row: list[str], kind: str, name: str | None) -> bool:
-        if name is not None and not is_place(name) and folded(name) in map(folded, row):
+        if name is not None and not is_place(name) and has_heading(row, name):
             return True
         return bool(usually_headed(kind, row))
 
@@ -99,7 +100,7 @@ class _Labelled:
             if place is not None:
                 faults.add(table.is_blank(place), f"has no {kind}")
                 is_broken = np.array(["\n" in cell for cell in table.texts(place)])
-                faults.add(is_broken, f"the {kind} runs over several lines; is a quotation mark missing?")
+                faults.add(is_broken, f"the {kind} runs over several lines, as if a quotation mark were missing")
         table.keep(faults.usable_rows(reading.skip_unreadable and key is not None, self.remarks))
         self.keys = None if key is None else _unguarded(keys_in(table, key))
         self.labels = np.array(_unguarded(keys_in(table, label)))
@@ -151,6 +152,10 @@ def _read(table: Table, pair: re.Pattern[str], reading: Reading) -> Table:
         if pairs and len(pairs) == len(lines) and (table.width == 2 or not table.has_header):
             grid = Grid(list(np.array(pairs, object).T), list(lines))
             table = Table(table.path, table.headings if table.has_header else None, 2, grid)
+    return _whole(table)
+
+
+def _whole(table: Table) -> Table:
     table.read(range(table.width))
     table.keep(~table.blank_rows() | (table.width == 1))
     return table
@@ -179,7 +184,7 @@ def _columns_for(dataset: Dataset, reading: Reading) -> tuple[Table, int | None,
         return _plain_lines(table.path, reading), None, 0
     label = _place(table, "label", reading.label_column)
     if label is not None:
-        table = _read(table, _KEY_AND_LABEL, reading)
+        table = _read(table, _KEY_AND_LABEL, reading) if table.width > 1 else _whole(table)
         layout = dataset.schema.table
         names = [reading.id_column, layout and layout.id_column, layout and layout.key_column]
         named = [table.headed(name) for name in names if name and not is_place(name)]
@@ -191,10 +196,11 @@ def _columns_for(dataset: Dataset, reading: Reading) -> tuple[Table, int | None,
         unheaded = [place for place in others[:1] if place == 0 and not table.headings[0]]
         whole.sort(key=lambda place: (place not in usual, place in unheaded))
         by_name = [place for place in whole if not _is_numbered(dataset)]
-        return table, next(iter([*sum(named, []), *by_name, *usual, *whole, *unheaded]), None), label
-    if isinstance(table.source, Delimited) and len({len(row) for row in table.head}) > 1 and not is_spaced:
-        if not known.intersection(row[0] for row in table.head):
-            return _plain_lines(table.path, reading), None, 0
+        return table, next(iter([*chain(*named), *by_name, *usual, *whole, *unheaded]), None), label
+    is_text = isinstance(table.source, Delimited)
+    is_ragged = is_text and not is_spaced and len(set(map(len, table.head))) > 1
+    if is_ragged and known.isdisjoint(row[0] for row in table.head):
+        return _plain_lines(table.path, reading), None, 0
     if table.width == 1 and is_spaced and not all(" " in row[0] for row in table.head):
         return _plain_lines(table.path, reading), None, 0
     table = _read(table, _KEY_AND_LABEL, reading)
@@ -203,9 +209,9 @@ def _columns_for(dataset: Dataset, reading: Reading) -> tuple[Table, int | None,
     keys, labels = keys_in(table, 0), keys_in(table, 1)
     are_ids = len(set(keys)) == len(keys) and (not is_spaced or len(set(labels)) < len(labels))  # not "1 star"
     are_known = not _is_numbered(dataset) and not known.isdisjoint(keys)
-    if not (are_known or (are_ids and (len(keys) > 3 or all(re.search(r"\d", key) for key in keys)))):
-        if isinstance(table.source, Delimited) or is_spaced:
-            return _plain_lines(table.path, reading), None, 0
+    are_ids = are_ids and (len(keys) > 3 or all(re.search(r"\d", key) for key in keys))
+    if is_text and not (are_known or are_ids):
+        return _plain_lines(table.path, reading), None, 0
     if table.width > 2 + (not table.has_header):
         raise UnreadableFile(table.path, "name the column of the labels label, or give `label_column`")
     if are_known and keys[0] not in known and len(keys) == len(dataset) + 1:  # a header of unusual words
@@ -215,9 +221,7 @@ def _columns_for(dataset: Dataset, reading: Reading) -> tuple[Table, int | None,
 
 def _plain_lines(path: Path, reading: Reading) -> Table:
     lines = [re.sub(r'^"([^"]*)"$', r"\1", line) for line in read_lines(path, reading.encoding)]
-    table = Table(path, None, 1, Grid([np.array(lines, object)], range(1, len(lines) + 1)))
-    table.read([0])
-    return table
+    return _whole(Table(path, None, 1, Grid([np.array(lines, object)], range(1, len(lines) + 1))))
 
 
 def _is_numbered(dataset: Dataset) -> bool:

@@ -10,7 +10,7 @@ from bagmix.datasets.columns import in_one_spelling, keys_in, likely_groups, usu
 from bagmix.datasets.labels import open_label_file
 from bagmix.datasets.reading import Reading
 from bagmix.io.tables import Table, open_table
-from bagmix.io.tables.table import folded, is_place
+from bagmix.io.tables.table import has_heading, is_place
 from bagmix.utils.errors import UnreadableFile
 
 
@@ -22,11 +22,11 @@ class Roles:
         trained = reading.trained.table or TableLayout()
         given = {"key": key, "label": reading.label_column, "id": reading.id_column, "group": reading.group_column}
         wanted = (key or trained.key_column, None if reading.labels else reading.label_column)
-        names = {folded(name) for name in wanted if name is not None and not is_place(name)}
+        names = {name for name in wanted if name is not None and not is_place(name)}
 
         def is_header(row: list[str]) -> bool:
             if names:
-                return bool(names.intersection(map(folded, row))) and (len(row) > 1 or len(names) == 1)
+                return any(has_heading(row, name) for name in names) and (len(row) > 1 or len(names) == 1)
             return not usual.isdisjoint(map(str.lower, row)) and all(len(cell.split()) < 3 for cell in row)
 
         self.table = table = open_table(path, reading.encoding, is_header)

@@ -19,7 +19,7 @@ from bagmix.datasets.rows import RowFaults
 from bagmix.io.tables import Table, open_table
 from bagmix.io.tables.delimited import Delimited
 from bagmix.io.tables.numbers import is_number
-from bagmix.io.tables.table import folded, is_place
+from bagmix.io.tables.table import has_heading, is_place
 from bagmix.utils.errors import UnreadableFile
 
 _TEXT_HEADINGS = frozenset(
@@ -186,8 +186,8 @@ def has_key_column(path: Path, reading: Reading) -> bool:
 
 
 def _bag_in(path: Path, layout: TableLayout, reading: Reading) -> tuple[Table, list[int], np.ndarray]:
-    name = next((folded(name) for name in layout.features or () if not is_place(name)), None)
-    table = open_table(path, reading.encoding, lambda row: name is not None and name in map(folded, row))
+    name = next((name for name in layout.features or () if not is_place(name)), None)
+    table = open_table(path, reading.encoding, lambda row: name is not None and has_heading(row, name))
     places = _known_features(table, fitted_to(table, layout))
     if places is None:
         ignored = {table.place(name) for name in reading.ignore if not reading.labels or table.headed(name)}
@@ -218,8 +218,16 @@ def _non_features(
     table: Table, places: Sequence[int], values_of: Callable[[int], np.ndarray], sizes: np.ndarray
 ) -> dict[int, str]:
     headings = ["index" if table.has_header and not table.headings[0] else table.headings[0], *table.headings[1:]]
-    reasons = {place: why_no_feature(values_of(place), headings[place], sizes, len(places)) for place in places}
-    return {place: reason for place, reason in reasons.items() if reason}
+    reasons = {}
+    for place in places:
+        values, is_numeric = values_of(place), table.is_numeric(place)
+        if is_numeric is False:
+            reasons[place] = "text or dates"
+        elif is_numeric is None and np.isnan(values).all():
+            reasons[place] = "no numbers"
+        elif reason := why_no_feature(values, headings[place], sizes, len(places)):
+            reasons[place] = reason
+    return reasons
 
 
 def _checked_features(table: Table, features: list[int], reading: Reading) -> list[int]:
@@ -233,7 +241,7 @@ def _checked_features(table: Table, features: list[int], reading: Reading) -> li
 
 def _stacked(columns: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
     """In blocks that fit the cache, since the result is written across its rows."""
-    values, step = np.empty((len(rows), len(columns))), 4096
+    values, step = np.empty((len(rows), len(columns))), 1024
     for start in range(0, len(rows), step):
         values[start : start + step] = np.array([column[rows[start : start + step]] for column in columns]).T
     return values

@@ -91,8 +91,8 @@ class Delimited:
         tabs = {line.count("\t") for line in self._lines() if line.strip()}
         is_line_a_row = self.delimiter == "\t" and tabs == {self.width - 1} != {0}
         line = 0
-        for self._quoting in _QUOTINGS[: 2 + (self.delimiter == "\t")]:
-            reader = records(self._lines(), self.delimiter, strict=True, **self._quoting)
+        for quoting in _QUOTINGS[: 2 + (self.delimiter == "\t")]:
+            reader = records(self._lines(), self.delimiter, strict=True, **quoting)
             widest, end = self.width, 0
             with suppress(csv.Error):
                 for cells in reader:
@@ -103,6 +103,7 @@ class Delimited:
                         raise UnreadableFile(self.path, cause)
                     widest, end = max(widest, len(cells)), reader.line_num
                 else:
+                    self._quoting = quoting
                     return widest
             line = max(line, self.n_skipped + end + 1)
         cause = f"line {line}: a quotation mark is not closed, or is not doubled inside a quoted cell"

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from numbers import Real
 
 # A number whose thousands are marked, for each decimal mark.
@@ -26,7 +27,7 @@ def decimal_mark(cells: Iterable[object]) -> str | None:
 def number_in(cell: object, mark: str | None) -> float:
     """NaN if there is none. With no known mark, a point is decimal, and a comma that could be either is no number."""
     if not isinstance(cell, str):
-        return float(cell) if isinstance(cell, Real) else math.nan
+        return float(cell) if isinstance(cell, Real | Decimal) else math.nan
     if mark is None and "," in cell and decimal_mark([cell]) is None:
         return math.nan
     value = _parsed(cell, mark or ".")

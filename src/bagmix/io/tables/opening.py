@@ -89,7 +89,8 @@ def _delimiter(lines: list[str], is_header: HeaderTest) -> tuple[str, Head]:
 
 def _head(lines: list[str], delimiter: str) -> Head:
     reader = records(lines, delimiter)
-    return {reader.line_num: row for row in map(trimmed, reader) if row}
+    numbered = ((reader.line_num, trimmed(row)) for row in reader)
+    return {line: row for line, row in numbered if row}
 
 
 def _usual_width(rows: list[Row]) -> tuple[int, float]:

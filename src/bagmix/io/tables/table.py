@@ -11,10 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from bagmix.data.labels import MISSING
 from bagmix.io.tables.delimited import Delimited, Row, trimmed
-from bagmix.io.tables.numbers import decimal_mark, number_in
+from bagmix.io.tables.numbers import decimal_mark, is_number, number_in
 from bagmix.io.tables.typed import Grid
 from bagmix.utils.errors import UnreadableFile
+
+
+_PROBED_CELLS = 100
 
 
 def is_place(column: str) -> bool:
@@ -25,10 +29,17 @@ def folded(heading: str) -> str:
     return " ".join(unicodedata.normalize("NFC", heading).casefold().split())
 
 
+def has_heading(row: Row, name: str) -> bool:
+    wanted = folded(name)
+    return wanted in folded(" ".join(row)) and wanted in map(folded, row)  # the first is quick on a wide row
+
+
 def text_of(cell: object) -> str:
+    if isinstance(cell, str):
+        return cell.removeprefix("\ufeff").strip()
     if isinstance(cell, float | np.floating):
         return "" if np.isnan(cell) else str(cell).removesuffix(".0")
-    return "" if cell is None else str(cell).removeprefix("\ufeff").strip()
+    return "" if cell is None else str(cell)
 
 
 class Table:
@@ -80,6 +91,7 @@ class Table:
         """The columns `texts` keep their spelling. `usual_mark` is the decimal mark, unless some cell shows its own."""
         others = sorted(set(range(self.width)).difference(texts))
         mark = decimal_mark(row[place] for row in self.head for place in others if place < len(row))
+        self._texts: dict[int, np.ndarray] = {}
         self._columns = self.source.columns(texts, mark)
         self._rows = np.arange(len(self._columns[0]) if self._columns else 0)
         unparsed = (self._columns[place] for place in others if self._columns[place].dtype == object)
@@ -97,19 +109,30 @@ class Table:
 
     def keep(self, is_kept: np.ndarray) -> None:
         if not is_kept.all():
-            self._rows = self._rows[is_kept]
+            self._rows, self._texts = self._rows[is_kept], {}
             for place, column in enumerate(self._columns):
                 self._columns[place] = column[is_kept]
 
     def texts(self, place: int) -> np.ndarray:
-        return _mapped(text_of, self._columns[place], object)
+        if place not in self._texts:
+            self._texts[place] = _mapped(text_of, self._columns[place], object)
+        return self._texts[place]
 
     def numbers(self, place: int) -> np.ndarray:
         """NaN for a cell that holds none."""
         column = self._columns[place]
         if column.dtype.kind in "biuf":
             return column.astype(np.float64, copy=False)
-        return _mapped(lambda cell: number_in(cell, self.decimal_mark), column, np.float64)
+        mark = decimal_mark(column[:_PROBED_CELLS]) or self.decimal_mark
+        return _mapped(lambda cell: number_in(cell, mark), column, np.float64)
+
+    def is_numeric(self, place: int) -> bool | None:
+        """Whether at least half of the cells that are not missing are numbers. None if all are missing."""
+        column = self._columns[place]
+        if column.dtype != object:
+            return True if (column == column).any() else None
+        votes = _mapped(_vote_for_numbers, column, np.int8)
+        return bool(votes.sum() >= 0) if votes.any() else None
 
     def is_blank(self, place: int) -> np.ndarray:
         return self.texts(place) == "" if self._columns[place].dtype == object else np.isnan(self.numbers(place))
@@ -128,14 +151,17 @@ class Table:
 
     def _rows_of(self, cells: dict[int, str]) -> np.ndarray:
         """Which rows have these cells."""
-        rows: Any = slice(None)
         matches = np.ones(len(self), bool)
         for place, cell in cells.items():
-            column = self._columns[place][rows]
-            matches[rows] = _mapped(text_of, column, object) == cell if column.dtype == object else column != column
-            if not len(rows := np.flatnonzero(matches)):
+            matches &= self.texts(place) == cell if cell else self.is_blank(place)
+            if not matches.any():
                 break
         return matches
+
+
+def _vote_for_numbers(cell: object) -> int:
+    text = text_of(cell)
+    return 1 if is_number(text) else -(text.lower() not in MISSING)
 
 
 def _mapped(function: Any, cells: Sequence[Any] | np.ndarray, dtype: type) -> np.ndarray:
