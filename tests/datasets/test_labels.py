@@ -181,6 +181,10 @@ def test_labels_are_joined_to_bags_by_name(tmp_path, text, options):
     assert joined(tmp_path, text, **options).labels.tolist() == ["x", "y", "+ve"]
 
 
+def test_a_class_may_have_a_headings_name(tmp_path):
+    assert joined(tmp_path, "01,target\nZo\xeb,other\nb,target\n").labels.tolist() == ["target", "other", "target"]
+
+
 def test_keys_that_do_not_match_and_labels_in_two_places_are_refused(tmp_path):
     with pytest.raises(ValueError, match="no label for '01', and '1' on line 2"):
         joined(tmp_path, "molecule,label\n1,z\nZo\xeb,y\nb,x\n")
@@ -205,7 +209,7 @@ def test_groups_of_documents(tmp_path, header):
 
 
 def test_neither_a_synonym_of_the_label_nor_a_column_across_labels_is_the_group(tmp_path):
-    (tmp_path / "labels").write_text("label,code,sex\n" + "x,0,f\nx,0,m\ny,1,f\ny,1,m\n" * 2)
+    (tmp_path / "labels").write_text("label,code,sex,why\n" + "x,0,f,a\nx,0,m,b\ny,1,f,\ny,1,m,\n" * 2)
     assert with_label_file(Dataset([""] * 8), Reading(tmp_path / "labels")).groups is None
 
 

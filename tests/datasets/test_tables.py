@@ -149,6 +149,9 @@ def test_faulty_rows_can_be_left_out(read):
         ('a\t"cat dog\nb\ttax "bank" loan\n', ["1", "0"], ['"cat dog', 'tax "bank" loan']),
         ('a,"News | BBC"\nb,"More | CNN"\n', ["1", "0"], ["News | BBC", "More | CNN"]),
         ('label,text\na,"say \\"hi\\", twice"\nb,x\n', ["text", "label"], ['say "hi", twice', "x"]),
+        ("one text here\nand, more of it\nlast\n", ["0", None], ["one text here", "and, more of it", "last"]),
+        ("spam,buy it all now\ncomment,ok\n", ["1", "0"], ["buy it all now", "ok"]),
+        ("label,text\nspam,buy\n", ["1", "0"], ["buy"]),
         ("Category,Description\n" + "a,one\nb,two\n" * 3, ["1", "0"], ["one", "two"] * 3),
     ],
 )

@@ -38,6 +38,7 @@ _ID_HEADING = re.compile(r"(?i:(.*[\W_])?id|index|idx|row|level_0|Unnamed: 0(\.\
 _PUNCTUATION = re.compile(r"[\W_]")
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|,00?|\.\d+[eE]\+\d\d?)")
 _COINCIDENCE = 0.01  # the chance that any of a table's measurements passes for a counter
+_MAX_UNGROUPED = 0.1  # a column with more gaps describes some examples, and does not group them
 _MAX_SPAN = 2  # of a counter, over the number of its values. It has gaps if rows were filtered out
 
 
@@ -78,6 +79,8 @@ def likely_groups(columns: Mapping[int, np.ndarray], labels: np.ndarray | None) 
         return None
     classes, sizes = factorized(labels)[0], {}
     for place, values in columns.items():
+        if np.mean(values == "") > _MAX_UNGROUPED:
+            continue
         codes, groups = factorized(in_one_spelling(values))
         class_of = np.empty(len(groups), np.intp)
         class_of[codes] = classes

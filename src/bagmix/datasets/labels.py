@@ -45,7 +45,13 @@ def open_label_file(reading: Reading, needs_key: bool = False) -> Table:
         return has(row, "label", reading.label_column) and (has_key or not (needs_key or any(map(is_number, row))))
 
     assert reading.labels is not None
-    return open_table(reading.labels, reading.encoding, is_header)
+    table = open_table(reading.labels, reading.encoding, is_header)
+    others = [row for row in table.head if row != table.headings]
+    for place in usually_headed("label", table.headings) if reading.label_column is None else ():
+        is_a_class = any(row[place:][:1] == [table.headings[place]] for row in others)  # such as "target"
+        if is_a_class and not usually_headed("path", table.headings):
+            return open_table(reading.labels, reading.encoding)
+    return table
 
 
 def listed_files(root: Path, found: list[Path], reading: Reading) -> Dataset:

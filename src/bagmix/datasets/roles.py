@@ -10,7 +10,9 @@ from bagmix.datasets.columns import in_one_spelling, keys_in, likely_groups, usu
 from bagmix.datasets.labels import open_label_file
 from bagmix.datasets.reading import Reading
 from bagmix.io.tables import Table, open_table
-from bagmix.io.tables.table import has_heading, is_place
+from bagmix.io.tables.delimited import trimmed
+from bagmix.io.tables.numbers import number_in
+from bagmix.io.tables.table import has_heading, is_place, text_of
 from bagmix.utils.errors import UnreadableFile
 
 
@@ -18,18 +20,12 @@ class Roles:
     """Opens the table. `places` has a column for some of "key", "label", "id" and "group"."""
 
     def __init__(self, path: Path, kind: str, key: str | None, reading: Reading, usual: frozenset[str]) -> None:
-        """Failing a column's name, a header is known by short cells, and one of the `usual` headings."""
         trained = reading.trained.table or TableLayout()
         given = {"key": key, "label": reading.label_column, "id": reading.id_column, "group": reading.group_column}
         wanted = (key or trained.key_column, None if reading.labels else reading.label_column)
         names = {name for name in wanted if name is not None and not is_place(name)}
 
-        def is_header(row: list[str]) -> bool:
-            if names:
-                return any(has_heading(row, name) for name in names) and (len(row) > 1 or len(names) == 1)
-            return not usual.isdisjoint(map(str.lower, row)) and all(len(cell.split()) < 3 for cell in row)
-
-        self.table = table = open_table(path, reading.encoding, is_header)
+        self.table = table = _opened(path, reading.encoding, names, usual)
         self.remarks: list[str] = []
         self.trained = trained = fitted_to(table, trained)
         if key is None and trained.key_column is None:
@@ -89,14 +85,20 @@ class Roles:
             steady = {place: keys[firsts] for place, keys in columns if (keys[rows] == keys[firsts][examples]).all()}
             if (place := likely_groups(steady, labels)) is not None:
                 self.places["group"] = place
-        if (groups := self.of_examples("group", *grouping)) is None:
+        if "group" not in self.places:
             return None
-        self.remarks.append(f"Groups are in the column {self.table.name(self.places['group'])}")
+        name = self.table.name(self.places["group"])
+        if (groups := self.of_examples("group", *grouping)) is None:
+            self.remarks.append(f"Left out the column {name}, which is headed like the groups' but varies in a bag")
+            return None
+        self.remarks.append(f"Groups are in the column {name}")
         return in_one_spelling(groups)
 
     def take_usual_group(self, spare: list[int]) -> None:
         for place in usually_headed("group", [self.table.headings[place] for place in spare])[:1]:
-            self.places.setdefault("group", spare[place])
+            cells = (cell for row in self.table.head for cell in row[spare[place] :][:1])
+            if not any(number_in(cell, None) % 1 > 0 for cell in cells):  # or else it is a measurement
+                self.places.setdefault("group", spare[place])
 
     def spare(self) -> list[int]:
         return sorted(set(range(self.table.width)) - self.ignored - set(self.places.values()))
@@ -104,6 +106,21 @@ class Roles:
     def layout(self) -> TableLayout:
         names = {f"{role}_column": self.table.name(place) for role, place in self.places.items()}
         return replace(layout_of(self.table), **names)  # type: ignore[arg-type]
+
+
+def _opened(path: Path, encoding: str, names: set[str], usual: frozenset[str]) -> Table:
+    """Failing `names`, a header is a first row of short cells that has one of the `usual` headings."""
+
+    def is_header(row: list[str]) -> bool:
+        return any(has_heading(row, name) for name in names) and (len(row) > 1 or len(names) == 1)
+
+    table = open_table(path, encoding, is_header)
+    if names or table.has_header or not table.head:
+        return table
+    first = trimmed(list(map(text_of, table.head[0])))
+    if usual.isdisjoint(map(str.lower, first)) or any(len(cell.split()) > 2 for cell in first):
+        return table
+    return open_table(path, encoding, lambda row: row == first)
 
 
 def layout_of(table: Table) -> TableLayout:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -118,7 +119,7 @@ def texts_in_table(path: Path, reading: Reading) -> Dataset:
 def bags_in_files(files: Dataset, reading: Reading) -> Dataset:
     """Each file is one bag. Unless a model says otherwise, the first file's columns are looked for in the others."""
     trained = reading.trained.table or TableLayout()
-    layout, first, skipped, remarks = trained, None, [], []
+    layout, first, skipped, remarks = trained, None, [], list[str]()
     bags: dict[int, np.ndarray] = {}
     unmarked = []
     for number, path in enumerate(files.items):
@@ -248,7 +249,7 @@ def _stacked(columns: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
 
 
 def _bags(values: np.ndarray, sizes: np.ndarray, layout: TableLayout, reading: Reading) -> list[np.ndarray]:
-    bags = np.split(values, np.cumsum(sizes)[:-1])
+    bags = [values[start:end] for start, end in pairwise([0, *np.cumsum(sizes).tolist()])]
     if layout.n_columns is None:
         names = tuple(layout.features or ())
         bags = [named_bag(bag, names) for bag in bags]

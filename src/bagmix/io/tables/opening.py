@@ -77,7 +77,8 @@ def _delimiter(lines: list[str], is_header: HeaderTest) -> tuple[str, Head]:
         even.sort(key=lambda each: (each == " ", sum("".join(row).count('"') for row in heads[each].values())))
     for each in dict.fromkeys([*(each for each in even if each != " "), *heads]):
         if headers := list(filter(is_header, heads[each].values())):
-            if each == " " and " " not in even and headers[0] is not next(iter(heads[each].values())):
+            is_first_pair = len(headers[0]) == 2 and headers[0] is next(iter(heads[each].values()))
+            if each == " " and " " not in even and not is_first_pair:
                 break  # a word of some prose
             is_one_column = max(map(len, headers)) == 1 and not (each == " " and text.startswith('"'))
             return ("\t", heads["\t"]) if is_one_column else (each, heads[each])

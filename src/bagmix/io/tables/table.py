@@ -17,7 +17,6 @@ from bagmix.io.tables.numbers import decimal_mark, is_number, number_in
 from bagmix.io.tables.typed import Grid
 from bagmix.utils.errors import UnreadableFile
 
-
 _PROBED_CELLS = 100
 
 
