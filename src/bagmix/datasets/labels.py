@@ -46,12 +46,14 @@ def open_label_file(reading: Reading, needs_key: bool = False) -> Table:
 
     assert reading.labels is not None
     table = open_table(reading.labels, reading.encoding, is_header)
-    others = [row for row in table.head if row != table.headings]
-    for place in usually_headed("label", table.headings) if reading.label_column is None else ():
-        is_a_class = any(row[place:][:1] == [table.headings[place]] for row in others)  # such as "target"
-        if is_a_class and not usually_headed("path", table.headings):
-            return open_table(reading.labels, reading.encoding)
-    return table
+    places = usually_headed("label", table.headings)
+    if table.width == 1 or not places or reading.label_column or usually_headed("path", table.headings):
+        return table
+    # A class can be called "target". Then other rows have it too, or a whole row comes before it.
+    plain, cell = open_table(reading.labels, reading.encoding), table.headings[places[0]]
+    others = [row for row in plain.head if row != table.headings and len(row) == table.width]
+    is_class = others and (others[0] is plain.head[0] or any(row[places[0]] == cell for row in others))
+    return plain if is_class and not plain.has_header and plain.width == table.width else table
 
 
 def listed_files(root: Path, found: list[Path], reading: Reading) -> Dataset:
