@@ -107,7 +107,7 @@ def test_compressed_files(suffix, module, write):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_named_and_then_read(encoding, write):
     path = write(CLEAN["svmlight"].replace("note", "café").encode(encoding))
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match="`encoding="):
         read_corpus(path)
     assert read_corpus(path, encoding=encoding).toarray().tolist() == COUNTS
     with pytest.raises(ValueError, match="'ansii' is no text encoding"):
