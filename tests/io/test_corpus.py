@@ -11,7 +11,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from bagmix.io.corpora.checks import MAX_DOCUMENTS, MAX_WORDS
 from bagmix.io.corpora.files import is_corpus_file, read_corpus, read_corpus_file
-from bagmix.io.text_lines import read_lines
+from bagmix.io.text import read_lines
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -107,7 +107,7 @@ def test_compressed_files(suffix, module, write):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
 def test_another_encoding_is_named_and_then_read(encoding, write):
     path = write(CLEAN["svmlight"].replace("note", "café").encode(encoding))
-    with pytest.raises(ValueError, match="--encoding"):
+    with pytest.raises(ValueError, match="`encoding="):
         read_corpus(path)
     assert read_corpus(path, encoding=encoding).toarray().tolist() == COUNTS
     with pytest.raises(ValueError, match="'ansii' is no text encoding"):
