@@ -24,7 +24,6 @@ import bagmix
 from bagmix.benchmark.generated import correlated_blobs
 from bagmix.features.images import read_image
 from bagmix.io.corpora.files import read_corpus
-from bagmix.io.folders import labelled_files
 from bench.absence import Unavailable
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -43,6 +42,11 @@ COMPONENTS = {"sift": sized(1024, 64), "speech": sized(512, 48), "pathology": si
 FISHER_COMPONENTS = COMPONENTS | {"sift": sized(256, 8)}
 TOPICS_AND_ALPHA = {"scenes": (sized(30, 3), 1.0), "ap": (sized(50, 3), 0.1)}
 _ROWS_AN_IMAGE = 160
+
+
+def labelled_files(folder: Path) -> tuple[list[Path], list[str]]:
+    files = sorted(folder.glob("*/*.jp*g"))
+    return files, [file.parent.name for file in files]
 
 
 def data_set(name: str) -> Path:

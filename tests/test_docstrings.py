@@ -33,7 +33,9 @@ def documented_parameters(function):
 
 
 def real_parameters(function):
-    return {name: each for name, each in inspect.signature(function).parameters.items() if name != "self"}
+    return {
+        name: each for name, each in inspect.signature(function).parameters.items() if name != "self" and name[0] != "_"
+    }
 
 
 @pytest.mark.parametrize("name", bagmix.__all__)

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 import bagmix
-from bagmix.cli.evaluation import train_and_test
+from bagmix.workflows.evaluation import train_and_test
 from bench.accuracy.splits import Split
 
 NETWORK = "facebook/dinov2-small"

@@ -6,11 +6,10 @@ import numpy as np
 from sklearn.model_selection import RepeatedStratifiedKFold
 
 import bagmix
-from bagmix.cli.evaluation import train_and_test
 from bagmix.data.outcome import Outcome
 from bagmix.data.slicing import take
-from bagmix.io.folders import labelled_files
-from bench.datasets import DATA
+from bagmix.workflows.evaluation import train_and_test
+from bench.datasets import DATA, labelled_files
 from bench.pages import DOCS, rewrite, table
 
 SETS = "musk1", "musk2", "elephant"

@@ -7,9 +7,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from transformers import AutoImageProcessor, AutoModel
 
-from bagmix.io.folders import labelled_files
 from bench.accuracy.given import evaluate
-from bench.datasets import DATA
+from bench.datasets import DATA, labelled_files
 from bench.pages import DOCS, rewrite, table
 
 NETWORK = "facebook/dinov2-small"

@@ -10,13 +10,13 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 import bagmix
-from bagmix.cli.evaluation import random_split, train_and_test
 from bagmix.data.bag_lists import map_bags
 from bagmix.data.bags import LazyBag
 from bagmix.data.inputs import as_bags
 from bagmix.data.outcome import Outcome
-from bagmix.io.folders import labelled_files
-from bench.datasets import DATA
+from bagmix.workflows.evaluation import train_and_test
+from bagmix.workflows.splits import random_split
+from bench.datasets import DATA, labelled_files
 
 N8 = ("Coast", "Forest", "Highway", "InsideCity", "Mountain", "OpenCountry", "Street", "TallBuilding")
 N13 = (*N8, "Bedroom", "Kitchen", "LivingRoom", "Office", "Suburb")

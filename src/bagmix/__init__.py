@@ -11,6 +11,9 @@ import_module("bagmix.runtime.openmp")
 _MODULES = {
     "Bag": "data.bags",
     "bags_from_table": "data.tables",
+    "Dataset": "datasets.dataset",
+    "load_dataset": "datasets.load",
+    "evaluate": "workflows.evaluation",
     "BagOfWords": "encoding.bag_of_words",
     "FisherVector": "encoding.fisher",
     "PredictiveHistogram": "classify.bayes.predictive",

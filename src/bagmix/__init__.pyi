@@ -12,6 +12,8 @@ from bagmix.classify.topics.medlda import MedLDA as MedLDA
 from bagmix.classify.topics.supervised import SupervisedLDA as SupervisedLDA
 from bagmix.data.bags import Bag as Bag
 from bagmix.data.tables import bags_from_table as bags_from_table
+from bagmix.datasets.dataset import Dataset as Dataset
+from bagmix.datasets.load import load_dataset as load_dataset
 from bagmix.encoding.bag_of_words import BagOfWords as BagOfWords
 from bagmix.encoding.fisher import FisherVector as FisherVector
 from bagmix.encoding.supervector import Supervector as Supervector
@@ -37,6 +39,7 @@ from bagmix.plots.topic_map import plot_topic_map as plot_topic_map
 from bagmix.runtime.config import config_context as config_context
 from bagmix.runtime.machine import info as info
 from bagmix.topics.lda import LDA as LDA
+from bagmix.workflows.evaluation import evaluate as evaluate
 from bagmix.workflows.recipes.table import recipe as recipe
 
 __version__: str

@@ -43,8 +43,11 @@ class CommandLine:
     def refusal(self, *words):
         result = self.run(*words)
         assert result.status != 0 and result.out == ""
-        assert result.err.startswith("bagmix: ") and result.err.count("\n") == 1, result.err
-        return result.err
+        *earlier, last = result.err.splitlines(keepends=True)
+        assert last.startswith("bagmix: ") and (not earlier or earlier[0].startswith(("Read ", "warning: "))), (
+            result.err
+        )
+        return last
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import bagmix
-from bagmix.io.bag_table import read_bag_table
 
 _RNG = np.random.default_rng(0)
 _BAGS = _RNG.permutation(np.arange(120) % 12) + 101
@@ -51,6 +50,7 @@ def test_a_table_as_people_save_it_gives_the_clean_ones_result(cli, text, column
     cli("train", "t.csv", "-o", "m", "--components", 2, *columns)
     bags, labels = bagmix.bags_from_table(TABLE, "bag", "label")
     expected = bagmix.recipe("fisher-svm", features="descriptors", components=2).fit(bags, labels.astype(str))
+    bags = list(map(np.asarray, bags))  # some of the tables have other headings
     np.testing.assert_array_equal(bagmix.load("m").decision_function(bags), expected.decision_function(bags))
     rows = cli("predict", "m", "t.csv", *columns).rows
     assert [(row["path"], row["label"]) for row in rows] == [
@@ -63,7 +63,7 @@ def test_a_table_as_people_save_it_gives_the_clean_ones_result(cli, text, column
 )
 def test_thousands_are_told_from_decimals(tmp_path, cells):
     (path := tmp_path / "t.csv").write_text(f"bag;x;y;z\na;{cells}\n", "utf-8")
-    assert read_bag_table(path, "bag", None, None, "utf-8").bags[0].tolist() == [[1344.5, 2510, -7]]
+    assert bagmix.load_dataset(path, bag_column="bag")[0].tolist() == [[1344.5, 2510, -7]]
 
 
 def test_a_model_finds_its_columns_by_their_headings(cli):
@@ -118,9 +118,10 @@ def test_a_faulty_table_is_refused(cli, text, message):
 def test_the_wrong_table_for_a_model_is_refused(cli):
     Path("t.csv").write_text(saved(header=False))
     cli("train", "t.csv", "-o", "m", *BY_NUMBER)
-    assert "--bag-column" in cli.refusal("predict", "m", "t.csv")
-    assert "name it with --label-column" in cli.refusal("predict", "m", "t.csv", "--bag-column", 1)
-    assert "do not apply to a table of bags" in cli.refusal(
+    assert len(cli("predict", "m", "t.csv").rows) == 12
+    TABLE.assign(more=TABLE.x).to_csv("wider.csv", header=False, index=False)
+    assert "name it with --label-column" in cli.refusal("predict", "m", "wider.csv", "--bag-column", 1)
+    assert "takes pictures, and not tables of bags" in cli.refusal(
         "train", "t.csv", "-o", "m", "--features", "dct", *BY_NUMBER
     )
 

@@ -4,7 +4,6 @@ from pathlib import Path
 from typer.main import get_command
 
 from bagmix.cli import app
-from bagmix.cli.options import flag
 from bagmix.workflows.recipes.table import METHODS
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -22,5 +21,5 @@ def test_it_gives_each_method_its_own_options():
     rows = dict(re.findall(r"^\| `([\w-]+)` \|(.*)", (DOCS / "methods.md").read_text("utf-8"), re.MULTILINE))
     assert rows.keys() == METHODS.keys()
     for name, method in METHODS.items():
-        assert re.findall(r"--[\w-]+", rows[name]) == list(map(flag, method.options))
+        assert re.findall(r"--[\w-]+", rows[name]) == ["--" + option.replace("_", "-") for option in method.options]
         assert ("| yes |" in rows[name]) == method.takes_corpus

@@ -13,8 +13,7 @@ CORPUS = ("corpus.dat", "--labels", "labels.txt", "--method", "flat")
 
 @pytest.fixture
 def no_training(monkeypatch):
-    for name in ("training.fit_in_steps", "trials.train_and_test"):
-        monkeypatch.setattr(f"bagmix.cli.{name}", lambda *_: pytest.fail("the training started"))
+    monkeypatch.setattr("sklearn.pipeline.Pipeline.fit", lambda *_: pytest.fail("the training started"))
 
 
 @pytest.mark.parametrize(
@@ -30,7 +29,7 @@ def no_training(monkeypatch):
         ("train pictures -o m --kernel linear", "does not use --kernel"),
         ("train pictures -o m --vocabulary labels.txt", "--vocabulary is for a corpus"),
         ("train bags -o m --max-side 100", "max.side"),
-        ("train bags -o m --features dct", "holds descriptors already"),
+        ("train bags -o m --features dct", "--features dct takes pictures, and not descriptor files"),
         ("train pictures -o nowhere/m", "nowhere.m: .* does not exist"),
         ("train pictures -o bags", "bags: Is a folder"),
         ("train corpus.dat -o corpus.dat", "would replace an input"),
@@ -39,7 +38,7 @@ def no_training(monkeypatch):
         ("train pictures/a -o m", "no class folder"),
         ("train pictures/a/0.png -o m", "0.png: .* give a folder"),
         ("train corpus.dat -o m", "corpus.dat: .* no labels"),
-        ("train corpus.dat -o m --method agmm", "corpus.dat: .* method of counts"),
+        ("train corpus.dat -o m --method agmm", "method of counts"),
         ("train corpus.dat -o m --components 3", "--components does not apply"),
         ("evaluate pictures --method fisher", "only encodes"),
         ("evaluate pictures --test lost", "lost: .*(No such file|not found|cannot find)"),
@@ -75,7 +74,7 @@ def test_the_wrong_kind_of_input_for_a_model(cli):
     cli("train", *CORPUS, "-o", "words")
     cli("train", "bags", "--components", 2, "-o", "vectors")
     assert "takes a corpus" in cli.refusal("predict", "words", "pictures")
-    assert "corpus.dat: this is a corpus" in cli.refusal("predict", "vectors", "corpus.dat")
+    assert "and not a corpus" in cli.refusal("predict", "vectors", "corpus.dat")
     assert "not pictures" in cli.refusal("predict", "vectors", "pictures")
     assert "makes no vectors" in cli.refusal("encode", "vectors", "bags", "-o", "out.npy")
     for model in ("words", "vectors"):

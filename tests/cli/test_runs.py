@@ -47,7 +47,7 @@ def test_a_second_run_is_refused_until_the_first_dies(cli):
 
 
 def test_train_goes_on_once_a_lost_input_is_back(cli, monkeypatch):
-    train = ("train", "pictures", *TRAIN[2:])
+    train = ("train", "pictures", "--method", "fisher-svm", *TRAIN[4:])
     cli(*train, "unbroken")
     write = Checkpoint.write
 

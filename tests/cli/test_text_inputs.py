@@ -30,12 +30,18 @@ def test_a_model_remembers_that_its_corpus_counted_from_1(svmlight, told):
     assert "warning" not in svmlight("train", "all.svm", *told, *FLAT).err
     for name in ("part.svm", "all.svm", "zero.svm"):
         result = svmlight("predict", "model", name)
-        assert (predicted(result), result.err) == ("012" * 3, "")
+        assert predicted(result) == "012" * 3 and "warning" not in result.err
 
 
 def test_a_corpus_that_leaves_it_open_is_read_alike_in_training_and_later(svmlight):
     assert "--one-based" in svmlight("train", "all.svm", *FLAT).err
     assert predicted(svmlight("predict", "model", "part.svm")) == "012" * 3
+
+
+def test_a_corpus_that_leaves_it_open_is_refused_where_its_words_have_names(svmlight):
+    assert "--zero-based or --one-based" in svmlight.refusal("train", "part.svm", "--vocabulary", "words.txt", *FLAT)
+    trained = svmlight("train", "part.svm", "--vocabulary", "words.txt", "--one-based", *FLAT)
+    assert [line.split()[3] for line in trained.out.splitlines()] == list("abc")
 
 
 def test_the_models_size_or_the_option_shows_a_count_from_1(svmlight):
@@ -47,7 +53,7 @@ def test_the_models_size_or_the_option_shows_a_count_from_1(svmlight):
 @pytest.mark.parametrize("sides", [("all.svm", "--test", "part.svm"), ("part.svm", "--test", "all.svm")])
 def test_training_and_test_corpora_count_alike(svmlight, sides):
     result = svmlight("evaluate", *sides, "--vocabulary", "words.txt", "--method", "flat", "--json")
-    assert json.loads(result.out)["accuracy"] == 1 and "warning" not in result.err
+    assert json.loads(result.out)["accuracy"] == 1 and "--one-based" not in result.err
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

@@ -1,6 +1,7 @@
 """Texts on the command line: in folders, in tables, and as counts."""
 
 import json
+import re
 import tarfile
 from pathlib import Path
 
@@ -10,9 +11,9 @@ import pytest
 from scipy import sparse
 
 import bagmix
-from bagmix.io.texts import read_text_table
 from bagmix.workflows.recipes.table import METHODS
 
+LATIN = "--encoding", "latin-1"
 WORDS = {"pets": "cat dog fur vet paw café", "money": "tax bank loan rate cash debt"}
 _RNG = np.random.default_rng(0)
 POSTS = pd.DataFrame(
@@ -112,18 +113,18 @@ def test_quotation_marks_in_a_plain_tsv_are_characters(cli):
 )
 def test_no_row_is_lost_or_made_up(tmp_path, content, columns, expected):
     (path := tmp_path / "t.csv").write_text(content)
-    assert read_text_table(path, *columns, "utf-8")[0] == expected
+    assert bagmix.load_dataset(path, text_column=columns[0], label_column=columns[1]).items == expected
 
 
 def test_bytes_of_another_encoding(cli):
     for number in 0, 2:
         Path(f"posts/pets/{number}").write_bytes("a naïve cat".encode("cp1252"))
-    assert "2 of the 16 texts" in cli("train", "posts", "-o", "m", "--method", "flat").err
+    assert re.search("pets.0: line 1.*--encoding", cli.refusal("train", "posts", "-o", "m", "--method", "flat"))
     cli("train", "posts", "-o", "m", "--method", "flat", "--encoding", "cp1252")
     assert "naïve" in vocabulary("m")
     Path("posts/pets/0").write_bytes(("кошка " * 20).encode("cp1251"))
     assert "--encoding" in cli.refusal("train", "posts", "-o", "m")
-    assert "Left out 1" in cli("train", "posts", "-o", "m", "--method", "flat", "--skip-unreadable").err
+    assert "Left out 2" in cli("train", "posts", "-o", "m", "--method", "flat", "--skip-unreadable").err
 
 
 def test_counts_from_scipy_keep_their_vocabulary(cli):
@@ -153,20 +154,20 @@ def test_captions_do_not_make_pictures_text(cli):
         ("train posts.csv --text-column 2 --method lda -o n", "no column 2"),
         ("train posts.csv --text-column text --bag-column label -o n", "not both"),
         ("train posts --text-column text -o n", "are for a table"),
-        ("train posts --label-column label -o n", "goes with --text-column"),
+        ("train posts --label-column label -o n", "needs --labels, --text-column"),
         ("train posts --method agmm -o n", "text needs a method of counts"),
         ("train posts/pets -o n", "--method lda"),
         ("train posts --stop-words klingon -o n", "english, none or a file"),
         ("train posts --min-df 2.5 -o n", "--min-df must be a share"),
         ("train posts --min-df 15 --max-df 1 --stop-words english -o n", "lower min_df"),
         ("train posts --min-df 9 -o n", "both --min-df 9 and --max-df 0.5"),
-        ("train pictures --min-df 2 -o n", "--min-df is for text"),
-        ("train pictures --features text -o n", "empty of text files"),
+        ("train pictures --min-df 2 -o n", "--stop-words are for text"),
+        ("train pictures --features text -o n", "takes texts, and not pictures"),
         ("predict m pictures/a/0.png", "takes text"),
         ("predict m posts.csv", "needs --text-column"),
-        ("predict m posts.csv --bag-column label", "takes text, and not a table of bags"),
+        ("predict m posts.csv --bag-column label", "takes texts, and not tables of bags"),
         ("predict m paper.pdf", "convert it"),
-        ("evaluate posts --test pictures", "empty of text files"),
+        ("evaluate posts --test pictures", "takes texts, and not pictures"),
     ],
 )
 def test_the_wrong_thing_is_refused(cli, command, message):
@@ -181,7 +182,7 @@ def test_newsgroups_from_files_to_topics_and_labels(cli, data):
             if member.isfile() and Path(member.name).parent.name in ("sci.space", "rec.sport.hockey", "sci.med"):
                 (path := Path(member.name)).parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(archive.extractfile(member).read())
-    lines = cli("train", "20news/train", "--method", "lda", "--topics", 6, "-o", "m").out.splitlines()
+    lines = cli("train", "20news/train", "--method", "lda", "--topics", 6, "-o", "m", *LATIN).out.splitlines()
     assert any({"space", "nasa"} < set(line.split()) for line in lines) and len(lines) == 6
-    scores = cli("evaluate", "20news/train", "--test", "20news/test", "--topics", 4, "--json")
+    scores = cli("evaluate", "20news/train", "--test", "20news/test", "--topics", 4, "--json", *LATIN)
     assert json.loads(scores.out)["accuracy"] > 0.95

@@ -9,8 +9,9 @@ from scipy import sparse
 from scipy.io import mmwrite
 from sklearn.datasets import dump_svmlight_file
 
+from bagmix.datasets.corpora import is_corpus_file
 from bagmix.io.corpora.checks import MAX_DOCUMENTS, MAX_WORDS
-from bagmix.io.corpora.files import is_corpus_file, read_corpus, read_corpus_file
+from bagmix.io.corpora.files import read_corpus, read_corpus_file
 from bagmix.io.text import read_lines
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -133,9 +134,10 @@ def test_svmlight_ids_count_as_the_header_or_the_option_says(zero_based, tmp_pat
 def test_svmlight_ids_count_from_1_if_only_that_fits_the_vocabulary(write):
     path = write("0 1:2 3:5\n")
     assert read_corpus(path, n_words=3).toarray().tolist() == [[2, 0, 5]]
-    for n_words in (None, 4):
-        with pytest.warns(UserWarning, match="read as from 0.*zero_based"):
-            assert read_corpus(path, n_words=n_words).toarray().tolist() == [[0, 2, 0, 5]]
+    with pytest.warns(UserWarning, match="read as from 0.*zero_based"):
+        assert read_corpus(path).toarray().tolist() == [[0, 2, 0, 5]]
+    with pytest.raises(ValueError, match="from 0 or from 1; say which"):
+        read_corpus(path, n_words=4)
     with pytest.raises(ValueError, match=r"line 1: the word id 3 .* numbered from 0"):
         read_corpus(write("0 0:2 3:5\n"), n_words=3)
     with pytest.raises(ValueError, match=r"line 1: the word id 0 .* numbered from 1"):

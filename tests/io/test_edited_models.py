@@ -88,7 +88,7 @@ def test_edited_files_work_or_are_refused(models, tmp_path):
 def edited(models, version, key, change):
     """The first model that has this key, with its value changed."""
     for _, found, tree, _ in models:
-        if found == version and any(each == key for _, each in places(tree)):
+        if min(found, 2) == version and any(each == key for _, each in places(tree)):
             tree = unshared(tree)
             parent = next(parent for parent, each in places(tree) if each == key)
             parent[key] = change(parent[key])

@@ -151,7 +151,7 @@ HUGE = npy(np.zeros(1)).replace(b"(1,), }" + b" " * 12, b"(1000000000000,), }")
     ("tree", "members", "options", "cause"),
     [
         (1, [], {"format": "other"}, "not a bagmix model"),
-        (1, [], {"format_version": 3}, "newer format 3"),
+        (1, [], {"format_version": 99}, "newer format 99"),
         (1, [], {"compression": zipfile.ZIP_DEFLATED}, "compressed"),
         (1, [], {"text": "[" * 100_000}, "nested"),
         (json.loads("[" * 70 + "]" * 70), [], {}, "nested"),

@@ -61,7 +61,7 @@ def test_pages_of_a_corpus_name_its_documents(cli):
     cli("train", "corpus.dat", "--labels", "labels.txt", "-o", "css", "--topics", 2)
     cli("topics", "css", "corpus.dat", "--labels", "labels.txt", "-o", "page.html")
     assert "<small>corpus.dat:" in Path("page.html").read_text()
-    assert "trained on a corpus" in cli.refusal("topics", "css", "pictures", "-o", "page.html")
+    assert "takes a corpus" in cli.refusal("topics", "css", "pictures", "-o", "page.html")
 
 
 def test_models_that_cannot_be_drawn_are_refused(models):

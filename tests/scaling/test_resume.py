@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -67,7 +68,7 @@ def test_a_run_stopped_after_every_write_repeats_no_pass(method, command, pictur
         with pytest.raises(Stopped):
             command(*train, "-o", tmp_path / "resumed", "--resume")
     command(*train, "-o", tmp_path / "resumed", "--resume")
-    assert n_keys > 3 and all(key.startswith(("fit-", "transform-")) for key in keys)
+    assert n_keys > 3 and all(key.startswith("fit-") for key in keys)
     assert keys[n_keys:] == keys[:n_keys]
     assert len(passes) == 2 * n_passes
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "unbroken").read_bytes()
@@ -122,10 +123,11 @@ def test_encode_goes_on_after_its_last_whole_row(torn_bytes, command, pictures, 
     assert (tmp_path / "resumed.paths.csv").read_bytes() == (tmp_path / "unbroken.paths.csv").read_bytes()
 
 
-def test_a_key_used_twice_is_an_error_and_not_the_other_works_result(tmp_path):
-    with Checkpoint(tmp_path / "out", {}, resume=False) as store, checkpoints_in(store):
-        assert checkpointed("sum", lambda: 1) == 1
-        with checkpoint_scope("other"):
-            assert checkpointed("sum", lambda: 2) == 2
-        with pytest.raises(RuntimeError, match="sum is used twice"):
-            checkpointed("sum", lambda: 3)
+def test_work_that_has_the_name_of_earlier_work_gets_its_own_result(tmp_path):
+    with Checkpoint(tmp_path / "out", {}, resume=False) as store:
+        for results in [1, 2, 3], [None] * 3:  # the second run finds them all
+            with checkpoints_in(store):
+                found = [checkpointed("sum", partial(int, result)) for result in results[:2]]
+                with checkpoint_scope("other"):
+                    found.append(checkpointed("sum", partial(int, results[2])))
+            assert found == [1, 2, 3]

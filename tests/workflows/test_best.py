@@ -98,6 +98,6 @@ def test_the_views_can_be_fitted_without_labels():
 
 def test_train_says_what_it_chose(cli):
     assert "weighed the views: " in cli("train", "pictures", "--method", "best", "--components", 2, "-o", "m").err
-    Path("t.csv").write_text("".join(f"{n % 2},{n % 8},{n % 5}\n" for n in range(24)))
+    Path("t.csv").write_text("".join(f"{n % 2},{n % 8},{n % 5 / 3}\n" for n in range(24)))
     columns = "--label-column", 0, "--bag-column", 1
     assert "The bags are small" in cli("train", "t.csv", "--method", "best", "-o", "m", *columns).err

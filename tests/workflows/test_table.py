@@ -20,7 +20,7 @@ def test_an_option_changes_the_pipeline_or_is_refused(method):
         if option in METHODS[method].options:
             assert settings(recipe(method, **{option: value})) != usual, option
         else:
-            with pytest.raises(ValueError, match=f"does not use {option}"):
+            with pytest.raises(ValueError, match=f"does not use `{option}`"):
                 recipe(method, **{option: value})
     for option in ("components", "max_side", "seed"):
         assert settings(recipe(method, **{option: 77})) != usual, option

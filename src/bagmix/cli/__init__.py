@@ -3,12 +3,13 @@
 import sys
 import warnings
 from functools import cache
-from typing import cast
+from typing import Any, cast
 
 import typer
+from typer.main import get_command
 
 from bagmix.cli.bench import bench
-from bagmix.cli.console import say, set_encodings
+from bagmix.cli.console import in_flags, say, set_encodings
 from bagmix.cli.demo import demo
 from bagmix.cli.encode import encode
 from bagmix.cli.evaluate import evaluate
@@ -33,8 +34,10 @@ _UsageError = cast(type[typer.BadParameter], typer.BadParameter.__base__)
 
 def main() -> None:
     set_encodings()
+    commands = cast(Any, get_command(app)).commands.values()
+    flags = {flag for each in commands for option in each.params for flag in option.opts + option.secondary_opts}
     say_once = cache(say)  # every split and fold would repeat a warning
-    warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
+    warnings.showwarning = lambda message, *_, **__: say_once(in_flags(f"warning: {message}", flags))
     try:
         status = app(sys.argv[1:] or ["--help"], prog_name="bagmix", standalone_mode=False)
     except _UsageError as fault:
@@ -46,6 +49,6 @@ def main() -> None:
         cause = f"{file}: {one_line(fault)}" if file else str(fault) or "out of memory"
         if sys.platform == "win32" and '"' in str(file):
             cause += "; a backslash just before a closing quotation mark escapes it, so leave that backslash out"
-        say(" ".join(["bagmix:", *cause.splitlines(), *getattr(fault, "__notes__", ())]))
+        say(in_flags(" ".join(["bagmix:", *cause.splitlines(), *getattr(fault, "__notes__", ())]), flags))
         sys.exit(1)
     sys.exit(status or 0)

@@ -3,9 +3,7 @@
 import json
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
-
-from typer import Option
+from typing import TYPE_CHECKING
 
 from bagmix.cli import options as shared
 from bagmix.cli.console import say, write
@@ -15,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def bench(
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of the text.")] = False,
+    as_json: shared.Json = False,
     threads: shared.Threads = None,
 ) -> None:
     """Time bagmix beside scikit-learn on generated data, in about a minute."""

@@ -4,6 +4,7 @@ import codecs
 import errno
 import io
 import os
+import re
 import sys
 from collections.abc import Callable
 
@@ -43,3 +44,16 @@ def write(text: str) -> None:
 def say(message: str) -> None:
     """A message is one line, so a name that holds a line break cannot pass for a second message."""
     print(printable(message.replace("\n", " ")), file=sys.stderr, flush=True)
+
+
+def in_flags(message: str, flags: set[str]) -> str:
+    """The library's messages quote keywords, as in `encoding="cp1252"`. Here those are options: --encoding cp1252."""
+
+    def as_flag(found: re.Match[str]) -> str:
+        name, value = found.groups()
+        flag = "--one-based" if (name, value) == ("zero_based", "False") else "--" + name.replace("_", "-")
+        if flag not in flags:
+            return found[0]
+        return flag if value in (None, "True", "False") else flag + " " + value.strip('"')
+
+    return re.sub(r"`([a-z_]+)(?:=([^`]+))?`", as_flag, message)

@@ -1,54 +1,35 @@
 """bagmix encode"""
 
 from pathlib import Path
-from typing import Annotated
-
-from typer import Context, Option
+from typing import Annotated, Any
 
 from bagmix.cli import options as shared
 from bagmix.cli.console import say
 
+_OUTPUT = shared.output_option("FILE", "NAME.npy, which gets NAME.paths.csv beside it, or NAME.csv.", "--output", "-o")
 
+
+@shared.with_options(shared.READING, shared.RUNNING)
 def encode(
-    context: Context,
     model: shared.Model,
     paths: shared.Inputs,
-    output: Annotated[
-        Path,
-        Option(
-            "--output",
-            "-o",
-            parser=shared.output_file,
-            metavar="FILE",
-            help="NAME.npy, which gets NAME.paths.csv beside it, or NAME.csv.",
-        ),
-    ],
+    output: Annotated[Path, _OUTPUT],
     resume: shared.Resume = False,
-    text_column: shared.TextColumn = None,
-    bag_column: shared.BagColumn = None,
-    label_column: shared.LabelColumn = None,
-    encoding: shared.Encoding = "utf-8",
-    zero_based: shared.ZeroBased = None,
-    threads: shared.Threads = None,
-    scheduler: shared.Scheduler = None,
-    cache: shared.Cache = None,
-    skip_unreadable: shared.SkipUnreadable = False,
+    **options: Any,
 ) -> None:
     """Write a vector for each file: the output of the step before the classifier."""
-    from bagmix.cli.models import encoder_of, inputs_for, load_pipeline, reader_for
-    from bagmix.cli.running import checkpoint_for, running
+    from bagmix.cli.running import checkpointing, running
     from bagmix.features.cache import file_digest
     from bagmix.io.vector_file import vector_outputs, write_vectors
+    from bagmix.workflows.applying import encoder_of, load_pipeline
 
-    pipeline = load_pipeline(model, cache)
-    encoder = encoder_of(pipeline, model)
+    pipeline = load_pipeline(model, options["cache"])
+    encoder = encoder_of(pipeline)
     outputs = vector_outputs(output)
-    with running(context.params, outputs) as skipped:
-        reader, kind = reader_for(pipeline, model, paths[0], context.params)
-        examples = inputs_for(pipeline, paths, reader, kind, skipped)
-        with checkpoint_for(output, examples, paths, {"model": file_digest(model)}, resume) as checkpoint:
-            length = write_vectors(
-                output, checkpoint.folder / "rows", encoder.transform, examples.items, examples.names
-            )
+    with running(options, outputs, [model, *paths]) as run:
+        dataset = run.read(paths, model=pipeline)
+        run.say_what_was_read()
+        with checkpointing(output, dataset, {"model": file_digest(model)}, resume) as checkpoint:
+            length = write_vectors(output, checkpoint.folder / "rows", encoder.transform, dataset.items, dataset._names)
         files = ", and their paths to ".join(str(each.path) for each in outputs)
-        say(f"Wrote {len(examples.names):,} vectors of length {length:,} to {files}")
+        say(f"Wrote {len(dataset):,} vectors of length {length:,} to {files}")

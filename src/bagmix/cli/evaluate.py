@@ -1,80 +1,63 @@
 """bagmix evaluate"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Context, Option
+from typer import Argument, Option
 
 from bagmix.cli import options as shared
 
 
+@shared.with_options(shared.RECIPE, shared.READING, shared.RUNNING)
 def evaluate(
-    context: Context,
-    data: shared.Data,
+    data: Annotated[Path, Argument(help="A folder, a table or a corpus; or a saved model, to test on --test.")],
     test: Annotated[Path | None, Option(help="The test examples. Without it, DATA is split at random.")] = None,
     test_labels: Annotated[Path | None, Option(help="As --labels, for the test examples.")] = None,
     labels: shared.Labels = None,
     vocabulary: shared.Vocabulary = None,
     method: shared.Method = None,
-    features: shared.Features = None,
-    components: shared.Components = None,
-    topics: shared.Topics = None,
-    alpha: shared.Alpha = None,
-    topic_source: shared.TopicSource = None,
-    levels: shared.Levels = None,
-    pooling: shared.Pooling = None,
-    kernel: shared.Kernel = None,
-    max_side: shared.MaxSide = None,
-    min_df: shared.MinDf = None,
-    max_df: shared.MaxDf = None,
-    stop_words: shared.StopWords = None,
     seed: shared.Seed = 0,
     splits: Annotated[int | None, Option(min=1, help="Random splits; 3 by default.")] = None,
     train_size: Annotated[
         float | None, Option(help="A share of each class to train on, or a number from each; 0.7 by default.")
     ] = None,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON object instead of the table.")] = False,
-    report: Annotated[
-        Path | None,
-        Option(parser=shared.output_file, metavar="FILE.html", help="Write a page of the confusions and mistakes."),
-    ] = None,
-    text_column: shared.TextColumn = None,
-    bag_column: shared.BagColumn = None,
-    label_column: shared.LabelColumn = None,
-    encoding: shared.Encoding = "utf-8",
-    zero_based: shared.ZeroBased = None,
-    threads: shared.Threads = None,
-    scheduler: shared.Scheduler = None,
-    cache: shared.Cache = None,
-    skip_unreadable: shared.SkipUnreadable = False,
+    as_json: shared.Json = False,
+    report: Annotated[Path | None, shared.output_option("FILE.html", "Write a page of the mistakes.")] = None,
+    **options: Any,
 ) -> None:
-    """Train and test a method, and show its accuracy by class."""
-    from bagmix.cli.examples import Kind
-    from bagmix.cli.reading import Reader
+    """Train and test a method, or test a saved model, and show the accuracy by class."""
     from bagmix.cli.running import running
-    from bagmix.cli.summary import show, summarise
-    from bagmix.cli.training import Plan
-    from bagmix.cli.trials import given_split, random_splits, run_trials
-    from bagmix.io.corpora.files import is_corpus_file
-    from bagmix.plots.pages import page_output, write_report
+    from bagmix.cli.summary import show
+    from bagmix.io.corpora.files import UnknownFirstId
+    from bagmix.io.models.file import is_model_file
+    from bagmix.plots.pages import page_output
+    from bagmix.workflows import evaluation
+    from bagmix.workflows.applying import load_pipeline
+    from bagmix.workflows.recipes.table import check_options
 
-    plan = Plan.of(data, method, shared.recipe_options(context), cache, vocabulary, Reader.of(context.params))
-    if not plan.classifies:
-        raise ValueError(f"the method {plan.method} only encodes, so it has no accuracy")
-    is_given = test is not None or test_labels is not None
-    if is_given and (splits, train_size) != (None, None):
-        raise ValueError("--splits and --train-size are for random splits, and do not go with --test")
-    with running(context.params, [page_output(report)] if report else []) as skipped:
-        if plan.kind is Kind.COUNTS:
-            plan.reader.read_together([path for path in (data, test) if path and is_corpus_file(path)], plan.n_words)
-        examples = plan.examples(data, labels, skipped)
-        if is_given:
-            examples, sides = given_split(
-                examples, plan.examples(test or data, test_labels, skipped, one_class_will_do=True)
-            )
+    settings = shared.chosen(shared.RECIPE, options)
+    sizes: dict[str, Any] = {"splits": splits, "train_size": train_size}
+    outputs = [page_output(report)] if report else []
+    with running(options, outputs, [data, test, test_labels, labels, vocabulary]) as run:
+        if data.is_file() and is_model_file(data):
+            for name, value in {**settings, **sizes, "method": method, "vocabulary": vocabulary}.items():
+                if value is not None:
+                    raise ValueError(f"`{name}` is for training, and {data} is a model that is trained already")
+            if test is None:
+                raise ValueError(f"{data} is a saved model; give the examples to test it on with --test")
+            model: Any = load_pipeline(data, options["cache"])
+            dataset, settings = run.read(test, labels=test_labels or labels, model=model), {}
         else:
-            sides = random_splits(examples, splits or 3, 0.7 if train_size is None else train_size, seed)
-        outcomes = run_trials(plan.pipeline_for, examples, sides)
-        show(plan.method, outcomes, as_json)
-        if report is not None:
-            write_report(report, summarise(plan.method, outcomes), outcomes, examples.items, examples.names)
+            check_options(model := method, settings)
+            reading = {"vocabulary": vocabulary, "features": options["features"]}
+            try:
+                dataset = run.read(data, labels=labels, **reading)
+            except UnknownFirstId:  # the test corpus may show how both count their words
+                dataset = run.read(data, labels=labels, model=run.read(test or data, **reading), **reading)
+                del run.datasets[0]
+            if test or test_labels:
+                sizes["test"] = run.read(test or data, labels=test_labels, model=dataset, **reading)
+            settings["cache"] = options["cache"]
+        run.say_what_was_read()
+        result = evaluation.evaluate(model, dataset, seed=seed, report=report, **sizes, **settings)
+        show(result, as_json)

@@ -1,53 +1,61 @@
-"""What long commands share: threads and progress, the guard of the outputs, and the checkpoint."""
+"""What long commands share: threads and progress, the guard of the outputs, the data set and the checkpoint."""
 
 import sys
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from bagmix.cli.console import say
-from bagmix.cli.examples import Examples, Kind
-from bagmix.cli.options import named_inputs
-from bagmix.cli.reading import Skipped
-from bagmix.features.cache import file_digest
-from bagmix.io.models.checkpoint import Checkpoint, digest_of
+from bagmix.cli.options import READING, Options, chosen
+from bagmix.datasets.dataset import Dataset
+from bagmix.datasets.load import load_dataset
+from bagmix.io.models.checkpoint import Checkpoint
 from bagmix.runtime.config import config_context
-from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.guard import Output, claimed
+from bagmix.workflows.training import identity_of
+
+
+@dataclass
+class Run:
+    options: Options
+    datasets: list[Dataset] = field(default_factory=list)
+
+    def read(self, path: Path | Sequence[Path], **keywords: Any) -> Dataset:
+        self.datasets.append(load_dataset(path, **chosen(READING, self.options), **keywords))
+        return self.datasets[-1]
+
+    def say_what_was_read(self) -> None:
+        for dataset in self.datasets:
+            for line in dataset._lines():
+                say(line)
 
 
 @contextmanager
-def running(options: Mapping[str, Any], outputs: Sequence[Output] = ()) -> Iterator[Skipped]:
-    """Yields a list in which to note unusable files, which are reported at the end, or None if they are errors."""
-    skipped: list[UnreadableFile] = []
+def running(options: Options, outputs: Sequence[Output] = (), inputs: Sequence[object] = ()) -> Iterator[Run]:
+    """`inputs` are all that the command is told to read, or None. Unusable files are listed at the end."""
+    run = Run(options)
+    named = [Path(str(each)) for each in (*inputs, options.get("stop_words")) if each not in (None, "english", "none")]
     config = config_context(progress=sys.stderr.isatty(), threads=options["threads"], client=options.get("scheduler"))
     try:
-        with claimed(outputs, named_inputs(options)), config:
-            yield skipped if options.get("skip_unreadable") else None
+        with claimed(outputs, named), config:
+            yield run
     finally:
-        if skipped:
+        if skipped := [fault for dataset in run.datasets for fault in dataset._skipped]:
             say(f"Left out {len(skipped)} unusable file{'s' * (len(skipped) > 1)}:")
             for fault in skipped:
                 say(f"  {fault}")
 
 
-def checkpoint_for(
-    output: Path, examples: Examples, corpora: list[Path], identity: dict[str, object], resume: bool
-) -> Checkpoint:
-    is_corpus = examples.kind is Kind.COUNTS
-    contents = list(map(file_digest, corpora)) if is_corpus else examples.digests()
-    labels = None if examples.labels is None else examples.labels.tolist()
-    shape = getattr(examples.items, "shape", None)
-    columns = zlib.crc32(examples.items.indices) if is_corpus else None  # they move with --one-based
-    checkpoint = Checkpoint(output, {**identity, "data": digest_of(contents, labels, shape, columns)}, resume)
-    if resume:
-        say(
-            f"Going on from {checkpoint.folder}"
-            if checkpoint.found
-            else "There is no checkpoint, so this starts from the beginning"
-        )
+@contextmanager
+def checkpointing(output: Path, dataset: Dataset, settings: Options, resume: bool) -> Iterator[Checkpoint]:
+    checkpoint = Checkpoint(output, {**settings, "data": identity_of(dataset)}, resume)
+    if resume and checkpoint.found:
+        say(f"Going on from {checkpoint.folder}")
+    elif resume:
+        say("There is no checkpoint, so this starts from the beginning")
     elif checkpoint.found:
         say(f"Starting again, without the earlier checkpoint in {checkpoint.folder}; --resume would have used it")
-    return checkpoint
+    with checkpoint:
+        yield checkpoint

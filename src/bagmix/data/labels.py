@@ -4,8 +4,9 @@ import re
 import unicodedata
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -76,6 +77,17 @@ def plain_spelling(label: str) -> str | Decimal:
     if re.fullmatch(r"[+-]?\d*[.,]?\d+(e[+-]?\d{1,3})?", text):
         return Decimal(text.replace(",", "."))
     return re.sub(r"(?<!\d)[\s_]|[\s_](?!\d)|(?<=[^\W\d])-(?=\w)", "", text)
+
+
+def as_classes(labels: np.ndarray, classes: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """A model's own class for each label. Files give text, where a model fitted in Python may have numbers."""
+    spelling = plain_spelling if classes.dtype.kind in "biuf" else partial(unicodedata.normalize, "NFC")
+    known = {spelling(str(each)): place for place, each in enumerate(classes.tolist())}
+    places = [known.get(spelling(str(label))) for label in labels.tolist()]
+    if None in places:
+        first = places.index(None)
+        raise ValueError(f"{names[first]}: its class {str(labels[first])!r} is not among the training classes")
+    return classes[np.array(places)]
 
 
 def folds_within_classes(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:

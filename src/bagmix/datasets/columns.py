@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
-from scipy.special import gammaln
 
 from bagmix.io.tables import Table
 
@@ -34,12 +33,9 @@ HEADINGS = {
         "participant participantid",
     ),
 }
-_ID_HEADING = re.compile(r"(?i:(.*[\W_])?id|index|idx|row|level_0|Unnamed: 0(\.\d+)?)|.*[a-z]I[dD]|\.\.\.1|__index_.*")
 _PUNCTUATION = re.compile(r"[\W_]")
 _FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})(\.0+|,00?|\.\d+[eE]\+\d\d?)")
-_COINCIDENCE = 0.01  # the chance that any of a table's measurements passes for a counter
 _MAX_UNGROUPED = 0.1  # a column with more gaps describes some examples, and does not group them
-_MAX_SPAN = 2  # of a counter, over the number of its values. It has gaps if rows were filtered out
 
 
 def usually_headed(kind: str, headings: Sequence[str]) -> list[int]:
@@ -87,38 +83,6 @@ def likely_groups(columns: Mapping[int, np.ndarray], labels: np.ndarray | None) 
         if len(groups) < len(codes) and (class_of[codes] == classes).all() and np.median(np.bincount(class_of)) >= 2:
             sizes[place] = len(groups)
     return min(sizes, key=sizes.__getitem__, default=None)
-
-
-def why_no_feature(values: np.ndarray, heading: str, sizes: np.ndarray, n_columns: int) -> str | None:
-    """`values` are sorted by bag, and the bags have these sizes."""
-    is_known = np.isfinite(values)
-    if not is_known.any() or any((np.floor(part) < part).any() for part in (values[:100], values)):
-        return None
-    if _ID_HEADING.fullmatch(heading):
-        return "ids"
-    if not is_known.all():
-        sizes, values = np.add.reduceat(is_known, np.cumsum(sizes) - sizes, dtype=np.intp), values[is_known]
-        sizes = sizes[sizes > 0]
-    firsts = values[np.cumsum(sizes) - sizes]
-    limit = np.log(_COINCIDENCE / n_columns)
-    if _log_chance_of_counting(values, np.array([len(values)])) < limit:
-        return "counts the rows"
-    if (np.repeat(firsts, sizes) == values).all():
-        return "counts the bags" if _log_chance_of_counting(firsts, np.array([len(firsts)])) < limit else None
-    return "counts each bag's rows" if _log_chance_of_counting(values, sizes) < limit else None
-
-
-def _log_chance_of_counting(values: np.ndarray, sizes: np.ndarray) -> float:
-    """That whole numbers, drawn from the span of each run, would never repeat in it. 0 if they do, or are sparse."""
-    starts = np.cumsum(sizes) - sizes
-    lows = np.minimum.reduceat(values, starts)
-    spans = np.maximum.reduceat(values, starts) - lows + 1
-    if (spans < sizes).any() or spans.sum() > _MAX_SPAN * len(values):
-        return 0
-    slots = values - np.repeat(lows - (np.cumsum(spans) - spans), sizes)
-    if np.bincount(slots.astype(np.intp)).max() > 1:
-        return 0
-    return float((gammaln(spans + 1) - gammaln(spans - sizes + 1) - sizes * np.log(spans)).sum())
 
 
 def listed(names: Iterable[str]) -> str:

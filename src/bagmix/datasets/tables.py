@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from bagmix.data.counters import why_no_feature
 from bagmix.data.named_bags import named_bag
 from bagmix.data.schema import Content, Schema, with_schema
 from bagmix.data.table_layout import TableLayout
-from bagmix.datasets.columns import factorized, keys_in, listed, why_no_feature
+from bagmix.datasets.columns import factorized, keys_in, listed
 from bagmix.datasets.dataset import Dataset
 from bagmix.datasets.reading import Reading
 from bagmix.datasets.roles import Roles, fitted_to, has_names, layout_of
@@ -224,8 +225,9 @@ def _non_features(
         values, is_numeric = values_of(place), table.is_numeric(place)
         if is_numeric is False:
             reasons[place] = "text or dates"
-        elif is_numeric is None and np.isnan(values).all():
-            reasons[place] = "no numbers"
+        elif np.isnan(values).all():
+            if is_numeric is None:  # otherwise its first cell is named as a fault
+                reasons[place] = "no numbers"
         elif reason := why_no_feature(values, headings[place], sizes, len(places)):
             reasons[place] = reason
     return reasons

@@ -121,23 +121,21 @@ class Features(MakesBags, BaseEstimator):
         """The picture on this model's scale. A strip is shrunk no further than leaves room for a patch."""
         return read_image(source, colour=colour, max_side=max_side, min_side=self._patch_side(), scale=self._scale)
 
-    def _reads(self, name: str) -> bool:
-        """Whether a file found in a folder is of this transformer's kind."""
-        return Path(name).suffix.lower() not in DESCRIPTOR_SUFFIXES
-
     def _takes_pictures(self) -> bool:
-        return self._reads("picture.png")
+        return True
 
-    def _check(self, source: FilePath) -> None:
+    def _checked_contents(self, source: FilePath) -> np.ndarray:
         """Raises UnreadableFile if the file would give an error or no descriptors, at less cost than describing it."""
-        if not self._reads(str(source)):
+        if Path(source).suffix.lower() in DESCRIPTOR_SUFFIXES:
             raise UnreadableFile(source, "this model takes pictures, and not descriptor files")
-        height, width = self._read(source, colour=False, max_side=getattr(self, "max_side", 1024)).shape
+        pixels = self._read(source, colour=True, max_side=getattr(self, "max_side", 1024))
+        height, width = pixels.shape[:2]
         if min(height, width) < self._patch_side():
             raise UnreadableFile(
                 source,
                 f"at {width} x {height} pixels it is smaller than one patch, of {self._patch_side()}; enlarge it",
             )
+        return pixels
 
     def _patch_side(self) -> int:
         return 1

@@ -108,10 +108,10 @@ class DescriptorFiles(Features):
         is_one_array = identify(X := without_group_keys(X))[0] in (Kind.BAG, Kind.MATRIX, Kind.STACK)
         return super().transform([bag.item for bag in as_bags(X)] if is_one_array else X)
 
-    def _reads(self, name: str) -> bool:
-        return not super()._reads(name)
+    def _takes_pictures(self) -> bool:
+        return False
 
-    def _check(self, source: FilePath) -> None:
+    def _checked_contents(self, source: FilePath) -> np.ndarray:
         bag = self._describe(source)
         if not len(bag):
             raise UnreadableFile(source, "it holds no descriptors")
@@ -119,6 +119,7 @@ class DescriptorFiles(Features):
             Block(bag.descriptors).check_finite()
         except ValueError as fault:
             raise UnreadableFile(source, str(fault)) from None
+        return bag.descriptors
 
     def _describe(self, source: object) -> Bag:
         name = name_of(source)

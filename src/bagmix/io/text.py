@@ -36,7 +36,7 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> list[str]:
 
 def text_blocks(path: FilePath, encoding: str) -> Generator[str]:
     """Runs of whole lines, each of which ends in a line feed."""
-    line, unfinished, length = 1, [], 0
+    line, unfinished, length = 1, list[str](), 0
     try:
         for text in _decoded(path, encoding):
             if "\0" in text:

@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from bagmix.classify.topics.class_specific import ClassSpecificLDA
 from bagmix.data.counts import checked_counts
+from bagmix.data.labels import as_classes
 from bagmix.data.outcome import Outcome
 from bagmix.data.slicing import Items
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MISTAKES = 36
+_ILLUSTRATED_MISTAKES = 120  # the others are listed, so that the page stays small
 _EXCERPT = 200  # characters
 _STYLE_OPENING = b"<style>\nbody { font: 15px/1.45 system-ui, sans-serif; color: #222;"  # of templates/page.html
 
@@ -61,9 +62,13 @@ def write_report(
     )
     mistakes: dict[int, dict[str, object]] = {}
     for place in np.argsort(-np.nan_to_num(confidence), kind="stable"):
-        if truth[place] != predicted[place] and len(mistakes) < _MISTAKES and tested[place] not in mistakes:
+        if truth[place] != predicted[place] and tested[place] not in mistakes:
             found = {"truth": truth[place], "predicted": predicted[place], "confidence": confidence[place]}
-            mistakes[tested[place]] = {**_example(items, names, tested[place], 180), **found}
+            is_illustrated = len(mistakes) < _ILLUSTRATED_MISTAKES
+            mistakes[tested[place]] = {
+                **_example(items if is_illustrated else None, names, tested[place], 180),
+                **found,
+            }
     n_classes = len(np.union1d(truth, predicted))
     _write(
         path,
@@ -74,6 +79,7 @@ def write_report(
         confusion=_drawing(plot_confusion(truth, predicted, offscreen_axes(confusion_size(n_classes)))),
         accuracy=_drawing(plot_class_accuracy(truth, predicted, offscreen_axes(accuracy_size(n_classes)))),
         mistakes=list(mistakes.values()),
+        n_illustrated=_ILLUSTRATED_MISTAKES,
     )
 
 
@@ -84,8 +90,8 @@ def write_topics(path: Path, pipeline: Pipeline, items: Items, names: list[str],
     step, model = pipeline[place], pipeline[place]._topic_model()
     counts = checked_counts(pipeline[:place].transform(items) if place else items)
     if isinstance(model, ClassSpecificLDA):
-        given = (pipeline[place:].predict(counts) if labels is None else labels).astype(str)
-        parts = {str(label): np.flatnonzero(given == str(label)) for label in model.classes_}
+        given = pipeline[place:].predict(counts) if labels is None else as_classes(labels, model.classes_, names)
+        parts = {str(label): np.flatnonzero(given == label) for label in model.classes_}
     else:
         parts = {"": np.arange(len(names))}
     sections, titles = [], topic_titles(model)
@@ -127,7 +133,7 @@ def _section(found: TopicSet, label: str, titles: list[str], example: Callable[.
 
 
 def _words_of(pipeline: Pipeline, place: int, step: HasTopics) -> Sequence[object] | None:
-    """A pipeline that was fitted in Python keeps its words in the vectoriser."""
+    """A pipeline that is no recipe keeps its words in the vectoriser."""
     if place and isinstance(pipeline[place - 1], CountVectorizer):
         return pipeline[place - 1].get_feature_names_out()
     return step._known_words()

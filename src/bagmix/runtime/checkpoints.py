@@ -1,15 +1,16 @@
 """Finished work, kept so that a killed run can go on.
 
-Each piece of work has a name, and pieces nest, so a key reads like `fit-encoder.codebook.start-0`. A resumed run
+Each piece of work has a name, and pieces nest, so a key reads like `fit-model.codebook.try-0`. A resumed run
 starts from the top, and each piece that is in the store comes back at once. Without a store, and on worker threads,
 all of this does nothing.
 """
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -34,15 +35,13 @@ class Store(Protocol):
 @dataclass
 class _Scope:
     store: Store
-    key: str = ""
-    taken: set[str] = field(default_factory=set)
+    key: str = "fit-model"
+    uses: Counter[str] = field(default_factory=Counter)
 
     def inner(self, name: str) -> "_Scope":
-        key = f"{self.key}.{name}" if self.key else name
-        if key in self.taken:  # the second piece of work would be given the first one's result
-            raise RuntimeError(f"the checkpoint key {key} is used twice in one run")
-        self.taken.add(key)
-        return replace(self, key=key)
+        """A name that comes again is numbered, which is sound since a resumed run does its work in the same order."""
+        self.uses[name] += 1
+        return _Scope(self.store, f"{self.key}.{name}" + f"+{self.uses[name]}" * (self.uses[name] > 1))
 
 
 _scope: ContextVar[_Scope | None] = ContextVar("checkpoint scope", default=None)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.blocks import Block
+from bagmix.data.schema import Schema
 from bagmix.data.source import Source
 from bagmix.utils import fields
 from bagmix.utils.typing import Floats, Integers
@@ -20,7 +21,7 @@ _NAMES_OF_WORDS = "vocabulary_", "feature_names_in_"
 class HasTopics:
     """An estimator whose `components_` are distributions over words, or that wraps one."""
 
-    _fields: ClassVar = {"vocabulary": fields.labels("features").optional()}
+    _fields: ClassVar = {"vocabulary": fields.labels("features").optional(), "schema": fields.record(Schema).optional()}
 
     def top_words(self, n_words: int = 10, vocabulary: Sequence[Hashable] | None = None) -> list[Any]:
         """Each topic's most probable words.
@@ -30,7 +31,7 @@ class HasTopics:
         n_words : int, default=10
             The words to give for each topic.
         vocabulary : sequence of length n_features_in_, default=None
-            The word of each column. By default, the `vocabulary_` that `bagmix train` stores, or the columns' names
+            The word of each column. By default, the `vocabulary_` that a recipe stores, or the columns' names
             if `fit` saw any, or else their numbers.
 
         Returns

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from bagmix.utils.atomic import check_writable
 from bagmix.utils.errors import one_line
 
 _NO_LOCKS = errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP
+_claimed: ContextVar[tuple[Path, ...]] = ContextVar("claimed outputs", default=())
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,21 @@ def claimed(outputs: Sequence[Output], inputs: Sequence[Path]) -> Iterator[None]
     `inputs` are the files and folders that the user named. Files inside those folders need not be listed: an output
     replaces only an earlier output, and the readers pass over that.
     """
+    outputs = [output for output in outputs if output.path not in _claimed.get()]
     with ExitStack() as locks:
         for output in outputs:
             check_writable(output.path)
             locks.enter_context(_sole_writer(output.path))
         for output in outputs:
             _check_replaceable(output, inputs)
+        locks.callback(_claimed.reset, _claimed.set((*_claimed.get(), *(output.path for output in outputs))))
         yield
+
+
+def is_claimed(path: Path) -> bool:
+    """Whether this run will replace the file. An earlier run may have left it in a folder that is being read."""
+    namesakes = (output for output in _claimed.get() if output.name.lower() == path.name.lower())
+    return any(output.exists() and path.exists() and path.samefile(output) for output in namesakes)
 
 
 def _check_replaceable(output: Output, inputs: Sequence[Path]) -> None:

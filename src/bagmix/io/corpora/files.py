@@ -1,6 +1,5 @@
 """Read word counts from LDA-C, UCI bag-of-words, Matrix Market, svmlight and SciPy's .npz files."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from contextlib import closing
@@ -12,9 +11,8 @@ from scipy import sparse
 
 from bagmix.io.corpora.checks import MAX_WORDS, Lines, check_document_count
 from bagmix.io.corpora.entries import read_matrix_market, read_uci
-from bagmix.io.corpora.npz import is_sparse_npz, read_npz
+from bagmix.io.corpora.npz import read_npz
 from bagmix.io.corpora.pairs import read_pairs
-from bagmix.io.folders import is_usable
 from bagmix.io.text import numbered_lines
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.typing import FilePath
@@ -23,6 +21,10 @@ from bagmix.utils.validation import check_choice, check_count
 
 FORMATS = ("ldac", "uci", "mm", "svmlight", "npz")
 _SUFFIXES = {".svm": "svmlight", ".svmlight": "svmlight", ".libsvm": "svmlight", ".ldac": "ldac", ".lda-c": "ldac"}
+
+
+class UnknownFirstId(UnreadableFile):
+    pass
 
 
 @dataclass
@@ -59,7 +61,7 @@ def read_corpus(
     zero_based : bool, default=None
         Whether the ids of an svmlight file count from 0, or from 1. By default they count as
         scikit-learn's header says, or else from 0 if it has the id 0, or else from 1 if its highest id is `n_words`.
-        If nothing tells, it counts from 0, with a warning.
+        If nothing tells, it is refused; or with no `n_words` it counts from 0, with a warning.
     encoding : str, default="utf-8"
         The text's encoding, such as "cp1252" or "utf-16".
 
@@ -131,26 +133,25 @@ def settle_first_ids(corpora: Sequence[CorpusFile], n_words: int | None, in_trai
     """Decides whether the svmlight files that leave it open count from 0 or from 1.
 
     They follow the other svmlight files that are used with them, and a model's training file, whose first id was
-    `in_training`. A highest id of `n_words` fits the vocabulary only if the ids count from 1.
+    `in_training`. A highest id of `n_words` fits the vocabulary only if the ids count from 1. A guess would do no harm
+    only where no vocabulary or model has numbered the words yet.
     """
     undecided = [corpus for corpus in corpora if corpus.first_id is None]
     signs = {in_training, *(corpus.first_id for corpus in corpora if corpus.labels is not None)} - {None}
     if any(corpus.counts.shape[1] - 1 == n_words for corpus in undecided):
         signs.add(1)
+    remedy = "say which with `zero_based=True` or `zero_based=False`"
     for corpus in undecided:
+        if n_words is not None and not signs:
+            raise UnknownFirstId(corpus.path, f"its word ids could count from 0 or from 1; {remedy}")
         corpus.first_id = int(signs == {1} or corpus.counts.shape[1] - 1 == n_words)
         corpus.counts = corpus.counts[:, corpus.first_id :]
         if len(signs) != 1:
             warnings.warn(
                 f"{corpus.path}: its word ids could count from 0 or from 1, and are read as from {corpus.first_id}; "
-                "say which with --zero-based or --one-based (zero_based= in Python)",
+                + remedy,
                 stacklevel=3,
             )
-
-
-def is_corpus_file(path: FilePath) -> bool:
-    """Whether this is a regular file that is neither a picture nor a descriptor file."""
-    return os.path.isfile(path) and (not is_usable(Path(path)) or is_sparse_npz(path))
 
 
 def _head(lines: Lines) -> list[tuple[int, str]]:

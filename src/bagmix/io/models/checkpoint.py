@@ -16,7 +16,7 @@ _MARKER = "run.json"
 _VERSION = "bagmix version"
 _TEMPORARY = re.compile(r"\.bagmix-\w+\.tmp")
 # The keys of a fit's steps, and the rows of vectors. Nothing else in the folder was made here.
-_WORK = re.compile(r"(fit|transform)-.+|rows")
+_WORK = re.compile(r"fit-.+|rows")
 
 
 def digest_of(*values: object) -> str:

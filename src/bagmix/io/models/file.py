@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.lib import format as npy
 
+from bagmix.io.models.format_2 import with_notes_as_schema
 from bagmix.io.models.tree import TOO_DEEP, Decoder, Encoder, plain_dtype
 from bagmix.utils.atomic import atomic_write
 from bagmix.utils.errors import UnreadableFile, one_line
@@ -18,7 +19,7 @@ from bagmix.utils.guard import Output
 from bagmix.utils.typing import FilePath
 
 FORMAT_NAME = "bagmix-model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_JSON_BYTES = 128 << 20
 MAX_ARRAY_BYTES = 64 << 30
 MAX_ARRAYS = 100_000
@@ -84,10 +85,10 @@ def load(path: FilePath) -> Any:
 
 
 def model_output(path: Path) -> Output:
-    return Output(path, "a bagmix model", _begins_as_model)
+    return Output(path, "a bagmix model", is_model_file)
 
 
-def _begins_as_model(path: FilePath) -> bool:
+def is_model_file(path: FilePath) -> bool:
     """A model's first member is its manifest, whose name ends the zip's first header."""
     with open(path, "rb") as file:
         head = file.read(128)
@@ -98,7 +99,7 @@ class _Refusal(ValueError):
     """A cause that needs no preamble."""
 
 
-def write_model(value: object, path: FilePath, *, is_checkpoint: bool = False, **notes: object) -> None:
+def write_model(value: object, path: FilePath, *, is_checkpoint: bool = False) -> None:
     """A checkpoint need not wait for the disk, and is private."""
     encoder = Encoder()
     try:
@@ -106,7 +107,6 @@ def write_model(value: object, path: FilePath, *, is_checkpoint: bool = False, *
             "format": FORMAT_NAME,
             "format_version": FORMAT_VERSION,
             "bagmix_version": import_module("bagmix").__version__,
-            **notes,
             "model": encoder.encode(value),
         }
         text = json.dumps(manifest, separators=(",", ":"), allow_nan=False).encode()
@@ -143,7 +143,8 @@ def _read(file: BinaryIO) -> object:
         if json_bytes + array_bytes > file.seek(0, os.SEEK_END):
             raise _Refusal(f"claims {json_bytes + array_bytes:,} bytes, more than the file holds")
         with archive.open(MANIFEST) as member:
-            version, tree = _contents(json.loads(member.read(json_bytes)))
+            manifest = json.loads(member.read(json_bytes))
+        version, tree = _contents(manifest)
 
         def read_array(number: int) -> np.ndarray:
             # Each is read once at most, so the arrays take no more memory than the file's size.
@@ -151,7 +152,8 @@ def _read(file: BinaryIO) -> object:
                 raise ValueError(f"array {number} is missing or used twice")
             return _read_array(archive, unread.pop(f"{number}.npy"))
 
-        return Decoder(read_array, version).decode(tree)
+        model = Decoder(read_array, version).decode(tree)
+        return model if version == FORMAT_VERSION else with_notes_as_schema(model, manifest)
 
 
 def _contents(manifest: object) -> tuple[int, object]:

@@ -6,15 +6,19 @@ from importlib import import_module
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 
-from bagmix.encoding.small_bags import SmallBagKernels
-from bagmix.encoding.whitening import WhitenedPCA
 from bagmix.io.models import parameters as model_parameters
 from bagmix.io.models import sklearn_steps
 from bagmix.utils import fields
 
 _NEVER_SAVED = ("cache", "memory")  # folders on the saving machine, whose files a later run would trust
-_OF_RECIPES = {"SmallBagKernels": SmallBagKernels, "WhitenedPCA": WhitenedPCA}  # steps that are not public
+# The modules of the classes that recipes use, and that are not public.
+_OF_RECIPES = {
+    "Recipe": "workflows.pipeline",
+    "SmallBagKernels": "encoding.small_bags",
+    "WhitenedPCA": "encoding.whitening",
+}
 _OUTPUTS = [{}, *({"transform": kind} for kind in ("default", "pandas", "polars"))]
 
 
@@ -28,7 +32,7 @@ class Stored:
 
 def class_named(name: str) -> type | None:
     if name in _OF_RECIPES:
-        return _OF_RECIPES[name]
+        return getattr(import_module(f"bagmix.{_OF_RECIPES[name]}"), name)
     package = import_module("bagmix")
     found = getattr(package, name) if name in package.__all__ else sklearn_steps.class_named(name)
     return found if isinstance(found, type) else None
@@ -76,7 +80,7 @@ def put_together(stored: Stored) -> object:
         vars(instance).update(stored.extra)
         if not isinstance(instance, BaseEstimator):
             return fields.load(instance, stored.fitted)
-        (model_parameters.check_sklearn if is_step else model_parameters.check_own)(instance)
+        (model_parameters.check_sklearn if _has_sklearn_parameters(cls) else model_parameters.check_own)(instance)
         if stored.fitted:
             (sklearn_steps.set_fitted if is_step else fields.load)(instance, stored.fitted)
         if "classes" in stored.fitted and not hasattr(instance, "partial_fit"):  # which may begin with one class
@@ -96,11 +100,15 @@ def _constructed(cls: type, parameters: dict[str, object]) -> object:
             name in parameters or parameter.default is not parameter.empty, f"the parameter {name} is missing"
         )
     # scikit-learn removes parameters now and then, but bagmix never does.
-    if (unknown := parameters.keys() - signature.keys()) and cls.__name__ not in sklearn_steps.STEPS:
+    if (unknown := parameters.keys() - signature.keys()) and not _has_sklearn_parameters(cls):
         raise ValueError(f"the parameter {min(unknown)!r} is unknown; a newer bagmix may have written it")
     # It marks one that is on its way out by a default of "deprecated", which other releases would refuse.
     kept = {name: value for name, value in parameters.items() if not (isinstance(value, str) and value == "deprecated")}
     return cls(**{name: value for name, value in kept.items() if name in signature})
+
+
+def _has_sklearn_parameters(cls: type) -> bool:
+    return cls.__name__ in sklearn_steps.STEPS or issubclass(cls, Pipeline)
 
 
 def _without_folders(parameters: dict[str, object]) -> dict[str, object]:

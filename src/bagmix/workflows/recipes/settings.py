@@ -14,20 +14,13 @@ from bagmix.data.inputs import as_bags
 from bagmix.data.slicing import size_of
 from bagmix.encoding.small_bags import supported_components
 from bagmix.encoding.whitening import WhitenedPCA, check_dimensions
-from bagmix.features.dct import ColorDCT
-from bagmix.features.deep import DeepPatches
-from bagmix.features.descriptor_files import DescriptorFiles
-from bagmix.features.keypoints import KeypointFeatures
+from bagmix.features.named import FEATURES, OF_PICTURES, WORKING_SIZE, named_features
 from bagmix.features.pca import DescriptorPCA
-from bagmix.features.sift import DenseSIFT
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.workflows.recipes.text import word_counter
 
 Steps = list[tuple[str, BaseEstimator]]
 
-WORKING_SIZE = 512
-_OF_PICTURES = ("sift", "sift-plain", "sift-keypoints", "orb", "dct")
-FEATURES = (*_OF_PICTURES, "descriptors", "counts", "text")
 _WIDE = 192  # columns from which descriptors count as embeddings, which need few components
 ROWS_A_COMPONENT = 40
 _PROBED_BAGS = 16
@@ -52,28 +45,24 @@ class Settings:
     cache: str | os.PathLike[str] | None = None
     seed: int | None = 0
     data: Sequence[object] | None = None
+    encoding: str = "utf-8"  # of a file of stop words
 
     def __post_init__(self) -> None:
         self.features = os.fspath(self.features)
         self.is_network = self.features not in FEATURES
-        if self.is_network and "/" not in self.features and not os.path.isdir(self.features):
-            raise ValueError(
-                f"features must be one of {', '.join(FEATURES)}, a Hugging Face model such as facebook/dinov2-small, "
-                f"or a model's folder, not {self.features!r}"
-            )
-        if self.max_side is not None and not hasattr(self.extractor(), "max_side"):
-            raise ValueError(f"the features {self.features} do not use max_side")
+        if not hasattr(self.extractor(), "max_side") and self.max_side is not None:
+            raise ValueError(f"the features {self.features} do not use `max_side`")
         self.has_words = self.features in ("counts", "text")
         if self.cache is not None and (self.has_words or self.features == "descriptors"):
             raise ValueError(f"there is nothing to cache: no descriptors are computed from {self.features}")
         if self.features != "text" and (self.min_df, self.max_df, self.stop_words) != (None, None, None):
-            raise ValueError(f"min_df, max_df and stop_words are for text, and the features are {self.features}")
+            raise ValueError(f"`min_df`, `max_df` and `stop_words` are for text, and the features are {self.features}")
         self.wide = self.is_network or self.features == "descriptors"
         self.has_positions = self.features != "descriptors"
         self.n_rows = self.bag_size = math.inf
         self.n_supported = sys.maxsize  # Gaussians that would have a training row for each parameter
         if self.has_words and self.components is not None:
-            raise ValueError("a corpus has its words already, so components does not apply")
+            raise ValueError("a corpus has its words already, so `components` does not apply")
         if self.data is not None and not self.has_words and len(self.data):
             self._probe(self.data)
 
@@ -85,7 +74,7 @@ class Settings:
         probed = items[:: math.ceil(len(items) / count)]
         bags = [bag for bag in map(CheckedBag.load, as_bags(self.extractor().transform(probed))) if len(bag)]
         if bags:
-            self.wide = self.features not in _OF_PICTURES and bags[0].descriptors.shape[1] >= _WIDE
+            self.wide = self.features not in OF_PICTURES and bags[0].descriptors.shape[1] >= _WIDE
             self.has_positions = all(bag.xy is not None for bag in bags)
             self.n_rows = sum(map(len, bags)) * len(data) / len(probed)
             self.bag_size = statistics.median(map(len, bags))
@@ -96,28 +85,12 @@ class Settings:
         return WORKING_SIZE if self.max_side is None else self.max_side
 
     def extractor(self) -> BaseEstimator:
-        max_side = self.working_size
-        match self.features:
-            case "sift":
-                return DenseSIFT(
-                    cell_sizes=(4, 6, 8), root=True, extra_columns=True, max_side=max_side, cache=self.cache
-                )
-            case "sift-plain":
-                return DenseSIFT(max_side=max_side, cache=self.cache)
-            case "dct":
-                return ColorDCT(max_side=max_side, cache=self.cache)
-            case "sift-keypoints":
-                return KeypointFeatures(root=True, max_side=max_side, cache=self.cache)
-            case "orb":
-                return KeypointFeatures("orb", max_side=max_side, cache=self.cache)
-            case "counts":
-                return None
-            case "text":
-                n_texts = None if self.data is None else len(self.data)
-                return word_counter(n_texts, self.min_df, self.max_df, self.stop_words)
-            case "descriptors":
-                return DescriptorFiles()
-        return DeepPatches(self.features, cache=self.cache)
+        if self.features == "counts":
+            return None
+        if self.features == "text":
+            n_texts = None if self.data is None else len(self.data)
+            return word_counter(n_texts, self.min_df, self.max_df, self.stop_words, self.encoding)
+        return named_features(os.fspath(self.features), self.working_size, self.cache)
 
     def to_bags(self) -> Steps:
         if self.has_words:

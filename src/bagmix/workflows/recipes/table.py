@@ -9,15 +9,29 @@ from sklearn.pipeline import Pipeline
 
 from bagmix.classify.svm.vectors import KERNELS
 from bagmix.data.pyramid import check_levels
+from bagmix.data.schema import Content, Schema, schema_of
+from bagmix.datasets.dataset import Dataset
 from bagmix.encoding.pooling import POOLINGS
 from bagmix.features.lookalikes import refuse_descriptors
 from bagmix.utils.validation import check_amount, check_choice, check_count
+from bagmix.workflows.pipeline import Recipe
 from bagmix.workflows.recipes import mixture_methods as mixtures
 from bagmix.workflows.recipes import topic_methods as topics
 from bagmix.workflows.recipes.best import best
 from bagmix.workflows.recipes.settings import Settings, Steps
 
-DEFAULT_METHOD = "agmm-sp"
+# A table's bags are often of a few rows each, which is too little for the adapted models.
+_DEFAULT_METHODS: dict[Content | None, str] = {
+    Content.BAGS: "fisher-svm",
+    Content.COUNTS: "css-lda",
+    Content.TEXTS: "css-lda",
+}
+_FEATURES_OF: dict[Content | None, str] = {
+    Content.DESCRIPTORS: "descriptors",
+    Content.BAGS: "descriptors",
+    Content.COUNTS: "counts",
+    Content.TEXTS: "text",
+}
 _SHARED_OPTIONS = ("features", "components", "max_side", "min_df", "max_df", "stop_words", "cache", "seed", "data")
 
 
@@ -61,41 +75,45 @@ METHODS = {
 }
 
 
-def checked_method(name: str, options: Mapping[str, object], spell: Callable[[str], str] = str) -> Method:
-    """Refuses an option that the method does not use. `spell` writes an option as the user did."""
-    check_choice(spell("method"), name, METHODS)
-    method = METHODS[name]
+def default_method(schema: Schema) -> str:
+    return _DEFAULT_METHODS.get(schema.content, "agmm-sp")
+
+
+def check_options(name: str | None, options: Mapping[str, object]) -> None:
+    """Refuses a bad value, and an option that the method does not use. The method may not be known yet."""
+    if name is not None:
+        check_choice("`method`", name, METHODS)
     for option, value in options.items():
         if value is None:
             continue
-        if option not in (*_SHARED_OPTIONS, *method.options):
-            raise ValueError(f"the method {name} does not use {spell(option)}")
+        if name is not None and option not in (*_SHARED_OPTIONS, *METHODS[name].options):
+            raise ValueError(f"the method {name} does not use `{option}`")
         if option in ("components", "topics", "max_side", "dimensions"):
-            check_count(spell(option), value)
+            check_count(f"`{option}`", value)
         elif option in ("min_df", "max_df"):
-            check_amount(spell(option), value, positive=True)
+            check_amount(f"`{option}`", value, positive=True)
             if cast(float, value) > 1 and cast(float, value) % 1:
-                raise ValueError(f"{spell(option)} must be a share of the texts, or a whole number, not {value}")
+                raise ValueError(f"`{option}` must be a share of the texts, or a whole number, not {value}")
         elif option == "alpha":
-            check_amount(spell(option), value, positive=True)
+            check_amount(f"`{option}`", value, positive=True)
         elif option == "topic_source":
-            check_choice(spell(option), value, ("joint", "unsupervised"))
+            check_choice(f"`{option}`", value, ("joint", "unsupervised"))
         elif option == "levels":
             check_levels(value)
         elif option in ("pooling", "kernel"):
-            check_choice(spell(option), value, POOLINGS if option == "pooling" else KERNELS)
-    return method
+            check_choice(f"`{option}`", value, POOLINGS if option == "pooling" else KERNELS)
 
 
-def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
+def recipe(method: str | None = None, **options: Any) -> Pipeline:
     """Build the unfitted pipeline of a named method, from pictures, bags or counts to labels or vectors.
 
     An option that the method does not use is refused. Where a default is None, the method chooses.
 
     Parameters
     ----------
-    method : str, default="agmm-sp"
-        Such as "best", "fisher-svm" or "css-lda". The page on methods lists them all.
+    method : str, default=None
+        Such as "best", "fisher-svm" or "css-lda". The page on methods lists them all, and the default for each kind of
+        `data`.
     **options : dict
         Any of these:
 
@@ -123,19 +141,21 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
         min_df, max_df : float, default=None
             A word is kept if this many texts have it, at least and at most: a number, or a share. By default, 2 to 5
             texts, and half of them. 1 is one text for `min_df`, and all for `max_df`.
-        stop_words : {"english", "none"} or sequence of str, default="english"
-            Words to leave out of texts.
+        stop_words : str or sequence of str, default="english"
+            Words to leave out of texts: "english", "none", a file of them, or a list.
         cache : path-like, default=None
             A folder in which to keep each picture's descriptors for later runs.
         seed : int or None, default=0
             Seeds every step. `random_state` means the same.
-        data : sequence, default=None
-            The training inputs. A few are looked at, so that the defaults suit their width, number and positions.
-            Matrices that look like descriptors are refused, unless `features` says what they are.
+        data : Dataset or sequence, default=None
+            The training inputs. A `Dataset` sets `features`. A few are looked at, so that the defaults suit their
+            width, number and positions. Matrices that look like descriptors are refused, unless `features`
+            says what they are.
 
     Returns
     -------
     pipeline : sklearn.pipeline.Pipeline
+        Its `fit` also takes a `Dataset`, and it remembers how that was read.
 
     Examples
     --------
@@ -147,8 +167,15 @@ def recipe(method: str = DEFAULT_METHOD, **options: Any) -> Pipeline:
     """
     if "random_state" in options:
         options["seed"] = options.pop("random_state")
-    steps = checked_method(method, options).steps
-    if options.get("features") is None and options.get("data") is not None:
+    if isinstance(options.get("data"), Dataset):
+        options["data"] = options["data"].items
+    schema = schema_of(options.get("data")) or Schema()
+    method = default_method(schema) if method is None else method
+    check_options(method, options)
+    if options.get("features") is None:
+        options["features"] = _FEATURES_OF.get(schema.content)
+    if options["features"] is None and options.get("data") is not None:
         refuse_descriptors(options["data"])
-    settings = Settings(**{name: value for name, value in options.items() if value is not None or name == "seed"})
-    return Pipeline(steps(settings) + settings.shortening())
+    given = {name: value for name, value in options.items() if value is not None or name == "seed"}
+    settings = Settings(**given, encoding=schema.encoding)
+    return Recipe(METHODS[method].steps(settings) + settings.shortening())

@@ -1,0 +1,86 @@
+"""Applying a fitted model to a data set."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from bagmix.data.inputs import takes_bags
+from bagmix.data.slicing import Items, chunks
+from bagmix.datasets.model_input import ModelInput
+from bagmix.encoding.views import file_readers
+from bagmix.features.descriptor_files import DescriptorFiles
+from bagmix.io.models.file import load
+from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.utils.errors import UnreadableFile
+from bagmix.workflows.pipeline import Recipe
+
+_CHUNK = 2048
+
+
+def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:
+    """A saved model, as a pipeline that takes a data set's items."""
+    pipeline = for_files(load(path))
+    try:
+        ModelInput.of_model(pipeline)
+    except ValueError as fault:
+        raise UnreadableFile(path, str(fault)) from None
+    if cache is not None:
+        caching = [reader for reader in file_readers(pipeline[0]) if "cache" in reader.get_params()]
+        if not caching:
+            raise ValueError(f"{path}: this model computes no descriptors, so it does not use `cache`")
+        for reader in caching:
+            reader.set_params(cache=cache)
+    return pipeline
+
+
+def for_files(model: Any) -> Pipeline:
+    """The model as a pipeline. One that takes bags then takes descriptor files too."""
+    pipeline = model if isinstance(model, Pipeline) else Recipe([("model", model)])
+    if not takes_bags(pipeline[0]):
+        return pipeline
+    extended = Recipe([("descriptor_files", DescriptorFiles()), *pipeline.steps])
+    extended.schema_ = ModelInput.of_model(pipeline).schema
+    return extended
+
+
+def encoder_of(pipeline: Pipeline) -> Pipeline:
+    if isinstance(pipeline[-1], GaussianMixture):
+        raise ValueError("this model makes no vectors, but bagmix predict gives each input's score under it")
+    if not hasattr(pipeline, "classes_"):
+        return pipeline
+    if len(pipeline) == 1 or takes_bags(pipeline[-1]):
+        raise ValueError("this model makes no vectors before it classifies; try the method fisher, or lda")
+    return pipeline[:-1]
+
+
+def headings_of(pipeline: Pipeline) -> list[str]:
+    """Of the rows that `answers` gives."""
+    if isinstance(pipeline[-1], GaussianMixture):
+        return ["score"]
+    if not hasattr(pipeline, "classes_"):
+        raise ValueError("this model has no classifier; use bagmix encode")
+    return ["label", "confidence"]
+
+
+def answers(pipeline: Pipeline, items: Items) -> Iterator[tuple[object, ...]]:
+    if isinstance(pipeline[-1], GaussianMixture):
+        return ((_figure(score),) for score in pipeline[-1].score_bags(pipeline[:-1].transform(items)))
+    return ((label, _figure(confidence)) for label, confidence in classify(pipeline, items))
+
+
+def classify(model: Pipeline, items: Items) -> Iterator[tuple[object, float]]:
+    """Each item's label and confidence, which is NaN if the model gives no probabilities."""
+    for chunk in chunks(items, _CHUNK):
+        if hasattr(model, "predict_proba"):
+            probabilities = model.predict_proba(chunk)
+            labels = model.classes_[probabilities.argmax(axis=1)]
+            yield from zip(labels.tolist(), probabilities.max(axis=1).tolist(), strict=True)
+        else:
+            yield from ((label, np.nan) for label in model.predict(chunk).tolist())
+
+
+def _figure(value: float) -> str:
+    return "" if np.isnan(value) else f"{value:.4f}"

@@ -1,0 +1,89 @@
+"""From a data set to a fitted model, and what there is to say of it."""
+
+import copy
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
+
+from bagmix.classify.bayes.adapted import AdaptedGMMClassifier
+from bagmix.data.schema import Content
+from bagmix.datasets.dataset import Dataset
+from bagmix.datasets.digests import digests_of
+from bagmix.encoding.small_bags import SmallBagKernels
+from bagmix.encoding.views import chosen_weights, left_out_views
+from bagmix.features.cache import file_digest
+from bagmix.io.models.checkpoint import digest_of
+from bagmix.plots.topic_sets import topic_step, topic_titles
+from bagmix.workflows.recipes.sizes import require_room
+from bagmix.workflows.recipes.table import recipe
+
+
+def planned(method: str, dataset: Dataset, **options: Any) -> Pipeline:
+    """The method's unfitted pipeline. Whatever would stop its fit late is refused now."""
+    pipeline = recipe(method, data=dataset, **options)
+    if dataset.schema.content is Content.COUNTS and not dataset.items.nnz:
+        raise ValueError("this corpus has no words")
+    n_classes = 0
+    if is_classifier(pipeline):
+        if dataset.labels is None:
+            unlabelled = "lda" if dataset.schema.content in (Content.TEXTS, Content.COUNTS) else "fisher"
+            raise ValueError(
+                f'{method} needs labels, though `method="{unlabelled}"` does not. {dataset._why_unlabelled}'
+            )
+        if (n_classes := len(np.unique(dataset.labels))) < 2:
+            raise ValueError(f"training needs usable examples of at least two classes, and has {dataset._headline()}")
+    require_room(pipeline, dataset.items, n_classes)
+    return pipeline
+
+
+def check_extendable(pipeline: Pipeline) -> None:
+    if not isinstance(pipeline[-1], AdaptedGMMClassifier):
+        raise ValueError('examples can be added only to a model of `method="agmm"` or `method="agmm-sp"`')
+
+
+def with_more_examples(pipeline: Pipeline, dataset: Dataset) -> Pipeline:
+    labels = dataset._required_labels()
+    if pipeline.classes_.dtype.kind in "iu" and all(label.removeprefix("-").isdecimal() for label in labels):
+        labels = labels.astype(int)  # a model fitted in Python may have integer classes, but folder names are text
+    name, classifier = pipeline.steps[-1]
+    extended = copy.copy(pipeline)
+    bags = pipeline[:-1].transform(dataset.items)
+    extended.steps = [*pipeline.steps[:-1], (name, copy.copy(classifier).partial_fit(bags, labels))]
+    return extended
+
+
+def identity_of(dataset: Dataset) -> str:
+    """Changes with anything in the data set that a result could depend on."""
+    if dataset.schema.content is Content.DESCRIPTORS:  # their positions count too
+        contents: list[Any] = [file_digest(Path(item)) for item in dataset.items]
+    else:
+        contents = digests_of(dataset)
+    columns = [None if column is None else column.tolist() for column in (dataset.labels, dataset.groups)]
+    return digest_of(contents, columns, getattr(dataset.items, "shape", None))
+
+
+def choices_made(model: Pipeline) -> Iterator[str]:
+    """What `best` found in the training data."""
+    for view in left_out_views(model[0]):
+        yield f"The pictures give the view {view} too little to learn from, so the model does without it"
+    if shares := chosen_weights(model[0]):
+        parts = (f"{name} {share:.0%}" for name, share in shares.items())
+        yield f"Cross-validation weighed the views: {', '.join(parts)}"
+    if any(isinstance(step, SmallBagKernels) for step in model):
+        yield "The bags are small, so they are compared by Fisher vectors, by their extremes, and row by row"
+
+
+def topic_lines(pipeline: Pipeline) -> Iterator[str]:
+    """A line for each topic, if the model has topics and knows their words."""
+    place = topic_step(pipeline)
+    if place is None or pipeline[place]._known_words() is None:
+        return
+    tops = np.array(pipeline[place].top_words(), object)
+    for title, words in zip(
+        topic_titles(pipeline[place]._topic_model()), tops.reshape(-1, tops.shape[-1]), strict=True
+    ):
+        yield f"{title}: {' '.join(words)}\n"
