@@ -3,7 +3,7 @@
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -31,6 +31,14 @@ from bagmix.utils.typing import BagsLike, Floats, Labels, Seed
 from bagmix.utils.validation import check_parameters, choice
 
 Encode: TypeAlias = Callable[[Sequence[CheckedBag]], Iterable[Floats]]
+
+
+class Part(NamedTuple):
+    """A run of a vector's columns that is weighed as one."""
+
+    name: str
+    length: int
+    usual_weight: float = 1.0
 
 
 class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
@@ -141,7 +149,7 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
         return result
 
     def get_feature_names_out(self, input_features: object = None) -> Labels:
-        """A name for each column of the output.
+        """A name for each column of the output, which says its summary, its component, and its cell of a pyramid.
 
         Parameters
         ----------
@@ -153,20 +161,31 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
         ndarray of shape (n_features_out,)
             Strings.
         """
-        return np.array([f"{type(self).__name__.lower()}{column}" for column in range(self._n_features_out)], object)
+        model = self._model()
+        columns = names_in(self) or [f"x{column}" for column in range(self._width_of(model))]
+        return np.array(self._column_names([*columns, *["across", "down"] * bool(self.positions)]), object)
+
+    def _column_names(self, columns: list[str]) -> list[str]:
+        names = self._cell_names([f"component{number}" for number in range(self._n_components)], columns)
+        if self.levels == 1:
+            return names
+        return [f"cell{cell}_{name}" for cell in range(cell_count(self.levels)) for name in names]
+
+    def _cell_names(self, components: list[str], columns: list[str]) -> list[str]:
+        """Each says its summary, and its component and column if it has them."""
+        length = self._cell_length(len(components), len(columns))
+        labels = components if length == len(components) else range(length)
+        return [f"{type(self).__name__.lower()}_{label}" for label in labels]
+
+    def _parts(self) -> list[Part]:
+        """The levels of the pyramid, of which the finest counts unless another does better."""
+        length = self._n_features_out // cell_count(self.levels)
+        names = [f"in {2**level} x {2**level} cells" * (level > 0) for level in range(self.levels)]
+        return [Part(name, length * 4**level, level == self.levels - 1) for level, name in enumerate(names)]
 
     def _encode_into(self, result: Floats, bags: list[CheckedBag]) -> None:
-        """Fills the row of each bag's number, on threads or a cluster, in parts that a checkpoint can keep."""
-        starts = range(0, len(bags), size := max(1, min(256, 2**22 // result.shape[1])))
-
-        def from_part(first: int) -> Iterator[list[Floats]]:
-            most = 24 if takes_bags(self._model()) else 8  # a classifier is faster on more bags at once
-            vectors = map_groups(self._encoder(self._model()), bags[first * size :], "Encoding", most)
-            return (list(islice(vectors, size)) for _ in starts[first:])
-
-        parts = checkpointed_series("vectors", len(starts), from_part)
-        for bag, vector in zip(bags, chain.from_iterable(parts), strict=True):
-            result[bag.number] = vector
+        most = 24 if takes_bags(self._model()) else 8  # a classifier is faster on more bags at once
+        encode_in_parts(self._encoder(self._model()), bags, result, most)
 
     def _model(self) -> Any:
         name = self._wraps[0]
@@ -189,11 +208,14 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
 
     @property
     def _n_features_out(self) -> int:
+        return cell_count(self.levels) * self._cell_length(self._n_components, self._model().n_features_in_)
+
+    @property
+    def _n_components(self) -> int:
         model = self._model()
         if len({len(each.weights_) for each in getattr(model, "mixtures_", ())}) > 1:
             raise ValueError("the classes' mixtures differ in size; fit the classifier with rows_per_component=None")
-        n_components = (model._row_scorer() if takes_bags(model) else model._scorer()).n_components
-        return cell_count(self.levels) * self._cell_length(n_components, model.n_features_in_)
+        return (model._row_scorer() if takes_bags(model) else model._scorer()).n_components
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         model, width = unwrapped(getattr(self, self._wraps[0])), n_features + 2 * bool(self.positions)
@@ -203,6 +225,28 @@ class BagEncoder(KeepsIndex, BaseEstimator, metaclass=ABCMeta):
     def __sklearn_is_fitted__(self) -> bool:
         name = self._wraps[0]
         return isinstance(getattr(self, name), FrozenEstimator) or hasattr(self, name + "_")
+
+
+def encode_in_parts(encode: Encode, bags: list[CheckedBag], result: Floats, most: int) -> None:
+    """Fills the row of each bag's number, on threads or a cluster, in parts that a checkpoint can keep."""
+    starts = range(0, len(bags), size := max(1, min(256, 2**22 // result.shape[1])))
+
+    def from_part(first: int) -> Iterator[list[Floats]]:
+        vectors = map_groups(encode, bags[first * size :], "Encoding", most)
+        return (list(islice(vectors, size)) for _ in starts[first:])
+
+    parts = checkpointed_series("vectors", len(starts), from_part)
+    for bag, vector in zip(bags, chain.from_iterable(parts), strict=True):
+        result[bag.number] = vector
+
+
+def names_by_column(summary: str, components: list[str], columns: list[str]) -> list[str]:
+    return [f"{summary}_{component}_{column}" for component in components for column in columns]
+
+
+def root_shares(counts: Floats) -> Floats:
+    """A vector of unit length, unless the bag is empty. It sees a component whose own rows' residuals average zero."""
+    return np.sqrt(counts / (counts.sum() or 1))
 
 
 def with_positions(bag: Bag) -> Floats:

@@ -11,7 +11,7 @@ from bagmix.data.bag_lists import CheckedBag, each_bag, whole_bag
 from bagmix.data.bags import Bag, LazyBag
 from bagmix.data.pyramid import all_levels, cells_at, level_of
 from bagmix.data.slicing import take
-from bagmix.encoding.base import BagEncoder, Encode, with_positions
+from bagmix.encoding.base import BagEncoder, Encode, names_by_column, root_shares, with_positions
 from bagmix.encoding.diagonals import check_diagonal, diagonal_scorer
 from bagmix.mixture.families.diagonal import DiagonalGaussians
 from bagmix.mixture.gaussian import GaussianMixture
@@ -39,6 +39,9 @@ class FisherVector(BagEncoder):
         Take signed square roots, and scale to unit length.
     weight_terms : bool, default=False
         Append (sum r / N - w) / sqrt w for each component.
+    shares : bool, default=False
+        Append the square root of each component's share of the rows. A classifier needs it to see a class that has a
+        component to itself, since the residuals from that component's mean average zero.
     positions : bool, default=False
         Append x and y, from -0.5 to 0.5 across the image, to each descriptor. The mixture has two more columns.
     levels : int, default=1
@@ -77,6 +80,7 @@ class FisherVector(BagEncoder):
         *,
         improved: bool = True,
         weight_terms: bool = False,
+        shares: bool = False,
         positions: bool = False,
         levels: int = 1,
         max_rows: int | str = "auto",
@@ -85,6 +89,7 @@ class FisherVector(BagEncoder):
         self.mixture = mixture
         self.improved = improved
         self.weight_terms = weight_terms
+        self.shares = shares
         self.positions = positions
         self.levels = levels
         self.max_rows = max_rows
@@ -96,15 +101,25 @@ class FisherVector(BagEncoder):
 
     def _encoder(self, model: GaussianMixture) -> Encode:
         rows_of, length = with_positions if self.positions else whole_bag, self._cell_length(*model.means_.shape)
-        return each_bag(_Gradient(diagonal_scorer(self, model), rows_of, self.levels, self.improved, length))
+        return each_bag(
+            _Gradient(diagonal_scorer(self, model), rows_of, self.levels, self.improved, self.shares, length)
+        )
 
     def _cell_length(self, n_components: int, n_features: int) -> int:
-        return n_components * (2 * n_features + bool(self.weight_terms))
+        return n_components * (2 * n_features + bool(self.weight_terms) + bool(self.shares))
+
+    def _cell_names(self, components: list[str], columns: list[str]) -> list[str]:
+        names = names_by_column("fisher_mean", components, columns)
+        names += names_by_column("fisher_variance", components, columns)
+        for summary in ["fisher_weight"] * bool(self.weight_terms) + ["share"] * bool(self.shares):
+            names += [f"{summary}_{component}" for component in components]
+        return names
 
     def _encode_into(self, result: Floats, bags: list[CheckedBag]) -> None:
         """Small bags in memory go to the kernels many at a time, since Python's overhead would double their cost."""
         done = np.zeros(len(bags), bool)
-        if self.levels == 1 and not self.positions and len(bags) >= thread_count() and current_config().client is None:
+        is_plain = self.levels == 1 and not self.positions and not self.shares
+        if is_plain and len(bags) >= thread_count() and current_config().client is None:
             scorer, size = diagonal_scorer(self, self._model()), _HELD_TOGETHER * thread_count()
             for span in (slice(first, first + size) for first in range(0, len(bags), size)):
                 held = [
@@ -121,6 +136,7 @@ class _Gradient:
     rows_of: Callable[[Bag], Floats]
     levels: int
     improved: bool
+    shares: bool
     cell_length: int
 
     def __call__(self, bag: Bag) -> Floats:
@@ -132,6 +148,9 @@ class _Gradient:
         squares = all_levels(total.centred_squares.reshape(finest, *model.means.shape))
         vectors = np.empty((len(counts), self.cell_length), np.float32)
         for cell, vector in enumerate(vectors):
-            length = (self.levels * 4 ** level_of(cell)) ** -0.5 if self.improved else 0
-            fisher_vector(model, counts[cell], sums[cell], squares[cell], length, vector)
+            length = (self.levels * 4 ** level_of(cell)) ** -0.5
+            gradient, shares = np.split(vector, [len(vector) - len(model.means) * bool(self.shares)])
+            fisher_vector(model, counts[cell], sums[cell], squares[cell], length * bool(self.improved), gradient)
+            if self.shares:
+                shares[:] = length * root_shares(counts[cell])
         return vectors.ravel()

@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
-from bagmix.encoding.base import BagEncoder, Encode
+from bagmix.encoding.base import BagEncoder, Encode, names_by_column
 from bagmix.encoding.diagonals import check_diagonal, diagonal_scorer
 from bagmix.mixture.families.diagonal import DiagonalGaussians
 from bagmix.mixture.families.gaussians import MapPrior
@@ -99,6 +99,14 @@ class Supervector(BagEncoder):
 
     def _cell_length(self, n_components: int, n_features: int) -> int:
         return n_components * sum(1 if letter == "w" else n_features for letter in set(self.parameters))
+
+    def _cell_names(self, components: list[str], columns: list[str]) -> list[str]:
+        blocks = {
+            "w": [f"weight_{component}" for component in components],
+            "m": names_by_column("mean", components, columns),
+            "v": names_by_column("variance", components, columns),
+        }
+        return [name for letter, names in blocks.items() if letter in self.parameters for name in names]
 
 
 @dataclass

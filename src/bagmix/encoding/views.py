@@ -1,8 +1,8 @@
-"""Several views of each picture, as one vector."""
+"""Several views of each example, as one vector."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,49 +11,53 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import map_bags
-from bagmix.data.inputs import as_bags, as_pictures
-from bagmix.data.labels import encode_labels
-from bagmix.data.pyramid import cell_count
-from bagmix.data.slicing import chunks, take
-from bagmix.encoding.base import BagEncoder
-from bagmix.encoding.kernel_weights import FEWEST_IN_A_CLASS, tuned_weights
+from bagmix.data.inputs import as_bags
+from bagmix.data.slicing import take
+from bagmix.encoding.weighing import weighed, weighing_examples
 from bagmix.features.base import Features
-from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
-from bagmix.runtime.memory import require_memory
-from bagmix.runtime.pairwise import inner_products
+from bagmix.runtime.checkpoints import checkpointed
+from bagmix.runtime.parallel import machines
+from bagmix.runtime.progress import progress
+from bagmix.runtime.scratch import release_pages, room_for_vectors
 from bagmix.utils import fields
+from bagmix.utils.fitting import undone_on_failure
 from bagmix.utils.outputs import KeepsIndex
-from bagmix.utils.typing import Floats, Integers, Labels, PicturesLike
-from bagmix.utils.validation import check_amount, check_parameters
+from bagmix.utils.typing import Floats, Integers, Labels
+from bagmix.utils.validation import check_amount, check_parameters, choice
 
 _PROBED_PICTURES = 200
 _FEWEST_ROWS = 1000
 _ENCODED_TOGETHER = 256
-_TUNING_PICTURES = 600
+
+Scale = tuple[NDArray[np.bool_], Floats]  # which of a view's columns are kept, and what those are multiplied by
 
 
 class ViewUnion(KeepsIndex, BaseEstimator):
-    """Encodes each picture by several pipelines, and joins their vectors end to end.
+    """Encodes each picture or bag by several pipelines, and joins their vectors end to end.
 
-    Unlike scikit-learn's `FeatureUnion`, it holds the vectors only once, and it leaves out a view that the training
-    pictures give too little to learn from: rows in under a tenth of them, or under 1,000 rows in all. The first view is
-    always kept.
+    Unlike `FeatureUnion`, it holds the vectors only once, and in a temporary file if they are over 2 GB.
+    It leaves out a view that the training examples give too little to learn from: rows in under a tenth of them, or
+    under 1,000 rows in all. The first view is always kept.
 
     Parameters
     ----------
     views : list of (name, Pipeline)
         Each starts with a feature transformer and ends with an encoder. Clones are fitted.
     weights : dict or "auto", default=None
-        What to multiply each named view's vector by; 1 by default. With "auto", `fit` weighs each level of each view's
-        pyramid by cross-validation on up to 600 pictures, and leaves out a level of weight 0. That needs two classes of
-        four pictures or more. Otherwise the views' finest levels count equally.
+        What to multiply each named view's vector by; 1 by default. With "auto", `fit` weighs each part of each view,
+        such as a level of its pyramid, by cross-validation on up to 600 examples, and leaves out a part of weight 0.
+        That needs two classes of four groups or more. Otherwise the views' finest levels count equally.
+    target : {"classes", "number", "tags"}, default="classes"
+        What `y` is, for that cross-validation. Tags are an indicator matrix.
 
     Attributes
     ----------
     views_ : list of (name, Pipeline)
         Those that were kept.
     weights_ : list of ndarray, or None
-        With "auto", what each level of each kept view is multiplied by.
+        With "auto", what each part of each kept view is multiplied by.
+    shares_ : dict or None
+        With "auto", the name of each part that is kept, and its share of the vectors' variance.
 
     Examples
     --------
@@ -65,84 +69,130 @@ class ViewUnion(KeepsIndex, BaseEstimator):
     """
 
     weights_: list[Floats] | None = None
+    shares_: dict[str, float] | None = None
+    _parameters: ClassVar = {"target": choice("classes", "number", "tags")}
     _fields: ClassVar = {
         "views": fields.list_of(fields.Field(), "views"),
         "weights": fields.list_of(fields.Field(), "views").optional(),
+        "shares": fields.satisfying(lambda value: isinstance(value, dict), "a dictionary").optional(),
     }
 
-    def __init__(self, views: Sequence[tuple[str, Pipeline]], weights: Mapping[str, float] | str | None = None) -> None:
+    def __init__(
+        self,
+        views: Sequence[tuple[str, Pipeline]],
+        weights: Mapping[str, float] | str | None = None,
+        *,
+        target: str = "classes",
+    ) -> None:
         self.views = views
         self.weights = weights
+        self.target = target
 
-    def fit(self, X: PicturesLike, y: object = None) -> Self:
-        """Fits a clone of each view that has enough to learn from.
+    def fit(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
+        """Fits a clone of each view that has enough to learn from, and weighs them.
 
         Parameters
         ----------
-        X : sequence of paths, files, bytes, arrays or PIL images
-            The pictures.
-        y : array-like of shape (n_samples,), default=None
-            The labels, which only `PredictiveHistogram` needs.
+        X : sequence
+            Pictures or bags, as the views' first steps take them.
+        y : array-like of shape (n_samples,) or (n_samples, n_tags), default=None
+            What the vectors are to predict.
+        groups : array-like of shape (n_samples,), default=None
+            Cross-validation holds out a whole group at a time.
 
         Returns
         -------
         self
             The fitted estimator.
         """
-        check_parameters(self)
-        sources = as_pictures(X)
-        kept = [self.views[0], *(pair for pair in self.views[1:] if _has_enough_rows(pair[1][0], sources))]
-        self.views_ = [
-            (name, checkpointed(f"view-{name}", partial(clone(view).fit, sources, y))) for name, view in kept
-        ]
-        self.weights_ = checkpointed("weights", partial(self._tuned, sources, y)) if self.weights == "auto" else None
+        with undone_on_failure(self):
+            self._fit(X, y, groups)
         return self
 
-    def fit_transform(self, X: PicturesLike, y: object = None) -> Floats:
-        """`fit`, then `transform`.
+    def fit_transform(self, X: Any, y: ArrayLike | None = None, groups: ArrayLike | None = None) -> Floats:
+        """`fit`, then `transform`. No example is encoded twice.
 
         Parameters
         ----------
-        X : sequence of paths, files, bytes, arrays or PIL images
-            The pictures.
-        y : array-like of shape (n_samples,), default=None
-            The labels, which only `PredictiveHistogram` needs.
+        X : sequence
+            Pictures or bags, as the views' first steps take them.
+        y : array-like of shape (n_samples,) or (n_samples, n_tags), default=None
+            What the vectors are to predict.
+        groups : array-like of shape (n_samples,), default=None
+            Cross-validation holds out a whole group at a time.
 
         Returns
         -------
-        ndarray of shape (n_pictures, n_features_out)
+        ndarray of shape (n_samples, n_features_out)
             The views' weighted vectors, end to end.
         """
-        sources = as_pictures(X)  # an iterator can be read only once
-        return self.fit(sources, y).transform(sources)
+        with undone_on_failure(self):
+            return self._joined(*self._fit(X, y, groups))
 
-    def transform(self, X: PicturesLike) -> Floats:
-        """A float32 row for each picture.
+    def transform(self, X: Any) -> Floats:
+        """A float32 row for each example.
 
         Parameters
         ----------
-        X : sequence of paths, files, bytes, arrays or PIL images
-            The pictures.
+        X : sequence
+            Pictures or bags, as the views' first steps take them.
 
         Returns
         -------
-        ndarray of shape (n_pictures, n_features_out)
+        ndarray of shape (n_samples, n_features_out)
             The views' weighted vectors, end to end.
         """
         check_is_fitted(self)
         check_parameters(self)
-        sources = as_pictures(X)
+        sources = self.views_[0][1][0]._listed(X)
+        return self._joined([view[:-1].transform(sources) for _, view in self.views_], np.zeros(0, int), [])
+
+    def _fit(self, X: Any, y: ArrayLike | None, groups: ArrayLike | None) -> tuple[list[Any], Integers, list[Floats]]:
+        """Returns each view's lazy bags, the places of the examples that were weighed on, and those ones' vectors."""
+        check_parameters(self)
+        sources = self.views[0][1][0]._listed(X)
+        kept = [self.views[0], *(pair for pair in self.views[1:] if _has_enough_rows(pair[1][0], sources))]
+        self.views_, self.weights_, self.shares_, bags = [], None, None, []
+        for name, view in kept:
+            view = clone(view)
+            leading = view[:-1]
+            bags.append(leading.fit_transform(sources, y))  # the same bags serve throughout, so a network runs once
+            encoder = checkpointed(f"view-{name}", partial(view[-1].fit, bags[-1], y))
+            view.steps = [*leading.steps, (view.steps[-1][0], encoder)]
+            self.views_.append((name, view))
+        if self.weights != "auto":
+            return bags, np.zeros(0, int), []
+
+        places, targets = weighing_examples(y, self.target, groups, len(sources))
+        vectors = [view[-1]._vectors(take(own, places)) for (_, view), own in zip(self.views_, bags, strict=True)]
+        parts, blocks, ends = [], [], []
+        for (name, view), own in zip(self.views_, vectors, strict=True):
+            prefix = name * (len(self.views) > 1)
+            parts += [part._replace(name=f"{prefix} {part.name}".strip() or name) for part in view[-1]._parts()]
+            blocks += np.hsplit(own, np.cumsum([part.length for part in view[-1]._parts()])[:-1])
+            ends.append(len(parts))
+        shares, factors = weighed(blocks, parts, targets)
+        self.weights_ = np.split(factors, ends[:-1])
+        self.shares_ = {part.name: float(share) for part, share in zip(parts, shares, strict=True) if share}
+        return bags, places, vectors
+
+    def _joined(self, bags: list[Any], done: Integers, vectors_done: list[Floats]) -> Floats:
         scales = self._column_scales()
         ends = np.cumsum([np.count_nonzero(kept) for kept, _ in scales])
-        require_memory(4 * len(sources) * int(ends[-1]), f"{len(sources):,} vectors of length {ends[-1]:,}")
-        result = np.empty((len(sources), ends[-1]), np.float32)
-        for (name, view), (kept, scale), columns in zip(self.views_, scales, np.hsplit(result, ends[:-1]), strict=True):
-            first = 0
-            for bags in chunks(view[:-1].transform(sources), _ENCODED_TOGETHER) if kept.any() else ():
-                with checkpoint_scope(f"view-{name}-from-{first}"):
-                    vectors = view[-1]._vectors(bags)
-                np.multiply(vectors if kept.all() else vectors[:, kept], scale, out=columns[first : first + len(bags)])
-                first += len(bags)
+        result = room_for_vectors(len(bags[0]), int(ends[-1]))
+        used = [number for number, (kept, _) in enumerate(scales) if kept.any()]
+        columns = np.hsplit(result, ends[:-1])
+        for number in used if len(done) else ():
+            columns[number][done] = _scaled(vectors_done[number], scales[number])
+        vectors_done.clear()
+        rest, size = np.setdiff1d(np.arange(len(result)), done), _ENCODED_TOGETHER * machines()
+        with progress("All inputs", len(rest)) as advance:
+            for places in (rest[first : first + size] for first in range(0, len(rest), size)):
+                for number in used:
+                    vectors = self.views_[number][1][-1]._vectors(take(bags[number], places))
+                    columns[number][places] = _scaled(vectors, scales[number])
+                release_pages(result)
+                advance(len(places))
         return result
 
     def get_feature_names_out(self, input_features: object = None) -> Labels:
@@ -162,37 +212,17 @@ class ViewUnion(KeepsIndex, BaseEstimator):
         names = (f"{name}__" + view[-1].get_feature_names_out() for name, view in self.views_)
         return np.concatenate([own[kept] for own, (kept, _) in zip(names, self._column_scales(), strict=True)])
 
-    def _column_scales(self) -> list[tuple[NDArray[np.bool_], Floats]]:
-        """For each view, which of its columns are kept, and what those are multiplied by."""
+    def _column_scales(self) -> list[Scale]:
         scales = []
         for number, (name, view) in enumerate(self.views_):
             if (tuned := self.weights_) is None:
                 weight = self.weights.get(name, 1) if isinstance(self.weights, Mapping) else 1
                 scales.append((np.ones(view[-1]._n_features_out, bool), np.array(weight, np.float32)))
             else:
-                of_columns = np.asarray(tuned[number], np.float32)[_levels_of_columns(view[-1])]
+                lengths = [part.length for part in view[-1]._parts()]
+                of_columns = np.repeat(np.asarray(tuned[number], np.float32), lengths)
                 scales.append((of_columns > 0, of_columns[of_columns > 0]))
         return scales
-
-    def _tuned(self, sources: list[object], y: object) -> list[Floats]:
-        """The search starts from the finest level of each view, all of one size."""
-        codes = (
-            np.zeros(len(sources), int) if y is None else encode_labels(cast(ArrayLike, y), len(sources), "pictures")[1]
-        )
-        chosen = _tuning_examples(codes)
-        grams, sizes = [], []
-        for name, view in self.views_:
-            with checkpoint_scope(f"view-{name}"):
-                vectors = view[-1]._vectors(view[:-1].transform(take(sources, chosen)))
-            levels = _levels_of_columns(view[-1])
-            for level in range(view[-1].levels):
-                gram = inner_products(part := vectors[:, levels == level], part)
-                sizes.append(float(gram.diagonal().max()) or 1.0)
-                grams.append(gram / sizes[-1])
-        n_levels = [view[-1].levels for _, view in self.views_]
-        start = [float(level == count - 1) for count in n_levels for level in range(count)]
-        weights = tuned_weights(grams, np.unique(codes[chosen], return_inverse=True)[1], start)
-        return np.split(np.sqrt(weights / sizes), np.cumsum(n_levels)[:-1])
 
     def get_params(self, deep: bool = True) -> dict[str, object]:
         """With `deep`, also each view under its name, and its parameters under `name__parameter`.
@@ -226,7 +256,7 @@ class ViewUnion(KeepsIndex, BaseEstimator):
             The estimator.
         """
         self.views = parameters.pop("views", self.views)
-        if any("__" not in name and name != "weights" for name in parameters):
+        if any("__" not in name and name not in ("weights", "target") for name in parameters):
             self.views = [(name, parameters.pop(name, view)) for name, view in self.views]
         return super().set_params(**parameters)
 
@@ -234,8 +264,8 @@ class ViewUnion(KeepsIndex, BaseEstimator):
         if not isinstance(self.views, list | tuple) or not self.views or not all(map(_is_named_view, self.views)):
             raise ValueError("views must be a list of (name, Pipeline), each from a feature transformer to an encoder")
         names = [name for name, _ in self.views]
-        if len({*names, "views", "weights"}) < len(names) + 2 or any("__" in name for name in names):
-            raise ValueError(f"views need different names, without '__' and other than views and weights, not {names}")
+        if len({*names, "views", "weights", "target"}) < len(names) + 3 or any("__" in name for name in names):
+            raise ValueError(f"views need different names, without '__' and other than the parameters', not {names}")
         if not isinstance(self.weights, Mapping | None) and not (
             isinstance(self.weights, str) and self.weights == "auto"
         ):
@@ -250,34 +280,14 @@ class ViewUnion(KeepsIndex, BaseEstimator):
         if self.weights_ is not None:
             with fields.naming("the field weights"):
                 for (_, view), weights in zip(self.views_, self.weights_, strict=True):
-                    fields.floats("levels", lowest=0).load(weights, {"levels": view[-1].levels})
+                    fields.floats("parts", lowest=0).load(weights, {"parts": len(view[-1]._parts())})
                 fields.require(np.concatenate(self.weights_).any(), "must not all be 0")
 
 
-def _levels_of_columns(encoder: BagEncoder) -> Integers:
-    cell_length = encoder._n_features_out // cell_count(encoder.levels)
-    return np.repeat(np.arange(encoder.levels), cell_length * 4 ** np.arange(encoder.levels))
-
-
-def _tuning_examples(codes: Integers) -> Integers:
-    """Evenly from the classes; or, if they are very many, from as many of them as can have several examples each."""
-    rng = np.random.default_rng(0)
-    classes, is_small = rng.permutation(codes.max() + 1), np.bincount(codes) < FEWEST_IN_A_CLASS
-    classes = classes[np.argsort(is_small[classes], kind="stable")][: _TUNING_PICTURES // 8]
-    each = _TUNING_PICTURES // len(classes)
-    return np.sort(np.concatenate([rng.permutation(np.flatnonzero(codes == code))[:each] for code in classes]))
-
-
-def chosen_weights(step: BaseEstimator) -> dict[str, float]:
-    """What cross-validation chose, as each part's share of a picture's squared length."""
-    if not isinstance(step, ViewUnion) or step.weights_ is None:
-        return {}
-    parts = {
-        f"{name} in {2**level} x {2**level} cells" if level else name: weight**2 / len(weights)
-        for (name, _), weights in zip(step.views_, step.weights_, strict=True)
-        for level, weight in enumerate(weights)
-    }
-    return {name: size / sum(parts.values()) for name, size in parts.items() if size}
+def _scaled(vectors: Floats, scale: Scale) -> Floats:
+    kept, factors = scale
+    vectors = vectors if kept.all() else vectors[:, kept]
+    return np.multiply(vectors, factors, out=vectors)
 
 
 def file_readers(step: BaseEstimator) -> list[Features]:
@@ -294,7 +304,7 @@ def left_out_views(step: BaseEstimator) -> list[str]:
 def _is_named_view(pair: object) -> bool:
     match pair:
         case (str(), Pipeline() as view):
-            return isinstance(view[0], Features) and isinstance(view[-1], BagEncoder)
+            return isinstance(view[0], Features) and hasattr(view[-1], "_parts")
     return False
 
 

@@ -9,7 +9,7 @@ from sklearn.frozen import FrozenEstimator
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
 from bagmix.encoding.assignment import assigner
-from bagmix.encoding.base import BagEncoder, Encode
+from bagmix.encoding.base import BagEncoder, Encode, names_by_column, root_shares
 from bagmix.encoding.normalising import normalise
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.centres import Centres
@@ -36,6 +36,9 @@ class VLAD(BagEncoder):
         Then scale each centre's part to unit length.
     norm : {"l1", "l2"} or None, default="l2"
         Last, scale the whole vector to 1 in this norm.
+    shares : bool, default=False
+        Append the square root of each component's share of the rows. A classifier needs it to see a class that has a
+        component to itself, since the residuals from that component's mean average zero.
     max_rows : int or "auto", default="auto"
         The most rows to fit the codebook on, drawn evenly from the bags.
         "auto" is 450,000, or as many as fill 256 MiB if that is fewer.
@@ -71,6 +74,7 @@ class VLAD(BagEncoder):
         root: bool = False,
         intra_norm: bool = False,
         norm: str | None = "l2",
+        shares: bool = False,
         max_rows: int | str = "auto",
         random_state: Seed = None,
     ) -> None:
@@ -79,21 +83,33 @@ class VLAD(BagEncoder):
         self.root = root
         self.intra_norm = intra_norm
         self.norm = norm
+        self.shares = shares
         self.max_rows = max_rows
         self.random_state = random_state
 
     def _cell_length(self, n_components: int, n_features: int) -> int:
-        return n_components * n_features
+        return n_components * (n_features + bool(self.shares))
+
+    def _cell_names(self, components: list[str], columns: list[str]) -> list[str]:
+        shares = [f"share_{component}" for component in components if self.shares]
+        return names_by_column("vlad", components, columns) + shares
 
     def _encoder(self, model: KMeans | GaussianMixture) -> Encode:
-        return each_bag(partial(_offsets, *assigner(self, model), self.root, self.intra_norm, self.norm))
+        return each_bag(partial(_offsets, *assigner(self, model), self.root, self.intra_norm, self.norm, self.shares))
 
 
 def _offsets(
-    scorer: Scorer[Mixture], cutoff: float | None, root: bool, intra_norm: bool, norm: str | None, bag: Bag
+    scorer: Scorer[Mixture],
+    cutoff: float | None,
+    root: bool,
+    intra_norm: bool,
+    norm: str | None,
+    shares: bool,
+    bag: Bag,
 ) -> Floats:
     total = Centres(scorer.model.weights, scorer.model.means).zero_statistics()  # no products of columns are needed
     accumulate_bags(scorer, bag.descriptors, total, cutoff=cutoff)
     offsets = total.centred_sums
     normalise(offsets, "l2" if intra_norm else None, root)
-    return normalise(offsets.ravel(), norm).astype(np.float32)
+    vector = normalise(offsets.ravel(), norm)
+    return np.append(vector, root_shares(total.counts) if shares else []).astype(np.float32)

@@ -121,6 +121,10 @@ class Features(MakesBags, BaseEstimator):
         """The picture on this model's scale. A strip is shrunk no further than leaves room for a patch."""
         return read_image(source, colour=colour, max_side=max_side, min_side=self._patch_side(), scale=self._scale)
 
+    def _listed(self, X: Any) -> list[Any]:
+        """The inputs, as a list that can be read again."""
+        return as_pictures(X)
+
     def _takes_pictures(self) -> bool:
         return True
 

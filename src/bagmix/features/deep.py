@@ -51,6 +51,9 @@ class DeepPatches(Features):
     ----------
     model : str or path-like, default="facebook/dinov2-small"
         A name on the hub, or a local folder. It must have safetensors weights; its own code is never run.
+    class_token : bool, default=False
+        Begin each bag with the network's class token, at the picture's centre. For a network that has none, it is the
+        mean of the patches.
     cache : path-like, default=None
         A folder in which to keep each file's descriptors for later runs. It is not saved with the model.
 
@@ -75,9 +78,14 @@ class DeepPatches(Features):
     _fields: ClassVar = {"digest": _TEXT.optional(), "revision": _TEXT.optional()}
 
     def __init__(
-        self, model: str | os.PathLike[str] = "facebook/dinov2-small", *, cache: str | os.PathLike[str] | None = None
+        self,
+        model: str | os.PathLike[str] = "facebook/dinov2-small",
+        *,
+        class_token: bool = False,
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
         self.model = model
+        self.class_token = class_token
         self.cache = cache
 
     def fit(self, X: PicturesLike | None = None, y: object = None) -> Self:
@@ -137,7 +145,14 @@ class DeepPatches(Features):
         return network
 
     def _describe(self, source: object) -> Bag:
-        return self._tokens(source)[1]
+        leading, patches = self._tokens(source)
+        if not self.class_token:
+            return patches
+        token = leading[:1] if len(leading) else patches.descriptors.mean(axis=0, keepdims=True)
+        centre = np.array([patches.image_size], np.float32) / 2
+        return Bag(
+            np.vstack([token, patches.descriptors]), np.vstack([centre, np.asarray(patches.xy)]), patches.image_size
+        )
 
     def _tokens(self, source: object) -> tuple[np.ndarray, Bag]:
         """The tokens that precede the patches, such as the class token, and the patches."""

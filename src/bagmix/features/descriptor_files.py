@@ -105,8 +105,11 @@ class DescriptorFiles(Features):
         -------
         bags : list of Bag
         """
+        return super().transform(self._listed(X))
+
+    def _listed(self, X: Any) -> list[Any]:
         is_one_array = identify(X := without_group_keys(X))[0] in (Kind.BAG, Kind.MATRIX, Kind.STACK)
-        return super().transform([bag.item for bag in as_bags(X)] if is_one_array else X)
+        return super()._listed([bag.item for bag in as_bags(X)] if is_one_array else X)
 
     def _takes_pictures(self) -> bool:
         return False

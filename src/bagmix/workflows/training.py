@@ -13,8 +13,7 @@ from bagmix.classify.bayes.adapted import AdaptedGMMClassifier
 from bagmix.data.schema import Content
 from bagmix.datasets.dataset import Dataset
 from bagmix.datasets.digests import digests_of
-from bagmix.encoding.small_bags import SmallBagKernels
-from bagmix.encoding.views import chosen_weights, left_out_views
+from bagmix.encoding.views import left_out_views
 from bagmix.features.cache import file_digest
 from bagmix.io.models.checkpoint import digest_of
 from bagmix.plots.topic_sets import topic_step, topic_titles
@@ -70,11 +69,9 @@ def choices_made(model: Pipeline) -> Iterator[str]:
     """What `best` found in the training data."""
     for view in left_out_views(model[0]):
         yield f"The pictures give the view {view} too little to learn from, so the model does without it"
-    if shares := chosen_weights(model[0]):
-        parts = (f"{name} {share:.0%}" for name, share in shares.items())
-        yield f"Cross-validation weighed the views: {', '.join(parts)}"
-    if any(isinstance(step, SmallBagKernels) for step in model):
-        yield "The bags are small, so they are compared by Fisher vectors, by their extremes, and row by row"
+    if shares := getattr(model[0], "shares_", None):
+        parts = (f"{name} {share:.0%}" for name, share in sorted(shares.items(), key=lambda pair: -pair[1]))
+        yield f"Cross-validation weighed the summaries: {', '.join(parts)}"
 
 
 def topic_lines(pipeline: Pipeline) -> Iterator[str]:

@@ -15,6 +15,7 @@ from bagmix.utils import fields
 _NEVER_SAVED = ("cache", "memory")  # folders on the saving machine, whose files a later run would trust
 # The modules of the classes that recipes use, and that are not public.
 _OF_RECIPES = {
+    "BagSummaries": "encoding.summaries.encoder",
     "Recipe": "workflows.pipeline",
     "SmallBagKernels": "encoding.small_bags",
     "WhitenedPCA": "encoding.whitening",

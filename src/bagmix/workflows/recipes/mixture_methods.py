@@ -67,32 +67,36 @@ def ph_svm_sp(settings: Settings) -> Steps:
     ]
 
 
-def fisher(settings: Settings, most: int = 256, most_when_wide: int = 16) -> Steps:
+def fisher(settings: Settings, most: int = 256, most_when_wide: int = 16, shares: bool = False) -> Steps:
     # Embeddings fall into distinct clusters, so the gradients for the mixture weights tell bags apart. SIFT and DCT
     # descriptors gain more from having their positions appended.
     patches = not settings.is_network and settings.features != "descriptors"
     mixture, levels = settings.mixture(most, most_when_wide), settings.n_levels(1)
     encoder = FisherVector(
-        mixture, positions=patches, weight_terms=not patches, levels=levels, random_state=settings.seed
+        mixture, positions=patches, weight_terms=not patches, shares=shares, levels=levels, random_state=settings.seed
     )
     return [*settings.to_bags(), ("encoder", encoder)]
 
 
 def fisher_svm(settings: Settings) -> Steps:
     most = most_components(settings)
-    return fisher(settings, most, min(most, _most_for_embeddings(settings, 16))) + _signed_svm(settings)
+    return fisher(settings, most, min(most, 16), shares=True) + _signed_svm(settings)
 
 
-def vlad(settings: Settings, most: int = 256, most_when_wide: int = 32) -> Steps:
+def vlad(settings: Settings, most: int = 256, most_when_wide: int = 32, shares: bool = False) -> Steps:
     encoder = VLAD(
-        KMeans(settings.n_components(most, most_when_wide)), root=True, intra_norm=True, random_state=settings.seed
+        KMeans(settings.n_components(most, most_when_wide)),
+        root=True,
+        intra_norm=True,
+        shares=shares,
+        random_state=settings.seed,
     )
     return [*settings.to_bags(), ("encoder", encoder)]
 
 
 def vlad_svm(settings: Settings) -> Steps:
     most = most_components(settings, entries_a_column=1)
-    return vlad(settings, most, min(most, _most_for_embeddings(settings, 32))) + _signed_svm(settings)
+    return vlad(settings, most, min(most, 32), shares=True) + _signed_svm(settings)
 
 
 def supervector(settings: Settings) -> Steps:
@@ -115,16 +119,6 @@ def most_components(settings: Settings, entries_a_column: int = 2) -> int:
     if settings.data is None:
         return 256
     return max(1, min(256, 2 * len(settings.data), max(4, settings.n_supported) // entries_a_column))
-
-
-def _most_for_embeddings(settings: Settings, usual: int) -> int:
-    """At most one component for each 45 training bags, so that every component is used by several classes.
-
-    If only one class uses a component, the component's mean is that class's mean. The class's residuals from it then
-    average zero, like those of the classes that never use it, and a linear SVM learns nothing from them. Embeddings
-    cluster by class, so with few bags this happens even in a small mixture.
-    """
-    return usual if settings.data is None else max(1, min(usual, len(settings.data) // 45))
 
 
 def _most_to_adapt(settings: Settings, usual: int) -> int:

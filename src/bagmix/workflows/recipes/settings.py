@@ -12,7 +12,6 @@ from sklearn.base import BaseEstimator
 from bagmix.data.bag_lists import CheckedBag
 from bagmix.data.inputs import as_bags
 from bagmix.data.slicing import size_of
-from bagmix.encoding.small_bags import supported_components
 from bagmix.encoding.whitening import WhitenedPCA, check_dimensions
 from bagmix.features.named import FEATURES, OF_PICTURES, WORKING_SIZE, named_features
 from bagmix.features.pca import DescriptorPCA
@@ -78,7 +77,8 @@ class Settings:
             self.has_positions = all(bag.xy is not None for bag in bags)
             self.n_rows = sum(map(len, bags)) * len(data) / len(probed)
             self.bag_size = statistics.median(map(len, bags))
-            self.n_supported = supported_components(len(data), self.bag_size, bags[0].descriptors.shape[1])
+            # Every bag counts as one of the typical size, so that a few long bags do not raise the number.
+            self.n_supported = int(len(data) * self.bag_size / (2 * bags[0].descriptors.shape[1]))
 
     @property
     def working_size(self) -> int:

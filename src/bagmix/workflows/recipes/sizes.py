@@ -27,6 +27,7 @@ def require_room(pipeline: Pipeline, items: Items, n_classes: int) -> int:
         else:
             width = step._plan(width, n_classes)
         if isinstance(step, BagEncoder | ViewUnion):
-            n_held = size_of(items) if number < len(pipeline) else 1  # the last step's output is written in parts
+            # The last step's output is written in parts, and that of views may be kept on disk.
+            n_held = size_of(items) if number < len(pipeline) and isinstance(step, BagEncoder) else 1
             require_memory(4 * n_held * width, f"{n_held:,} vector{'s' * (n_held > 1)} of length {width:,}")
     return width

@@ -1,0 +1,1 @@
+"""The summaries of a bag that `best` weighs."""
