@@ -69,19 +69,19 @@ def in_one_spelling(groups: np.ndarray) -> np.ndarray:
     return np.array([spellings.setdefault(group.casefold(), group) for group in named])
 
 
-def likely_groups(columns: Mapping[int, np.ndarray], labels: np.ndarray | None) -> int | None:
+def likely_groups(columns: Mapping[str, np.ndarray], labels: np.ndarray | None) -> str | None:
     """The coarsest column whose values repeat, never span two labels, and are several in a typical class."""
     if labels is None:
         return None
     classes, sizes = factorized(labels)[0], {}
-    for place, values in columns.items():
+    for name, values in columns.items():
         if np.mean(values == "") > _MAX_UNGROUPED:
             continue
         codes, groups = factorized(in_one_spelling(values))
         class_of = np.empty(len(groups), np.intp)
         class_of[codes] = classes
         if len(groups) < len(codes) and (class_of[codes] == classes).all() and np.median(np.bincount(class_of)) >= 2:
-            sizes[place] = len(groups)
+            sizes[name] = len(groups)
     return min(sizes, key=sizes.__getitem__, default=None)
 
 

@@ -47,6 +47,7 @@ class Dataset:
     _digests: list[bytes] | None = None  # of the files' contents, once they have been decoded
     _remarks: list[str] = field(default_factory=list)  # a sentence for each thing that the loader decided
     _skipped: list[UnreadableFile] = field(default_factory=list)
+    _spare: dict[str, np.ndarray] = field(default_factory=dict)  # columns that labels may yet show to be groups
     _why_unlabelled: str = "the examples have no labels"
 
     def __post_init__(self) -> None:
@@ -102,7 +103,7 @@ class Dataset:
         places = np.asarray(places, np.intp)
         columns = {name: getattr(self, name) for name in ("ids", "labels", "groups", "_names", "_digests")}
         kept = {name: take(values, places) for name, values in columns.items() if values is not None}
-        return replace(self, items=with_schema(take(self.items, places), self.schema), **kept)
+        return replace(self, items=with_schema(take(self.items, places), self.schema), _spare={}, **kept)
 
 
 def _counted(count: int, one: str, several: str) -> str:

@@ -74,7 +74,7 @@ def listed_files(root: Path, found: list[Path], reading: Reading) -> Dataset:
     folder_of = cache(Path.resolve)
     rows = labelled.first_rows([folder_of(file.parent) / file.name for file in files])
     paths = [files[row] for row in rows]
-    return Dataset(paths, paths, labelled.labels[rows], labelled.groups(rows), _remarks=labelled.remarks)
+    return Dataset(paths, paths, labelled.labels[rows], labelled.groups(rows, {}), _remarks=labelled.remarks)
 
 
 def with_label_file(dataset: Dataset, reading: Reading) -> Dataset:
@@ -87,7 +87,7 @@ def with_label_file(dataset: Dataset, reading: Reading) -> Dataset:
         reading = replace(reading, group_column=None)
     labelled = _Labelled(table, key, label, reading)
     rows = _joined(labelled, dataset, reading.skip_unreadable)
-    groups = labelled.groups(rows) if dataset.groups is None else dataset.groups
+    groups = labelled.groups(rows, dataset._spare) if dataset.groups is None else dataset.groups
     return replace(dataset, labels=labelled.labels[rows], groups=groups, _remarks=dataset._remarks + labelled.remarks)
 
 
@@ -127,15 +127,16 @@ class _Labelled:
                     raise self.table.fault(row, f"{(self.keys or [])[row]!r} has two {kind}, {both}")
         return list(first_of.values())
 
-    def groups(self, rows: list[int]) -> np.ndarray | None:
-        place = self._group
-        if place is None:
-            spare = [each for each in self._spare if self.table.headings[each] != "confidence"]  # from predict
-            place = likely_groups({each: keys_in(self.table, each)[rows] for each in spare}, self.labels[rows])
-        if place is None:
+    def groups(self, rows: list[int], of_data: dict[str, np.ndarray]) -> np.ndarray | None:
+        """From a column of this file, or one of the examples' own table."""
+        places = self._spare if self._group is None else [self._group]
+        columns = of_data | {self.table.name(place): keys_in(self.table, place)[rows] for place in places}
+        spare = {name: values for name, values in columns.items() if name != "confidence"}  # from predict
+        name = likely_groups(spare, self.labels[rows]) if self._group is None else self.table.name(self._group)
+        if name is None:
             return None
-        self.remarks.append(f"Groups are in the column {self.table.name(place)}")
-        return in_one_spelling(keys_in(self.table, place)[rows])
+        self.remarks.append(f"Groups are in the column {name}")
+        return in_one_spelling(columns[name])
 
 
 def _unguarded(cells: np.ndarray) -> list[str]:
@@ -204,7 +205,11 @@ def _columns_for(dataset: Dataset, reading: Reading) -> tuple[Table, int | None,
         unheaded = [place for place in others[:1] if place == 0 and not table.headings[0]]
         whole.sort(key=lambda place: (place not in usual, place in unheaded))
         by_name = [place for place in whole if not _is_numbered(dataset)]
-        return table, next(iter([*chain(*named), *by_name, *usual, *whole, *unheaded]), None), label
+        # Misspelt keys must be refused, and not passed over for the rows' order.
+        groups = [*usually_headed("group", table.headings), *table.headed(reading.group_column or "\0")]
+        spare = [place for place in others if place not in groups and table.headings[place] not in reading.ignore]
+        distinct = [place for place in spare if not _is_numbered(dataset) and _are_distinct(keys_in(table, place))]
+        return table, next(iter([*chain(*named), *by_name, *usual, *whole, *unheaded, *distinct]), None), label
     is_text = isinstance(table.source, Delimited)
     is_ragged = is_text and not is_spaced and len(set(map(len, table.head))) > 1
     if is_ragged and known.isdisjoint(row[0] for row in table.head):
@@ -215,7 +220,7 @@ def _columns_for(dataset: Dataset, reading: Reading) -> tuple[Table, int | None,
     if table.width == 1 or not len(table):
         return table, None, 0
     keys, labels = keys_in(table, 0), keys_in(table, 1)
-    are_ids = len(set(keys)) == len(keys) and (not is_spaced or len(set(labels)) < len(labels))  # not "1 star"
+    are_ids = _are_distinct(keys) and (not is_spaced or len(set(labels)) < len(labels))  # not "1 star"
     are_known = not _is_numbered(dataset) and not known.isdisjoint(keys)
     are_ids = are_ids and (len(keys) > 3 or all(re.search(r"\d", key) for key in keys))
     if is_text and not (are_known or are_ids):
@@ -236,6 +241,10 @@ def _is_numbered(dataset: Dataset) -> bool:
     """Whether the examples have no names of their own."""
     layout = dataset.schema.table
     return dataset.schema.content is not Content.BAGS and (layout is None or layout.id_column is None)
+
+
+def _are_distinct(keys: np.ndarray) -> bool:
+    return len(set(keys)) == len(keys)
 
 
 def _are_keys(keys: np.ndarray, dataset: Dataset) -> bool:

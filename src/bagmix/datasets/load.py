@@ -184,6 +184,8 @@ def _of_tables(paths: Sequence[Path], content: Content, reading: Reading) -> Dat
         return None if any(column is None for column in columns) else [each for column in columns for each in column]
 
     whole: Any = {name: joined(name) for name in ("ids", "labels", "groups", "_names", "_skipped")}
+    shared = [name for name in parts[0]._spare if all(name in part._spare for part in parts)]
+    whole["_spare"] = {name: np.concatenate([part._spare[name] for part in parts]) for name in shared}
     remarks = list(dict.fromkeys(joined("_remarks") or ()))
     return replace(parts[0], items=with_schema(joined("items"), parts[0].schema), _remarks=remarks, **whole)
 

@@ -27,6 +27,8 @@ class Roles:
 
         self.table = table = _opened(path, reading.encoding, names, usual)
         self.remarks: list[str] = []
+        self.steady: dict[str, np.ndarray] = {}  # the spare columns that have one value for each example
+        self._awaits_labels = reading.labels is not None
         self.trained = trained = fitted_to(table, trained)
         if key is None and trained.key_column is None:
             raise UnreadableFile(path, f"its columns are not those of the training table; give `{kind}_column`")
@@ -38,9 +40,8 @@ class Roles:
             elsewhere = {name for name in elsewhere if not table.headed(name)} - {key}
             given = {role: None if name in elsewhere else name for role, name in given.items()}
             ignored = [name for name in ignored if name not in elsewhere]
-            shared = [beside.headings[place] for place in usually_headed("path", beside.headings)]
-            if kind == "text" and given["id"] is None and shared and table.headed(shared[0]):
-                given["id"] = shared[0]
+            if kind == "text" and given["id"] is None:
+                given["id"] = _shared_key(table, beside)
 
         self.ignored = set(map(table.place, ignored))
         self.places = {role: table.place(name) for role, name in given.items() if name is not None}
@@ -80,11 +81,11 @@ class Roles:
     def groups(self, spare: list[int], labels: np.ndarray | None, *grouping: np.ndarray) -> np.ndarray | None:
         """From the named column, or else from the `spare` one that looks like it."""
         examples, firsts, rows = grouping
-        if "group" not in self.places and labels is not None:
-            columns = ((place, keys_in(self.table, place)) for place in spare)
-            steady = {place: keys[firsts] for place, keys in columns if (keys[rows] == keys[firsts][examples]).all()}
-            if (place := likely_groups(steady, labels)) is not None:
-                self.places["group"] = place
+        if "group" not in self.places and (labels is not None or self._awaits_labels):
+            columns = ((self.table.name(place), keys_in(self.table, place)) for place in spare)
+            self.steady = {name: keys[firsts] for name, keys in columns if (keys[rows] == keys[firsts][examples]).all()}
+            if (likely := likely_groups(self.steady, labels)) is not None:
+                self.places["group"] = self.table.place(likely)
         if "group" not in self.places:
             return None
         name = self.table.name(self.places["group"])
@@ -121,6 +122,16 @@ def _opened(path: Path, encoding: str, names: set[str], usual: frozenset[str]) -
     if usual.isdisjoint(map(str.lower, first)) or any(len(cell.split()) > 2 for cell in first):
         return table
     return open_table(path, encoding, lambda row: row == first)
+
+
+def _shared_key(table: Table, labels: Table) -> str | None:
+    """The heading of a column that both tables have, and that looks like a key in that of the labels."""
+    columns = enumerate(zip(*labels.head, strict=False))
+    distinct = [place for place, cells in columns if len(set(cells)) == len(cells)]
+    others = usually_headed("label", labels.headings) + usually_headed("group", labels.headings)
+    places = usually_headed("path", labels.headings)[:1] or [place for place in distinct if place not in others]
+    headings = [heading for place, heading in enumerate(labels.headings) if place in places]
+    return next((heading for heading in headings if heading and table.headed(heading)), None)
 
 
 def layout_of(table: Table) -> TableLayout:

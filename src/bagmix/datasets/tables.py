@@ -59,9 +59,11 @@ def bags_in_table(path: Path, reading: Reading) -> Dataset:
     sizes = np.bincount(examples)
     firsts = rows[np.cumsum(sizes) - sizes]
     labels = roles.of_examples("label", examples, firsts, rows)
-    groups = roles.groups(list(reasons), labels, examples, firsts, rows)
+    numbering = [place for place in features if _numbers_the_bags(columns[place], rows, firsts, examples)]
+    unused = sorted(set(roles.spare()).difference(features))
+    groups = roles.groups(unused + numbering, labels, examples, firsts, rows)
     layout = replace(roles.layout(), features=list(map(table.name, features)))
-    reasons = dict.fromkeys(set(roles.spare()).difference(features), "not the model's") | reasons
+    reasons = dict.fromkeys(unused, "not the model's") | reasons
     reasons |= dict.fromkeys(roles.ignored, "ignored")
     reasons.pop(roles.places.get("group", -1), None)
     return Dataset(
@@ -71,6 +73,7 @@ def bags_in_table(path: Path, reading: Reading) -> Dataset:
         groups,
         _names=[f"{path}:{key}" for key in keys[firsts]],
         _remarks=_remarks_on_columns(table, features, reasons) + roles.remarks,
+        _spare=roles.steady,
         _why_unlabelled=roles.why_unlabelled,
     )
 
@@ -113,6 +116,7 @@ def texts_in_table(path: Path, reading: Reading) -> Dataset:
         groups,
         _names=[f"{path}:{number}" for number in numbers[rows]] if ids is None else None,
         _remarks=[f"Texts are in the column {table.name(roles.places['key'])}", *roles.remarks],
+        _spare=roles.steady,
         _why_unlabelled=roles.why_unlabelled,
     )
 
@@ -233,6 +237,12 @@ def _non_features(
     return reasons
 
 
+def _numbers_the_bags(values: np.ndarray, rows: np.ndarray, firsts: np.ndarray, examples: np.ndarray) -> bool:
+    """Whether each bag has one whole number, as it would a donor's. In bags of one row, any count is such."""
+    own = values[firsts]
+    return len(firsts) < len(rows) and not (own % 1).any() and bool((values[rows] == own[examples]).all())
+
+
 def _checked_features(table: Table, features: list[int], reading: Reading) -> list[int]:
     if not features:
         raise UnreadableFile(table.path, "it has no column of numbers, besides the bags, labels, ids and counters")
@@ -278,9 +288,9 @@ def _n_lone_labels(table: Table, label: int) -> int:
 
 
 def _n_further_headers(table: Table, label: int | None) -> int:
-    """A survey has its questions below their codes, and then perhaps the ids that Qualtrics gives them."""
+    """A survey has its questions below their codes, and then perhaps what Qualtrics or SurveyMonkey adds."""
     for row in range(min(2, len(table))):
-        if any(cell.startswith('{"ImportId"') for cell in table.row(row)):
+        if any(cell.startswith(('{"ImportId"', "Open-Ended Response")) for cell in table.row(row)):
             return row + 1
     if label is None or not table.has_header or not (count := _n_lone_labels(table, label)):
         return 0

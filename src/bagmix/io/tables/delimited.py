@@ -48,6 +48,11 @@ class Delimited:
         """There may be more than `width`. A column that is not plainly of numbers holds objects."""
         import pandas as pd
 
+        if not texts and mark == "." and self.width > 1:
+            with suppress(ValueError):  # a bare matrix, for which pandas' frame would cost more than the parsing
+                matrix = np.loadtxt(self._lines(), delimiter=self.delimiter, comments=None, ndmin=2)
+                if matrix.shape[1] == self.width:
+                    return [*matrix.T, np.full(len(matrix), np.nan)]
         with suppress(pd.errors.ParserError, pd.errors.ParserWarning):
             columns = self._parsed(texts, mark, self.width + 1)
             cells = (set(column) for column in columns if column.dtype == object)
