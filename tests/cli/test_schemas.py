@@ -35,6 +35,7 @@ def test_a_model_from_python_knows_its_table(cli, fit):
     assert labels_from(cli, "second", "new.csv") == LABELS
     for options in {"model": model}, {"model": "second"}, {"bag_column": "bag"}:
         assert model.predict(load_dataset("new.csv", **options)).tolist() == LABELS
+    assert model.score(training) == 1
     assert json.loads(cli("evaluate", "second", "--test", "t.csv", "--json").out)["accuracy"] == 1
 
 
@@ -44,7 +45,9 @@ def test_the_number_format_and_the_encoding_are_remembered(cli):
     Path("new.csv").write_text("sac;côte\nbé;5.150\nbà;2.150", "cp1252")
     columns = "--bag-column", "sac", "--label-column", "type"
     cli("train", "t.csv", *columns, "--encoding", "cp1252", "--method", "gmm", "--components", 1, "-o", "m")
-    rows = cli("predict", "m", "new.csv").rows
+    result = cli("predict", "m", "new.csv")
+    rows = result.rows
+    assert "as cp1252" in result.err
     assert [(row["path"], row["label"]) for row in rows] == [("new.csv:bé", "à"), ("new.csv:bà", "é")]
 
 
@@ -73,6 +76,11 @@ def test_the_notes_of_earlier_formats_migrate(cli, saved_again):
     ]:
         bagmix.save(bagmix.load(stored := STORED / f"{name}.bagmix"), "again")
         assert labels_from(cli, "again" if saved_again else stored, data) == expected
+
+
+def test_a_counter_of_any_step_is_no_feature(cli):
+    TABLE.assign(lot=100 + 10 * _BAGS).to_csv("t.csv", index=False)
+    assert load_dataset("t.csv", bag_column="bag", label_column="label")[0].columns == ("x", "y")
 
 
 def test_examples_of_another_kind_are_refused(cli):

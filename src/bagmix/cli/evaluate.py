@@ -39,7 +39,7 @@ def evaluate(
     sizes: dict[str, Any] = {"splits": splits, "train_size": train_size}
     outputs = [page_output(report)] if report else []
     with running(options, outputs, [data, test, test_labels, labels, vocabulary]) as run:
-        if data.is_file() and is_model_file(data):
+        if is_saved := data.is_file() and is_model_file(data):
             for name, value in {**settings, **sizes, "method": method, "vocabulary": vocabulary}.items():
                 if value is not None:
                     raise ValueError(f"`{name}` is for training, and {data} is a model that is trained already")
@@ -60,4 +60,5 @@ def evaluate(
             settings["cache"] = options["cache"]
         run.say_what_was_read()
         result = evaluation.evaluate(model, dataset, seed=seed, report=report, **sizes, **settings)
+        result.method = str(data) if is_saved else result.method
         show(result, as_json)

@@ -22,6 +22,8 @@ def why_no_feature(values: np.ndarray, heading: str | None, sizes: np.ndarray, n
     if not is_known.all():
         sizes, values = np.add.reduceat(is_known, np.cumsum(sizes) - sizes, dtype=np.intp), values[is_known]
         sizes = sizes[sizes > 0]
+    step = np.gcd.reduce(np.minimum(values - values.min(), 2**62).astype(np.int64)) or 1  # as in 10, 20, 30
+    values = (values - values.min()) / step
     firsts = values[np.cumsum(sizes) - sizes]
     limit = np.log(_COINCIDENCE / n_columns)
     if _log_chance_of_counting(values, np.array([len(values)])) < limit:

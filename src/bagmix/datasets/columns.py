@@ -28,9 +28,9 @@ HEADINGS = {
     "group": (
         "group",
         "groupid",
-        "patient patientid subject subjectid",
+        "patient patientid patientno patientnumber subject subjectid subjectno subjectnumber",
         "case caseid speaker speakerid",
-        "participant participantid",
+        "participant participantid participantno participantnumber",
     ),
 }
 _PUNCTUATION = re.compile(r"[\W_]")

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bagmix.data.schema import Schema, schema_of, with_schema
+from bagmix.data.schema import Content, Schema, schema_of, with_schema
 from bagmix.data.slicing import Items, size_of, take
 from bagmix.utils.errors import UnreadableFile
 
@@ -82,7 +82,9 @@ class Dataset:
         return schema_of(self.items) or Schema()
 
     def _lines(self) -> list[str]:
-        return [f"Read {self._headline()}", *self._remarks]
+        is_decoded = self.schema.content not in (Content.PICTURES, Content.DESCRIPTORS)
+        encoding = f", as {self.schema.encoding}" * (is_decoded and self.schema.encoding != Schema.encoding)
+        return [f"Read {self._headline()}{encoding}", *self._remarks]
 
     def _headline(self) -> str:
         words = _counted(len(self), "example", "examples")

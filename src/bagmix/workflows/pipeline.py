@@ -36,6 +36,11 @@ class Recipe(Pipeline):
         self._remember(schema_of(items))
         return vectors
 
+    @available_if(lambda self: hasattr(self.steps[-1][1], "score"))
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **params: Any) -> float:
+        """As `Pipeline.score`. If `X` is a `Dataset`, `y` is by default its labels."""
+        return super().score(*self._examples(X, y), sample_weight, **params)
+
     def __getitem__(self, place: Any) -> Any:
         part = super().__getitem__(place)
         if isinstance(place, slice) and not place.start and hasattr(self, "schema_"):
