@@ -22,6 +22,7 @@ from bagmix.io.tables import Table, open_table
 from bagmix.io.tables.delimited import Delimited
 from bagmix.io.tables.numbers import is_number
 from bagmix.io.tables.table import has_heading, is_place
+from bagmix.runtime.parallel import on_spans
 from bagmix.utils.errors import UnreadableFile
 
 _TEXT_HEADINGS = frozenset(
@@ -254,9 +255,12 @@ def _checked_features(table: Table, features: list[int], reading: Reading) -> li
 
 def _stacked(columns: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
     """In blocks that fit the cache, since the result is written across its rows."""
-    values, step = np.empty((len(rows), len(columns))), 1024
-    for start in range(0, len(rows), step):
-        values[start : start + step] = np.array([column[rows[start : start + step]] for column in columns]).T
+    values = np.empty((len(rows), len(columns)))
+
+    def fill(span: slice) -> None:
+        values[span] = np.array([column[rows[span]] for column in columns]).T
+
+    on_spans(fill, values.shape)
     return values
 
 

@@ -117,7 +117,7 @@ class Features(MakesBags, BaseEstimator):
     def _describe(self, source: object) -> Bag:
         raise NotImplementedError
 
-    def _read(self, source: object, *, colour: bool, max_side: int | None) -> np.ndarray:
+    def _read(self, source: object, *, colour: bool | None, max_side: int | None) -> np.ndarray:
         """The picture on this model's scale. A strip is shrunk no further than leaves room for a patch."""
         return read_image(source, colour=colour, max_side=max_side, min_side=self._patch_side(), scale=self._scale)
 
@@ -128,7 +128,7 @@ class Features(MakesBags, BaseEstimator):
         """Raises UnreadableFile if the file would give an error or no descriptors, at less cost than describing it."""
         if Path(source).suffix.lower() in DESCRIPTOR_SUFFIXES:
             raise UnreadableFile(source, "this model takes pictures, and not descriptor files")
-        pixels = self._read(source, colour=True, max_side=getattr(self, "max_side", 1024))
+        pixels = self._read(source, colour=None, max_side=getattr(self, "max_side", 1024))
         height, width = pixels.shape[:2]
         if min(height, width) < self._patch_side():
             raise UnreadableFile(

@@ -39,18 +39,20 @@ warnings.filterwarnings("ignore", f".* limit of {MAX_PIXELS} pixels", Image.Deco
 
 
 def read_image(
-    source: object, *, colour: bool, max_side: int | None, min_side: int = 1, scale: Scale | None = None
+    source: object, *, colour: bool | None, max_side: int | None, min_side: int = 1, scale: Scale | None = None
 ) -> np.ndarray:
     """Read a path, a file's bytes, a PIL image or an array as C-contiguous float32: H x W x 3 if `colour`, else H x W.
 
     The picture comes as `render` gives it, shrunk by area averaging to its `working_shape`. Black is 0 and white is 1.
-    Any fault of a file is an `UnreadableFile`.
+    With `colour=None`, only a picture whose channels differ keeps them. Any fault of a file is an `UnreadableFile`.
     """
     if max_side is not None and max_side < 1:
         raise ValueError(f"max_side must be at least 1, not {max_side}")
     with _decoded(source, max_side, min_side) as (samples, shape):
         pixels = render(samples, shape, scale)
 
+    if colour is None:
+        colour = bool((pixels[..., 1:] != pixels[..., :1]).any())
     if colour:
         return np.ascontiguousarray(pixels if pixels.shape[2] == 3 else pixels.repeat(3, axis=2))
     if pixels.shape[2] == 1:

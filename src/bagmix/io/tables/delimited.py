@@ -4,7 +4,7 @@ import csv
 import io
 import warnings
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from bagmix.io.text import text_blocks
+from bagmix.runtime.machine import thread_count
 from bagmix.utils.errors import UnreadableFile
+from bagmix.utils.unpacking import DECOMPRESSORS
 
 Row = list[str]
 _QUOTINGS: list[dict[str, Any]] = [{}, {"escapechar": "\\"}, {"quoting": csv.QUOTE_NONE}]
@@ -73,11 +75,14 @@ class Delimited:
     def _parsed(self, texts: Collection[int], mark: str | None, width: int) -> list[np.ndarray]:
         import pandas as pd
 
-        with warnings.catch_warnings():
+        is_plain = self._is_plain()
+        with warnings.catch_warnings(), _threads_of(pd):
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)
             warnings.simplefilter("error", pd.errors.ParserWarning)
             frame = pd.read_csv(
-                _Stream(self._blocks()),
+                self.path.absolute() if is_plain else _Stream(self._blocks()),
+                skiprows=self.n_skipped * is_plain,
+                compression=None,
                 sep=self.delimiter,
                 names=range(width),
                 index_col=False,
@@ -90,6 +95,14 @@ class Delimited:
                 **self._quoting,
             )
         return [np.asarray(column) for _, column in frame.items()]
+
+    def _is_plain(self) -> bool:
+        """Whether pandas may open the file itself, which lets it parse a large one on several threads."""
+        if self.encoding != "utf-8" or self.width == 1 or self.path.suffix.lower() in DECOMPRESSORS:
+            return False
+        if any(line.count('"') % 2 for line in first_lines(self.path, self.encoding, self.n_skipped)):
+            return False
+        return all(text_blocks(self.path, self.encoding))  # which refuses bad bytes, and names their line
 
     def _settle_quoting(self) -> int:
         """Takes the first way of quoting that suits the whole file, and gives the most cells in a row."""
@@ -129,6 +142,11 @@ class Delimited:
                 held = block[len(body) + 1 :]
             else:
                 held += block
+
+
+def _threads_of(pandas: Any) -> AbstractContextManager[object]:
+    has_threads = "max_threads" in dir(pandas.options.mode)  # from pandas 3.1
+    return pandas.option_context("mode.max_threads", thread_count()) if has_threads else nullcontext()
 
 
 def first_lines(path: Path, encoding: str, count: int) -> list[str]:
