@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bagmix.data.schema import Schema, schema_of, with_schema
+from bagmix.data.schema import Content, Schema, schema_of, with_schema
 from bagmix.data.slicing import Items, size_of, take
 from bagmix.utils.errors import UnreadableFile
 
@@ -47,6 +47,7 @@ class Dataset:
     _digests: list[bytes] | None = None  # of the files' contents, once they have been decoded
     _remarks: list[str] = field(default_factory=list)  # a sentence for each thing that the loader decided
     _skipped: list[UnreadableFile] = field(default_factory=list)
+    _spare: dict[str, np.ndarray] = field(default_factory=dict)  # columns that labels may yet show to be groups
     _why_unlabelled: str = "the examples have no labels"
 
     def __post_init__(self) -> None:
@@ -81,7 +82,9 @@ class Dataset:
         return schema_of(self.items) or Schema()
 
     def _lines(self) -> list[str]:
-        return [f"Read {self._headline()}", *self._remarks]
+        is_decoded = self.schema.content not in (Content.PICTURES, Content.DESCRIPTORS)
+        encoding = f", as {self.schema.encoding}" * (is_decoded and self.schema.encoding != Schema.encoding)
+        return [f"Read {self._headline()}{encoding}", *self._remarks]
 
     def _headline(self) -> str:
         words = _counted(len(self), "example", "examples")
@@ -102,7 +105,7 @@ class Dataset:
         places = np.asarray(places, np.intp)
         columns = {name: getattr(self, name) for name in ("ids", "labels", "groups", "_names", "_digests")}
         kept = {name: take(values, places) for name, values in columns.items() if values is not None}
-        return replace(self, items=with_schema(take(self.items, places), self.schema), **kept)
+        return replace(self, items=with_schema(take(self.items, places), self.schema), _spare={}, **kept)
 
 
 def _counted(count: int, one: str, several: str) -> str:
