@@ -15,14 +15,14 @@ from test_bag_estimators import BAGS, ESTIMATORS, LABELS, PYRAMIDS, assert_same,
 import bagmix
 from bagmix.data.bags import LazyBag
 from bagmix.data.named_bags import named_bag
-from bagmix.encoding.small_bags import SmallBagKernels
+from bagmix.encoding.summaries.encoder import BagSummaries
 
 NAMES = list("abcde")
 ARRAYS = [bag.descriptors for bag in BAGS]
 FRAMES = [pd.DataFrame(rows, columns=NAMES) for rows in ARRAYS]
 MOVED = [frame.assign(extra=frame.a / 7)[["e", "extra", "c", "a", "d", "b"]] for frame in FRAMES]
 MODELS = {name: unfitted(name) for name in ESTIMATORS} | {
-    "small": SmallBagKernels(random_state=0),
+    "small": BagSummaries(random_state=0),
     "exact-pca": bagmix.DescriptorPCA(2, max_rows=None),
     "calibrated": bagmix.AdaptedGMMClassifier(2, n_steps=2, calibrate=True, random_state=0),
     "recipe": bagmix.recipe("fisher", features="descriptors", components=2),

@@ -188,3 +188,12 @@ def test_vlad_takes_a_codebook_made_elsewhere():
     assert bagmix.VLAD(codebook, norm=None).transform([bag]).tolist() == [[1, 2, 0, 3]]
     with pytest.raises(ValueError, match="variance_"):
         bagmix.VLAD(codebook, "soft").transform([bag])
+
+
+@pytest.mark.parametrize("kind", [bagmix.FisherVector, bagmix.VLAD])
+def test_shares_follow_the_residuals(kind):
+    mixture = FrozenEstimator(bagmix.GaussianMixture.from_parameters([0.5, 0.5], [[0.0], [9.0]], [[1.0], [1.0]]))
+    bags = [np.array([[0.5], [9.5], [8.0], [9.0]]), np.zeros((0, 1))]
+    vectors = kind(mixture, shares=True).transform(bags)
+    np.testing.assert_allclose(vectors[:, :-2], kind(mixture).transform(bags), atol=1e-6)
+    np.testing.assert_allclose(vectors[:, -2:] ** 2, [[0.25, 0.75], [0, 0]], atol=1e-6)

@@ -24,7 +24,10 @@ def test_the_vectors_are_each_view_s_own_weighted_and_joined(monkeypatch):
     model = union(tint=0.5)
     shape, tint = (clone(view).fit_transform(COLOURED) for _, view in model.views)
     assert_array_equal(model.fit_transform(iter(COLOURED)), np.hstack([shape, tint / 2]))
-    assert model.get_feature_names_out()[[0, -1]].tolist() == ["shape__fishervector0", "tint__fishervector35"]
+    assert model.get_feature_names_out()[[0, -1]].tolist() == [
+        "shape__fisher_mean_component0_x0",
+        "tint__fisher_variance_component1_x8",
+    ]
     assert model.transform([]).shape == (0, shape.shape[1] + tint.shape[1])
 
 

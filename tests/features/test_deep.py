@@ -41,6 +41,16 @@ def test_tokens_are_those_of_transformers(folder, bag):
     assert bag.xy[[0, 1, 16, 255]].tolist() == [[7, 7], [21, 7], [7, 21], [217, 217]]
 
 
+def test_best_has_the_class_token_and_runs_the_network_once_an_image(folder, bag, monkeypatch):
+    leading, _ = bagmix.DeepPatches(NAME)._tokens(IMAGES[0])
+    runs, describe = [], bagmix.DeepPatches._describe
+    monkeypatch.setattr(bagmix.DeepPatches, "_describe", lambda *arguments: runs.append(1) or describe(*arguments))
+    model = bagmix.recipe("best", features=NAME).fit(IMAGES, ["one", "other"])
+    assert len(runs) == 2 and "class token" in model[0].shares_
+    rows = model[0].views_[0][1][0].transform(IMAGES[:1])[0].descriptors
+    np.testing.assert_array_equal(rows, np.vstack([leading, bag.descriptors]))
+
+
 def test_the_network_runs_once_an_image(folder, monkeypatch, tmp_path):
     runs, describe = [], bagmix.DeepPatches._describe
     monkeypatch.setattr(bagmix.DeepPatches, "_describe", lambda *arguments: runs.append(1) or describe(*arguments))

@@ -51,7 +51,7 @@ class ColumnScale:
         is_far = np.abs(scaled) > _LINEAR_RANGE
         far = scaled[is_far]
         scaled[is_far] = np.copysign(_LINEAR_RANGE + np.log1p(np.abs(far) - _LINEAR_RANGE), far)
-        return scaled.astype(np.float32)
+        return scaled.astype(np.float32, order="C")
 
     def _check_fields(self) -> None:
         fields.require(len(np.asarray(self.fences)) == 2, "the field fences must have two rows")

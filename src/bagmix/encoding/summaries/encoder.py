@@ -69,7 +69,7 @@ class BagSummaries(KeepsIndex, BaseEstimator):
     def __init__(
         self,
         components: tuple[int, ...] = (1,),
-        n_words: int = 128,
+        n_words: int = 192,
         *,
         kernels: bool = True,
         class_token: bool = False,

@@ -13,7 +13,7 @@ from bagmix.utils.typing import Floats
 
 # A mixture's own responsibilities are all but 0 or 1 in many dimensions. A new row then often misses the component
 # that its like had in training, so they are tempered until a row's best component has this much of it.
-_USUAL_RESPONSIBILITY = 0.7
+_USUAL_RESPONSIBILITY = 0.8
 _LIFT = 2.0  # deviations
 _PROBED_ROWS = 2000
 
