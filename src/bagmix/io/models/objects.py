@@ -17,6 +17,8 @@ _NEVER_SAVED = ("cache", "memory")  # folders on the saving machine, whose files
 _OF_RECIPES = {
     "BagSummaries": "encoding.summaries.encoder",
     "Recipe": "workflows.pipeline",
+    "SVMRegressor": "classify.svm.heads",
+    "SVMTagger": "classify.svm.heads",
     "SmallBagKernels": "encoding.small_bags",
     "WhitenedPCA": "encoding.whitening",
 }
