@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -15,13 +15,11 @@ from sklearn.pipeline import Pipeline
 from bagmix.classify.topics.class_specific import ClassSpecificLDA
 from bagmix.data.counts import checked_counts
 from bagmix.data.labels import as_classes
-from bagmix.data.outcome import Outcome
 from bagmix.data.slicing import Items
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.plots.axes import offscreen_axes
 from bagmix.plots.evidence import EVIDENCE_SIZE, plot_evidence
 from bagmix.plots.patches import picture_of, word_mosaics
-from bagmix.plots.results import accuracy_size, confusion_size, plot_class_accuracy, plot_confusion
 from bagmix.plots.topic_map import MOST_MAPPED, TOPIC_MAP_SIZE, draw_topic_map
 from bagmix.plots.topic_sets import TopicSet, topic_step, topic_titles
 from bagmix.runtime.progress import progress
@@ -36,7 +34,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_ILLUSTRATED_MISTAKES = 120  # the others are listed, so that the page stays small
 _EXCERPT = 200  # characters
 _STYLE_OPENING = b"<style>\nbody { font: 15px/1.45 system-ui, sans-serif; color: #222;"  # of templates/page.html
 
@@ -51,36 +48,6 @@ def page_output(path: Path) -> Output:
 def _is_page(path: Path) -> bool:
     with path.open("rb") as file:
         return _STYLE_OPENING in file.read(4096)
-
-
-def write_report(
-    path: Path, summary: Mapping[str, object], outcomes: Sequence[Outcome], items: Items, names: list[str]
-) -> None:
-    tested, truth, predicted, confidence = (
-        np.concatenate([getattr(outcome, field) for outcome in outcomes])
-        for field in ("tested", "truth", "predicted", "confidence")
-    )
-    mistakes: dict[int, dict[str, object]] = {}
-    for place in np.argsort(-np.nan_to_num(confidence), kind="stable"):
-        if truth[place] != predicted[place] and tested[place] not in mistakes:
-            found = {"truth": truth[place], "predicted": predicted[place], "confidence": confidence[place]}
-            is_illustrated = len(mistakes) < _ILLUSTRATED_MISTAKES
-            mistakes[tested[place]] = {
-                **_example(items if is_illustrated else None, names, tested[place], 180),
-                **found,
-            }
-    n_classes = len(np.union1d(truth, predicted))
-    _write(
-        path,
-        "report.html",
-        summary=summary,
-        n_tested=len(truth),
-        n_wrong=int((truth != predicted).sum()),
-        confusion=_drawing(plot_confusion(truth, predicted, offscreen_axes(confusion_size(n_classes)))),
-        accuracy=_drawing(plot_class_accuracy(truth, predicted, offscreen_axes(accuracy_size(n_classes)))),
-        mistakes=list(mistakes.values()),
-        n_illustrated=_ILLUSTRATED_MISTAKES,
-    )
 
 
 def write_topics(path: Path, pipeline: Pipeline, items: Items, names: list[str], labels: np.ndarray | None) -> None:
@@ -101,7 +68,7 @@ def write_topics(path: Path, pipeline: Pipeline, items: Items, names: list[str],
                 found = TopicSet.of(model, counts[members], number)
                 own = [f"Topic {k + 1}" for k in range(len(found.topics))] if label else titles
                 sections.append(
-                    _section(found, label, own, lambda row, of=members: _example(items, names, of[row], 110))
+                    _section(found, label, own, lambda row, of=members: example_card(items, names, of[row], 110))
                 )
             advance(1)
     used = sorted({word for section in sections for topic in section["topics"] for word in topic["words"]})
@@ -109,7 +76,7 @@ def write_topics(path: Path, pipeline: Pipeline, items: Items, names: list[str],
     mosaics = word_mosaics(pipeline[:place], items, used) if place else {}
     words = {word: str(word if known is None else known[word]) for word in used}
     pictures = {word: _jpeg(mosaic, 90) for word, mosaic in mosaics.items()}
-    _write(path, "topics.html", sections=sections, words=words, patches=pictures, most_mapped=MOST_MAPPED)
+    write_page(path, "topics.html", sections=sections, words=words, patches=pictures, most_mapped=MOST_MAPPED)
 
 
 def _section(found: TopicSet, label: str, titles: list[str], example: Callable[..., object]) -> dict[str, Any]:
@@ -126,7 +93,7 @@ def _section(found: TopicSet, label: str, titles: list[str], example: Callable[.
     ]
     return {
         "label": label,
-        "map": _drawing(draw_topic_map(found, label, offscreen_axes(TOPIC_MAP_SIZE))),
+        "map": drawing(draw_topic_map(found, label, offscreen_axes(TOPIC_MAP_SIZE))),
         "divergence": max(0, divergences(found.topics.mean(axis=0)[None], found.flat[None])[0, 0]),
         "topics": topics,
     }
@@ -144,13 +111,13 @@ def write_evidence(path: Path, model: Pipeline, items: Sequence[object], names: 
     with progress("Drawing the evidence", len(names)) as advance:
         for item, name in zip(items, names, strict=True):
             maps.append(
-                {"name": name, "picture": _drawing(plot_evidence(model, item, offscreen_axes(EVIDENCE_SIZE)), "jpeg")}
+                {"name": name, "picture": drawing(plot_evidence(model, item, offscreen_axes(EVIDENCE_SIZE)), "jpeg")}
             )
             advance(1)
-    _write(path, "evidence.html", maps=maps)
+    write_page(path, "evidence.html", maps=maps)
 
 
-def _example(items: Items, names: list[str], place: int, side: int) -> dict[str, object]:
+def example_card(items: Items, names: list[str], place: int, side: int) -> dict[str, object]:
     """Its name, and a picture's thumbnail or a text's beginning."""
     item = items[place] if isinstance(items, list) else None
     is_picture = isinstance(item, Path) and item.suffix.lower() not in DESCRIPTOR_SUFFIXES
@@ -164,7 +131,7 @@ def _jpeg(picture: Image.Image, quality: int) -> str:
     return _embedded(buffer, "jpeg")
 
 
-def _drawing(ax: "Axes", kind: str = "svg") -> str:
+def drawing(ax: "Axes", kind: str = "svg") -> str:
     """In SVG the labels stay text, so the browser finds a font for any script."""
     settings = {"svg.fonttype": "none", "svg.hashsalt": "bagmix"}
     with import_extra("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
@@ -178,7 +145,7 @@ def _embedded(buffer: io.BytesIO, kind: str) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
 
 
-def _write(path: Path, template: str, **values: object) -> None:
+def write_page(path: Path, template: str, **values: object) -> None:
     jinja = import_extra("jinja2", "plot")
     loader = jinja.FileSystemLoader(Path(__file__).with_name("templates"))
     page = jinja.Environment(loader=loader, autoescape=True, undefined=jinja.StrictUndefined).get_template(template)

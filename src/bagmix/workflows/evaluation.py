@@ -22,7 +22,8 @@ from bagmix.datasets.dataset import Dataset
 from bagmix.datasets.load import load_dataset
 from bagmix.features.base import Features
 from bagmix.io.models.file import load
-from bagmix.plots.pages import page_output, write_report
+from bagmix.plots.pages import page_output
+from bagmix.plots.report import write_report
 from bagmix.runtime.progress import progress
 from bagmix.utils.guard import claimed
 from bagmix.utils.typing import FilePath, Integers
