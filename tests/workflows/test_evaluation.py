@@ -79,6 +79,15 @@ def test_equal_examples_of_every_kind_stay_on_one_side(kind, tmp_path):
         assert len(train) == 30 and not set(train // 3) & set(test // 3)
 
 
+def test_a_grey_picture_is_no_copy_of_itself_upside_down(tmp_path):
+    pictures = np.random.default_rng(0).integers(256, size=(4, 32, 32), dtype=np.uint8)
+    for number, pixels in enumerate([*pictures, *pictures[:, ::-1]]):
+        (place := tmp_path / str(number // 4)).mkdir(exist_ok=True)
+        Image.fromarray(pixels).save(place / f"{number}.png")
+    splits = random_splits(load_dataset(tmp_path), 5, 0.5, seed=0)
+    assert any(set(train % 4) & set(test % 4) for train, test in splits)
+
+
 @pytest.mark.parametrize("heading", ["participant", "lesion_id"])
 def test_labels_that_are_random_by_patient_are_at_chance(heading, tmp_path):
     patients = np.arange(240) // 4

@@ -54,7 +54,7 @@ def _digest_of_item(item: Any) -> bytes:
         is_picture = content_of(Path(item)) is not Content.DESCRIPTORS
         return digest_of_file(named_features("sift" if is_picture else "descriptors"), Path(item))
     if isinstance(item, bytes | Image.Image):
-        return _digest_of_array(read_image(item, colour=None, max_side=None))
+        return _digest_of_array(np.atleast_3d(read_image(item, colour=None, max_side=None)))
     return _digest_of_array(item.descriptors if isinstance(item, Bag) else np.asarray(() if item is None else item))
 
 

@@ -139,7 +139,7 @@ class Features(MakesBags, BaseEstimator):
                 source,
                 f"at {width} x {height} pixels it is smaller than one patch, of {self._patch_side()}; enlarge it",
             )
-        return pixels
+        return np.atleast_3d(pixels)  # so that a grey picture is not taken for a bag of rows
 
     def _patch_side(self) -> int:
         return 1
