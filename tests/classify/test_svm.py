@@ -1,15 +1,19 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from reference import encoders as reference
+from reference.svm import best_weights
 from scipy import sparse
 from sklearn.datasets import make_classification
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import LinearSVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bagmix
 from bagmix import HistogramSVM
 from bagmix.classify.calibration import fit_inverse_temperature
-from bagmix.classify.svm import linear, vectors
+from bagmix.classify.svm import streamed, vectors
+from bagmix.utils import fields
 
 KERNELS = ["linear", "hellinger", "intersection"]
 each_kernel = pytest.mark.parametrize("kernel", KERNELS)
@@ -26,16 +30,19 @@ def histograms(count, n_classes=3, width=37, length=100, separation=0.3, seed=0)
 
 @each_kernel
 @pytest.mark.parametrize(("n_classes", "normalize", "C"), [(2, True, 10), (3, True, 10), (3, False, 0.001)])
-def test_margins_are_those_of_svc(monkeypatch, kernel, n_classes, normalize, C):
+def test_margins_are_those_of_the_squared_hinge_on_the_kernel(monkeypatch, kernel, n_classes, normalize, C):
     monkeypatch.setattr(vectors, "BLOCK_COLUMNS", 16)
     X, y = histograms(90, n_classes)
-    gram = reference.kernel_matrix(X, X[:60], kernel, normalize)
-    expected = [
-        SVC(C=C, kernel="precomputed").fit(gram[:60], y[:60] == label).decision_function(gram[60:])
-        for label in range(n_classes == 2, n_classes)
-    ]
-    model = HistogramSVM(kernel, C, normalize=normalize).fit(X[:60], y[:60])
-    np.testing.assert_allclose(model.decision_function(X[60:]), np.squeeze(np.transpose(expected)), atol=5e-3)
+    gram = reference.kernel_matrix(X, X, kernel, normalize)
+    values, axes = np.linalg.eigh(gram)
+    rows = axes * np.sqrt(values.clip(0))
+    machines = [best_weights(rows[:60], 2.0 * (y[:60] == label) - 1, C) for label in range(n_classes == 2, n_classes)]
+    expected = np.squeeze(np.transpose([rows[60:] @ each[:-1] + each[-1] for each in machines]))
+    margins = HistogramSVM(kernel, C, normalize=normalize).fit(X[:60], y[:60]).decision_function(X[60:])
+    if kernel == "intersection":  # its values are rounded to knots
+        assert np.corrcoef(margins.ravel(), expected.ravel())[0, 1] > 0.97
+    else:
+        np.testing.assert_allclose(margins, expected, atol=5e-3)
 
 
 @each_kernel
@@ -54,28 +61,42 @@ def test_the_chosen_c_follows_the_scale_of_the_rows():
 
 
 @each_kernel
-@pytest.mark.parametrize(("n_classes", "length", "separation"), [(4, 100, 0.25), (2, 3000, 0.04)])
-def test_the_linear_time_routes_come_close_to_the_gram_matrix(monkeypatch, kernel, n_classes, length, separation):
-    X, y = histograms(2900, n_classes, length=length, separation=separation)
-
-    def accuracy(**options):
-        return HistogramSVM(kernel, **options).fit(X[:900], y[:900]).score(X[900:], y[900:])
-
-    exact = accuracy()
-    assert 0.6 < exact < 0.97
-    assert accuracy(max_gram_rows=300) > exact - 0.025
-    monkeypatch.setattr(linear, "_MOST_HELD_VALUES", 0)
-    monkeypatch.setattr(linear, "_CHUNK_VALUES", 2**16)
-    monkeypatch.delattr(linear, "coordinate_descent")
-    assert accuracy(max_gram_rows=300) > exact - 0.025
+@pytest.mark.parametrize(("n_classes", "width", "length"), [(4, 37, 100), (2, 37, 3000), (3, 500, 20)])
+def test_streaming_gives_the_margins_of_the_gram_matrix(monkeypatch, kernel, n_classes, width, length):
+    X, y = histograms(500, n_classes, width, length)
+    model = HistogramSVM(kernel, C=3)
+    expected = model.fit(X[:400], y[:400]).decision_function(X)
+    monkeypatch.setattr(vectors, "BATCH_VALUES", 2**13)
+    for held in 2**28, 0:
+        monkeypatch.setattr(streamed, "_MOST_HELD_VALUES", held)
+        margins = model.set_params(max_gram_rows=100).fit(X[:400], y[:400]).decision_function(X)
+        assert np.abs(margins - expected).mean() < 0.02
 
 
-def test_stochastic_descent_settles_when_classes_are_many_and_close(monkeypatch):
-    X, y = histograms(1800, 10, width=500, length=300, separation=0.17)
-    exact = HistogramSVM(C=1).fit(X[:600], y[:600]).score(X[600:], y[600:])
-    monkeypatch.setattr(linear, "_MOST_HELD_VALUES", 0)
-    assert exact > 0.3
-    assert HistogramSVM(C=1, max_gram_rows=100).fit(X[:600], y[:600]).score(X[600:], y[600:]) > exact - 0.025
+@pytest.mark.parametrize("normalize", [True, False])
+def test_a_memory_map_is_never_copied(monkeypatch, tmp_path, normalize):
+    monkeypatch.setattr(vectors, "BATCH_VALUES", 2**16)
+    monkeypatch.setattr(streamed, "_MOST_HELD_VALUES", 0)
+    X, y = np.memmap(tmp_path / "rows", np.float32, "w+", shape=(10_000, 500)), np.arange(10_000) % 2
+    X[:] = np.random.default_rng(0).normal(size=X.shape) + 0.2 * y[:, None]
+    tracemalloc.start()
+    with bagmix.config_context(threads=2):
+        accuracy = HistogramSVM(normalize=normalize, max_gram_rows=200).fit(X, y).score(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert accuracy > 0.97 and peak < X.nbytes / 2
+
+
+def test_a_model_of_the_intersection_knows_no_value_of_its_table():
+    """Two tables whose values all differ give one model, so it cannot tell them apart."""
+    rng = np.random.default_rng(0)
+    X = 128.0 * (rng.integers(1, 16, size=(30, 3)) ** 2)
+    y = X[:, 0] > X[:, 1]
+    first, second = (
+        HistogramSVM("intersection", normalize=False).fit(X + rng.uniform(-50, 50, X.shape), y) for _ in "ab"
+    )
+    np.testing.assert_equal(fields.dump(first), fields.dump(second))
+    assert first.score(X, y) > 0.9
 
 
 @each_kernel

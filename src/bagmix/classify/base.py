@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.classify.calibration import held_out_inverse_temperature, tempered
+from bagmix.data.labels import encode_groups
 from bagmix.data.slicing import Items, take
 from bagmix.runtime.checkpoints import checkpoints_in
 from bagmix.utils import fields
@@ -121,7 +122,7 @@ class ProbabilisticClassifier(ScoringClassifier):
         """The scores, and each example's number of rows or words."""
         raise NotImplementedError
 
-    def _calibrate(self, items: Items, codes: Integers) -> None:
+    def _calibrate(self, items: Items, codes: Integers, groups: ArrayLike | None) -> None:
         """After a fit to `items`, learns the temperature from copies of the model that have not seen some of them."""
         self.sharpness_ = None
         if self.calibrate and len(self.classes_) > 1:
@@ -129,7 +130,7 @@ class ProbabilisticClassifier(ScoringClassifier):
                 warnings.simplefilter("ignore", ConvergenceWarning)
                 scores = partial(self._held_out_scores, items, codes)
                 self.sharpness_ = held_out_inverse_temperature(
-                    scores, codes, self._calibration_folds, self._enough_held_out
+                    scores, codes, encode_groups(groups, len(codes)), self._calibration_folds, self._enough_held_out
                 )
 
     def _held_out_scores(self, items: Items, codes: Integers, held: Integers) -> Floats:

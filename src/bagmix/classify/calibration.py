@@ -1,14 +1,18 @@
-"""Temperature scaling: one factor on the scores, fitted so that confidence matches held-out accuracy."""
+"""Factors and offsets on the scores, fitted so that confidence matches held-out accuracy."""
 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import softmax
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
 
 from bagmix.data.labels import folds_within_classes
 from bagmix.utils.typing import Floats, Integers
 
 _LARGEST_FOLD = 300
+_LIKE_SIZES = 0.1  # a sum of squared log-ratios, under which the classes' sizes explain little
+_LEAST_SLOPE = 0.01
 
 
 def tempered(totals: Floats, lengths: Floats, inverse_temperature: float) -> Floats:
@@ -20,27 +24,28 @@ def tempered(totals: Floats, lengths: Floats, inverse_temperature: float) -> Flo
 
 
 def held_out_inverse_temperature(
-    scores_without: Callable[[Integers], Floats], codes: Integers, n_folds: int, enough: int
+    scores_without: Callable[[Integers], Floats], codes: Integers, groups: Integers, n_folds: int, enough: int
 ) -> float:
-    """`scores_without(places)` scores those examples by a model of the others. It stops once `enough` are scored."""
-    folds = folds_within_classes(codes, max(n_folds, -(-len(codes) // _LARGEST_FOLD)), np.random.default_rng(0))
+    """`scores_without(places)` scores those examples by a model of the others. It stops after `enough` groups."""
+    n_folds = max(n_folds, -(-(groups.max() + 1) // _LARGEST_FOLD))
+    folds = folds_within_classes(codes, groups, n_folds, np.random.default_rng(0))
     scores, truth = [np.zeros((0, codes.max() + 1))], [codes[:0]]
     for fold in np.unique(folds[folds >= 0]):
         held = np.flatnonzero(folds == fold)
         scores.append(scores_without(held))
         truth.append(codes[held])
-        if sum(map(len, truth)) >= enough:
+        if len(np.unique(groups[(folds >= 0) & (folds <= fold)])) >= enough:
             break
     return fit_inverse_temperature(np.concatenate(scores), np.concatenate(truth))
 
 
-def fit_inverse_temperature(scores: Floats, codes: Integers) -> float:
+def fit_inverse_temperature(scores: Floats, codes: Integers, weights: Floats | float = 1.0) -> float:
     """The s for which softmax(s * scores) best predicts the held-out classes. Any s above 0 keeps every label.
 
     The Brier score is minimised, since the log loss would let a few gross mistakes flatten all the rest. The targets
     are smoothed as in Platt scaling, so that a few examples with no mistakes do not make s infinite. On few examples
     the Brier score can still be least at full certainty, so the mean confidence may exceed their accuracy by one
-    standard error at most.
+    standard error at most. The examples' `weights` average 1.
     """
     if not len(codes):
         return 1.0
@@ -49,12 +54,47 @@ def fit_inverse_temperature(scores: Floats, codes: Integers) -> float:
     targets = np.where(np.arange(n_classes) == codes[:, None], 1 - smoothing, smoothing / (n_classes - 1))
     margins = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)
     candidates = np.geomspace(1e-2, 1e3, 241) / (np.median(margins) or margins.mean() or 1)
-    accuracy = ((scores.argmax(axis=1) == codes).sum() + 1) * smoothing
+    accuracy = (np.sum(weights * (scores.argmax(axis=1) == codes)) + 1) * smoothing
     most_confidence = accuracy + np.sqrt(accuracy * (1 - accuracy) * smoothing)
 
     def loss(inverse_temperature: float) -> float:
         probabilities = softmax(inverse_temperature * scores, axis=1)
-        return ((probabilities - targets) ** 2).sum() if probabilities.max(axis=1).mean() <= most_confidence else np.inf
+        is_modest = np.mean(weights * probabilities.max(axis=1)) <= most_confidence
+        return np.sum(weights * ((probabilities - targets) ** 2).sum(axis=1)) if is_modest else np.inf
 
     rough = 8 * int(np.argmin([loss(each) for each in candidates[::8]]))
     return float(min(candidates[max(rough - 7, 0) : rough + 8], key=loss))
+
+
+def size_offsets(scores: Floats, codes: Integers) -> Floats:
+    """What to add to each class's score, so that held-out examples of rare classes do as well as the others.
+
+    Costs alone cannot do that. With many columns a machine fits its few examples whatever they cost, and new ones fall
+    short. So a class's threshold is put midway between its own examples' scores and the others'. Only the thresholds'
+    trend with the logarithm of the classes' sizes is used, which is one number, and nothing if the sizes are equal.
+    """
+    offsets, (present, sizes) = np.zeros(scores.shape[1]), np.unique(codes, return_counts=True)
+    if len(present) > 1:
+        means = np.array([scores[codes == code][:, present].mean(axis=0) for code in present])
+        thresholds = (means.diagonal() + (means.sum(axis=0) - means.diagonal()) / (len(present) - 1)) / 2
+        log_sizes = np.log(sizes) - np.log(sizes).mean()
+        offsets[present] = -log_sizes * np.sum(log_sizes * thresholds) / (np.sum(log_sizes**2) + _LIKE_SIZES)
+    return offsets
+
+
+def fit_sigmoid(margins: Floats, is_present: NDArray[np.bool_]) -> tuple[float, float]:
+    """The slope, above 0, and the offset that make held-out margins into log-odds (Platt, 1999)."""
+    count, n_present = len(margins), is_present.sum()
+    if not count:
+        return 1.0, 0.0
+    targets = np.where(is_present, (n_present + 1) / (n_present + 2), 1 / (count - n_present + 2))
+    mean, unit = margins.mean(), max(margins.std(), 0.01)
+    standard = (margins - mean) / unit
+
+    def log_loss(line: Floats) -> tuple[float, Floats]:
+        log_odds = line[0] * standard + line[1]
+        errors = expit(log_odds) - targets
+        return np.sum(np.logaddexp(0, log_odds) - targets * log_odds), np.array([np.sum(errors * standard), errors.sum()])
+
+    slope, offset = minimize(log_loss, [_LEAST_SLOPE, 0], jac=True, bounds=[(_LEAST_SLOPE, None), (None, None)]).x
+    return slope / unit, offset - slope * mean / unit

@@ -90,9 +90,33 @@ def as_classes(labels: np.ndarray, classes: np.ndarray, names: Sequence[str]) ->
     return classes[np.array(places)]
 
 
-def folds_within_classes(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Each example's fold, with every class dealt out evenly. A class's only example gets -1, and is never held out."""
-    order = np.lexsort((rng.random(len(codes)), codes))
-    folds = np.empty(len(codes), np.intp)
-    folds[order] = np.arange(len(codes)) % n_folds
-    return np.where(np.bincount(codes)[codes] > 1, folds, -1)
+def encode_groups(groups: ArrayLike | None, count: int) -> np.ndarray:
+    """Each example's group, as a number. Without groups, each is its own."""
+    if groups is None:
+        return np.arange(count)
+    names = np.asarray(groups)
+    if names.shape != (count,):
+        raise ValueError(f"`groups` must name a group for each of the {count} examples, but has the shape {names.shape}")
+    return np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)[1]
+
+
+def balancing_weights(codes: np.ndarray) -> np.ndarray:
+    """Weights that average 1, and have one total in every class."""
+    _, places, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    return len(codes) / (len(sizes) * sizes[places])
+
+
+def folds_within_classes(codes: np.ndarray, groups: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Each example's fold. Groups stay whole, and are dealt out evenly by their rarest class.
+
+    No fold takes all of a class. A group that would make it so gets -1, and is never held out.
+    """
+    groups = np.unique(groups, return_inverse=True)[1]
+    by_rarity = np.lexsort((codes, np.bincount(codes)[codes]))
+    kinds = codes[by_rarity[np.unique(groups[by_rarity], return_index=True)[1]]]
+    folds = np.empty(len(kinds), np.intp)
+    folds[np.lexsort((rng.random(len(kinds)), kinds))] = np.arange(len(kinds)) % n_folds
+    n_folds_of_class = np.bincount(np.unique([codes, folds[groups]], axis=1)[0])
+    present, firsts = np.unique(codes, return_index=True)
+    folds[groups[firsts[n_folds_of_class[present] == 1]]] = -1
+    return folds[groups]

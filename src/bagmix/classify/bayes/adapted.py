@@ -160,7 +160,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self.calibrate = calibrate
         self.covariance_type = covariance_type
 
-    def fit(self, X: BagsLike, y: ArrayLike) -> Self:
+    def fit(self, X: BagsLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fits the background, and gathers each class's statistics under it. Under a frozen one, one class will do.
 
         Parameters
@@ -169,13 +169,15 @@ class AdaptedGMMClassifier(BagBayesClassifier):
             The bags. Each has its own number of rows.
         y : array-like of shape (n_bags,)
             Each bag's label.
+        groups : array-like of shape (n_bags,), default=None
+            Where each came from, such as its patient. Calibration holds out a group whole.
 
         Returns
         -------
         self
             The fitted estimator.
         """
-        return self._fit(X, y, fewest_classes=1 if isinstance(self.background, FrozenEstimator) else 2)
+        return self._fit(X, y, groups, fewest_classes=1 if isinstance(self.background, FrozenEstimator) else 2)
 
     def partial_fit(self, X: BagsLike, y: ArrayLike, classes: object = None) -> Self:
         """Adds bags, of known classes or new ones, as if they had all been adapted to at once.
@@ -199,7 +201,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         if self.n_steps != 1 or getattr(self, "_for_all_levels", False):
             raise ValueError("partial_fit needs n_steps=1, since later steps would need all the earlier bags again")
         if not hasattr(self, "classes_"):
-            return self._fit(X, y, fewest_classes=1)
+            return self._fit(X, y, None, fewest_classes=1)
         bags = as_bags(X, *columns_in(self), self._levels > 1)
         added, codes = encode_labels(y, len(bags), "bags", fewest_classes=1)
         if isinstance(added.tolist()[0], str) != isinstance(self.classes_.tolist()[0], str):
@@ -226,7 +228,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
         self._statistics = [statistics[place] for place in range(len(labels))]
         return self
 
-    def _fit(self, X: BagsLike, y: ArrayLike, fewest_classes: int) -> Self:
+    def _fit(self, X: BagsLike, y: ArrayLike, groups: ArrayLike | None, fewest_classes: int) -> Self:
         check_parameters(self)
         template = self._template()
         bags, width, names = as_training_bags(X, needs_positions=self.levels > 1)
@@ -249,7 +251,7 @@ class AdaptedGMMClassifier(BagBayesClassifier):
             self.background_ = background
             set_columns_in(self, background.n_features_in_, names)
             self._statistics, self._levels, self._for_all_levels = statistics, self.levels, self.n_steps > 1
-            self._calibrate(bags, codes)
+            self._calibrate(bags, codes, groups)
         return self
 
     def _without(self, items: Items, codes: Integers, held: Integers) -> "AdaptedGMMClassifier":

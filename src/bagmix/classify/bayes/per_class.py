@@ -131,7 +131,7 @@ class GMMClassifier(BagBayesClassifier):
         self.rows_per_component = rows_per_component
         self.covariance_type = covariance_type
 
-    def fit(self, X: BagsLike, y: ArrayLike) -> Self:
+    def fit(self, X: BagsLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fits each class's mixture to its bags.
 
         Parameters
@@ -140,6 +140,8 @@ class GMMClassifier(BagBayesClassifier):
             The bags. Each has its own number of rows.
         y : array-like of shape (n_bags,)
             Each bag's label.
+        groups : array-like of shape (n_bags,), default=None
+            Where each came from, such as its patient. Calibration holds out a group whole.
 
         Returns
         -------
@@ -167,7 +169,7 @@ class GMMClassifier(BagBayesClassifier):
             self.classes_, self.class_log_prior_ = classes, prior
             self.mixtures_ = mixtures
             set_columns_in(self, width, names)
-            self._calibrate(bags, codes)
+            self._calibrate(bags, codes, groups)
         return self
 
     def _held_out_scores(self, items: Items, codes: Integers, held: Integers) -> Floats:

@@ -1,6 +1,6 @@
 """An SVM on topic histograms that never holds them all."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import ClassVar, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 
-from bagmix.classify.svm.histogram import VectorSVM
+from bagmix.classify.svm.histogram import VectorSVM, for_all_classes
 from bagmix.classify.svm.vectors import BLOCK_COLUMNS, Vectors
 from bagmix.classify.topics.class_specific import ClassSpecificLDA
 from bagmix.classify.topics.histogram import FITTED_TOPIC_MODEL, fitted_topic_model, posteriors
@@ -68,8 +68,7 @@ class TopicVectors(Vectors):
 class TopicHistogramSVM(HasTopics, VectorSVM):
     """`TopicHistogram` and `HistogramSVM` in one step, for css-LDA-vec, whose vectors do not fit in memory.
 
-    The Gram matrix is summed a block of columns at a time. The Hellinger kernel keeps only the SVM's weights, and the
-    intersection kernel the support documents' counts and topic weights.
+    The Gram matrix is summed a block of columns at a time. The model keeps only the topics and the SVM's weights.
 
     Parameters
     ----------
@@ -79,10 +78,13 @@ class TopicHistogramSVM(HasTopics, VectorSVM):
         The first is the paper's linear SVM on square-rooted histograms.
     C : float, default=None
         The cost of missing the margin. By default it is chosen by cross-validation, as for `HistogramSVM`.
+    class_weight : "balanced" or dict, default=None
+        With "balanced", every class weighs the same in the loss and in calibration, however few its examples. A dict
+        gives each label's weight.
     calibrate : bool, default=False
         Offer `predict_proba`, calibrated on the cross-validation's held-out scores. It changes no label.
     max_gram_rows : int or "auto", default="auto"
-        With more documents than this, a linear solver takes over, as for `HistogramSVM`.
+        With more documents than this, they are streamed, as for `HistogramSVM`.
     random_state : int, Generator or RandomState, default=0
         Seeds every random choice. Give an int for the same result each time.
 
@@ -99,11 +101,9 @@ class TopicHistogramSVM(HasTopics, VectorSVM):
         `C`.
     intercept_ : ndarray of shape (n_machines,)
         Each machine's offset.
-    coef_ : ndarray of shape (n_machines, n_weights) or None
-        The weights on the normalised vectors. There is a machine for each class, or one for two classes. None with the
-        exact intersection kernel.
-    dual_coef_ : ndarray of shape (n_machines, n_support_vectors) or None
-        The support vectors' signed multipliers, which the exact intersection kernel has in place of `coef_`.
+    coef_ : ndarray of shape (n_machines, n_weights)
+        The weights on the normalised vectors, or on the intersection kernel's features. There is a machine for each
+        class, or one for two classes.
     n_features_in_ : int
         The number of columns seen in `fit`.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -126,6 +126,7 @@ class TopicHistogramSVM(HasTopics, VectorSVM):
         kernel: str = "hellinger",
         C: float | None = None,
         *,
+        class_weight: str | dict[Hashable, float] | None = None,
         calibrate: bool = False,
         max_gram_rows: int | str = "auto",
         random_state: Seed = 0,
@@ -133,11 +134,12 @@ class TopicHistogramSVM(HasTopics, VectorSVM):
         self.model = model
         self.kernel = kernel
         self.C = C
+        self.class_weight = class_weight
         self.calibrate = calibrate
         self.max_gram_rows = max_gram_rows
         self.random_state = random_state
 
-    def fit(self, X: CountsLike, y: ArrayLike) -> Self:
+    def fit(self, X: CountsLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fits the topic model, chooses C, and trains an SVM for each class.
 
         Parameters
@@ -146,6 +148,8 @@ class TopicHistogramSVM(HasTopics, VectorSVM):
             Each document's count of each word.
         y : array-like of shape (n_documents,)
             Each document's label.
+        groups : array-like of shape (n_documents,), default=None
+            Where each came from, such as its patient. Cross-validation holds out a group whole.
 
         Returns
         -------
@@ -157,11 +161,11 @@ class TopicHistogramSVM(HasTopics, VectorSVM):
             counts, rng = as_count_matrix(self, X, reset=True), seeded(self.random_state)
             classes, codes = encode_labels(y, counts.shape[0], "documents")
             self.model_ = fitted_topic_model(self.model, counts, classes[codes], rng)
-            self._fit_vectors(self._vectors(counts), classes, codes, rng)
+            self._fit_vectors(self._vectors(counts), classes, codes, groups, rng)
         return self
 
     def _scores(self, X: CountsLike) -> Floats:
-        return self._score_vectors(self._vectors(as_count_matrix(self, X, reset=False)))
+        return for_all_classes(self._margins_of(self._vectors(as_count_matrix(self, X, reset=False))))
 
     def _topic_model(self) -> LDA | ClassSpecificLDA:
         return self.model_
@@ -170,7 +174,7 @@ class TopicHistogramSVM(HasTopics, VectorSVM):
         return TopicVectors.of(self.model_, counts, root=self.kernel == "hellinger")
 
     def _check_fields(self) -> None:
-        self._check_machines(self.model_.components_.size)
+        self._check_weights(self.model_.components_.size)
 
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         unwrapped(self.model)._plan(n_features, n_classes)

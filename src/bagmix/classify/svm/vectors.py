@@ -2,23 +2,26 @@
 
 import math
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
 from scipy import sparse
 
-from bagmix.data.blocks import Block, Matrix, non_finite
+from bagmix.data.blocks import BATCH_VALUES, Matrix, non_finite
 from bagmix.encoding.normalising import signed_root
 from bagmix.runtime.pairwise import add_pairwise, in_columns, inner_products, mirror_upper, sparse_pairwise
 from bagmix.runtime.progress import progress
+from bagmix.runtime.scratch import release_pages
 from bagmix.utils import fields
 from bagmix.utils.arrays import as_float32
 from bagmix.utils.typing import Counts, Floats, Integers
 
 KERNELS = ("linear", "hellinger", "intersection")
 BLOCK_COLUMNS = 4096
-_KNOTS = 8
+_KNOTS, _KNOTS_IF_WIDE, _WIDE = 16, 8, 2**15
+_MOST_ENTRIES = 2**26  # of a dense matrix that is made sparse
+_ORIGIN_ROWS = 256
+_GATHERED_ROWS = 64
 _MOST_DENSITY = 0.1
 _LARGEST = 2000  # times a large row's kernel with itself; far larger rows stall the solvers, or keep them from ending
 
@@ -46,22 +49,28 @@ class MatrixVectors:
         "root": fields.flag().at("root"),
     }
 
-    def __init__(self, matrix: Matrix, scales: Floats, root: bool) -> None:
-        self.matrix, self.scales, self.root = matrix, scales, root
+    origin: Floats | None = None  # which is taken from the rows before they are scaled
+
+    def __init__(self, matrix: Matrix, scales: Floats, root: bool, origin: Floats | None = None) -> None:
+        self.matrix, self.scales, self.root, self.origin = matrix, scales, root, origin
 
     @classmethod
-    def normalised(cls, matrix: Matrix, kernel: str, normalize: bool, training: bool = False) -> "MatrixVectors":
+    def normalised(
+        cls, matrix: Matrix, kernel: str, normalize: bool, training: bool = False, centred: bool = False
+    ) -> "MatrixVectors":
         """Scaled so that each row's kernel with itself is 1. Without `normalize`, only extreme training rows shrink."""
         sizes, lowest = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[0])
-        power = 2 if kernel == "linear" else 1
+        power, origin = 2 if kernel == "linear" else 1, _median_row(matrix) if centred else None
         if sparse.issparse(matrix):
             rows = np.repeat(np.arange(len(sizes)), np.diff(matrix.indptr))
             np.add.at(sizes, rows, np.abs(as_float32(matrix.data), dtype=np.float64) ** power)
             lowest[rows[matrix.data < 0]] = -1
         else:
-            for batch in Block(matrix).batches():
-                sizes[batch.span] = (np.abs(batch.values, dtype=np.float64) ** power).sum(axis=1)
-                lowest[batch.span] = batch.values.min(axis=1)
+            for span in row_spans(*matrix.shape):
+                values = as_float32(matrix[span] if origin is None else matrix[span] - origin)
+                sizes[span] = (np.abs(values, dtype=np.float64) ** power).sum(axis=1)
+                lowest[span] = values.min(axis=1)
+                release_pages(matrix)
         if not np.isfinite(sizes).all():
             raise non_finite(f"row {np.isfinite(sizes).argmin()}")
         if kernel == "intersection" and (lowest < 0).any():
@@ -71,7 +80,7 @@ class MatrixVectors:
         scales = np.where(sizes > 0, sizes, 1) ** (-1 / power) if normalize else np.ones_like(sizes)
         if training and not normalize and (limit := _LARGEST * np.quantile(sizes, 0.95, method="lower")):
             scales = (limit / np.maximum(sizes, limit)) ** (1 / power)
-        return cls(matrix, scales.astype(np.float32), kernel == "hellinger")
+        return cls(matrix, scales.astype(np.float32), kernel == "hellinger", origin)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -79,26 +88,102 @@ class MatrixVectors:
 
     def blocks(self) -> Iterator[Floats]:
         for first in range(0, self.shape[1], BLOCK_COLUMNS):
-            part = self.matrix[:, first : first + BLOCK_COLUMNS]
-            block = np.multiply(
-                part.toarray() if sparse.issparse(part) else part, self.scales[:, None], dtype=np.float32
-            )
+            columns = slice(first, min(first + BLOCK_COLUMNS, self.shape[1]))
+            if sparse.issparse(self.matrix):
+                block = self.matrix[:, columns].toarray().astype(np.float32, copy=False)
+            else:
+                block = np.empty((self.shape[0], columns.stop - first), np.float32)
+                for span in row_spans(*self.shape):
+                    np.subtract(self.matrix[span, columns], 0.0 if self.origin is None else self.origin[columns], block[span])
+                    if len(block) > span.stop or columns.stop == self.shape[1]:
+                        release_pages(self.matrix)
+            if (self.scales != 1).any():
+                block *= self.scales[:, None]
             yield signed_root(block) if self.root else block
 
     def entries(self) -> Counts | None:
         limit = _MOST_DENSITY * math.prod(self.shape)
         if sparse.issparse(self.matrix):
             return self.as_sparse() if np.count_nonzero(self.matrix.data) < limit else None
-        counts = accumulate(np.count_nonzero(self.matrix[i : i + 256]) for i in range(0, self.shape[0], 256))
-        return self.as_sparse() if all(count < limit for count in counts) else None
+        if self.origin is not None and self.origin.any():
+            return None
+        count = 0
+        for span in row_spans(*self.shape):
+            count += np.count_nonzero(self.matrix[span])
+            release_pages(self.matrix)
+            if count >= min(limit, _MOST_ENTRIES):
+                return None
+        return self.as_sparse()
 
     def as_sparse(self) -> Counts:
-        rows = sparse.csr_array(self.matrix if sparse.issparse(self.matrix) else as_float32(self.matrix))
+        if sparse.issparse(self.matrix):
+            rows = sparse.csr_array(self.matrix)
+        else:
+            parts = [sparse.csr_array(as_float32(_read(self.matrix, span))) for span in row_spans(*self.shape)]
+            rows = sparse.vstack(parts, format="csr")
         values = np.multiply(rows.data, np.repeat(self.scales, np.diff(rows.indptr)), dtype=np.float32)
         return sparse.csr_array((signed_root(values) if self.root else values, rows.indices, rows.indptr), rows.shape)
 
     def take(self, rows: Integers | slice) -> Self:
-        return type(self)(self.matrix[rows], self.scales[rows], self.root)
+        if isinstance(rows, slice) or sparse.issparse(self.matrix):
+            matrix = self.matrix[rows]
+        else:
+            parts = np.array_split(rows, 1 + len(rows) // _GATHERED_ROWS)
+            matrix = np.concatenate([_read(self.matrix, part) for part in parts])
+        return type(self)(matrix, self.scales[rows], self.root, self.origin)
+
+
+class RoundedVectors:
+    """Each value moved to a knot near it.
+
+    The intersection is then the inner product of `linear_blocks` and a constant, so both solvers have one problem. And
+    a model learns no more of a value than its knot, so it cannot give the value back.
+    """
+
+    def __init__(self, vectors: Vectors, knots: Floats) -> None:
+        self.vectors, self.knots = vectors, knots
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.vectors.shape
+
+    def blocks(self) -> Iterator[Floats]:
+        first = 0
+        for block in self.vectors.blocks():
+            yield self._rounded(block, slice(first, first := first + block.shape[1]))
+
+    def entries(self) -> Counts | None:
+        if (rows := self.vectors.entries()) is None:
+            return None
+        values = self._rounded(rows.data, rows.indices)
+        return sparse.csr_array((values, rows.indices, rows.indptr), rows.shape)
+
+    def take(self, rows: Integers | slice) -> Self:
+        return type(self)(self.vectors.take(rows), self.knots)
+
+    def _rounded(self, values: Floats, columns: Integers | slice) -> Floats:
+        count, low = len(self.knots) - 1, self.knots[0, columns]
+        reach = self.knots[-1, columns] - low
+        return low + (np.rint(count * np.sqrt((values - low) / reach)) / count) ** 2 * reach
+
+
+def row_spans(count: int, width: int) -> list[slice]:
+    size = max(1, BATCH_VALUES // width)
+    return [slice(first, first + size) for first in range(0, count, size)]
+
+
+def _read(matrix: Floats, rows: Integers | slice) -> Floats:
+    """A copy of these rows, which leaves none of a memory map resident."""
+    part = np.array(matrix[rows])
+    release_pages(matrix)
+    return part
+
+
+def _median_row(matrix: Floats) -> Floats:
+    """Of an even selection of the rows."""
+    places = np.arange(0, len(matrix), -(-len(matrix) // _ORIGIN_ROWS))
+    rows = np.nan_to_num(np.concatenate([_read(matrix, part) for part in np.array_split(places, 4)]), posinf=0, neginf=0)
+    return np.quantile(rows, 0.5, axis=0, method="higher").astype(np.result_type(matrix.dtype, np.float32))
 
 
 def gram_matrix(vectors: Vectors, minimum: bool) -> Floats:
@@ -122,10 +207,11 @@ def intersections(left: Vectors, right: Vectors) -> Floats:
     return result
 
 
-def weighted_sums(weights: Floats, vectors: Vectors) -> Floats:
-    """`weights @ vectors`."""
+def weighted_sums(weights: Floats, vectors: Vectors, knots: Floats | None) -> Floats:
+    """`weights @ features`, where the features are as `linear_blocks` has them."""
     if (entries := vectors.entries()) is None:
-        return np.hstack([inner_products(weights, _transposed(block)) for block in vectors.blocks()])
+        return np.hstack([inner_products(weights, _transposed(block)) for block in linear_blocks(vectors, knots)])
+    entries = entries if knots is None else sparse_features(entries, knots)
     used, sums = np.unique(entries.indices), np.zeros((len(weights), entries.shape[1]), np.float32)
     sums[:, used] = weights @ in_columns(entries, used)
     return sums
@@ -152,13 +238,30 @@ def linear_scores(vectors: Vectors, knots: Floats | None, weights: Floats) -> Fl
     return scores
 
 
-def intersection_knots(sample: Vectors) -> Floats:
-    """[knots + 1, columns], spaced by squares up to each column's largest value, since most counts are small."""
-    if (entries := sample.entries()) is not None:
-        np.maximum.at(largest := np.zeros(entries.shape[1], np.float32), entries.indices, entries.data)
+def intersection_knots(vectors: Vectors) -> Floats:
+    """[knots + 1, columns], spaced by squares since most counts are small.
+
+    They cover a column's values between round binary numbers, so as not to give away its least or its largest.
+    """
+    least, largest = np.zeros((2, vectors.shape[1]), np.float32)
+    if (entries := vectors.entries()) is not None:
+        np.maximum.at(largest, entries.indices, entries.data)
     else:
-        largest = np.concatenate([block.max(axis=0) for block in sample.blocks()])
-    return (np.linspace(0, 1, _KNOTS + 1)[:, None] ** 2 * np.where(largest > 0, largest, 1)).astype(np.float32)
+        least += np.inf
+        for span in row_spans(vectors.shape[0], min(vectors.shape[1], BLOCK_COLUMNS)):
+            ends = np.hstack([[block.min(axis=0), block.max(axis=0)] for block in vectors.take(span).blocks()])
+            least, largest = np.minimum(least, ends[0]), np.maximum(largest, ends[1])
+    step = _power_of_two_above(np.where(largest > least, np.maximum(largest - least, largest / 1024), largest)) / 4
+    low, count = least // step * step, _KNOTS if len(largest) < _WIDE else _KNOTS_IF_WIDE
+    return low + np.linspace(0, 1, count + 1, dtype=np.float32)[:, None] ** 2 * ((largest - low) // step + 1) * step
+
+
+def _power_of_two_above(values: Floats) -> Floats:
+    return np.ldexp(np.float32(1), np.clip(np.frexp(values)[1], -100, 127))
+
+
+def feature_count(vectors: Vectors, knots: Floats | None) -> int:
+    return vectors.shape[1] * (1 if knots is None else len(knots) - 1)
 
 
 def linear_blocks(vectors: Vectors, knots: Floats | None) -> Iterator[Floats]:

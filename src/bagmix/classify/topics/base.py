@@ -29,7 +29,7 @@ class CountClassifier(HasTopics, ScoringClassifier):
     _parameters: ClassVar = {**TOPIC_PARAMETERS, "topics": choice("joint", "unsupervised", "classes")}
     verbose = False
 
-    def fit(self, X: CountsLike, y: ArrayLike) -> Self:
+    def fit(self, X: CountsLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fits the model to counts, a row a document, and their labels.
 
         Parameters
@@ -38,6 +38,8 @@ class CountClassifier(HasTopics, ScoringClassifier):
             Each document's count of each word.
         y : array-like of shape (n_documents,)
             Each document's label.
+        groups : array-like of shape (n_documents,), default=None
+            Where each came from, such as its patient. Calibration holds out a group whole.
 
         Returns
         -------
@@ -52,7 +54,7 @@ class CountClassifier(HasTopics, ScoringClassifier):
             self._fit(counts, codes.astype(np.int32), len(classes))
             self.classes_ = classes
             if isinstance(self, ProbabilisticClassifier):
-                self._calibrate(counts, codes)
+                self._calibrate(counts, codes, groups)
         return self
 
     def _fit(self, counts: Source, codes: Integers, n_classes: int) -> None:

@@ -16,7 +16,8 @@ _SHORTLIST_FOR_LABELS = 5
 
 
 def svm(settings: Settings, usual_kernel: str) -> Steps:
-    return [("classifier", HistogramSVM(settings.kernel or usual_kernel, calibrate=True, random_state=settings.seed))]
+    kernel = settings.kernel or usual_kernel
+    return [("classifier", HistogramSVM(kernel, class_weight="balanced", calibrate=True, random_state=settings.seed))]
 
 
 def gmm(settings: Settings) -> Steps:

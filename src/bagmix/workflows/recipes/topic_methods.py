@@ -29,6 +29,7 @@ class _TopicOptions(_Prior):
 
 class _SVMOptions(TypedDict):
     kernel: str
+    class_weight: str
     calibrate: bool
     random_state: int | None
 
@@ -56,7 +57,7 @@ def _alpha(settings: Settings) -> _Prior:
 def _svm(settings: Settings) -> _SVMOptions:
     # The paper's linear SVM is on square-rooted histograms of unit sum, which is Hellinger's kernel.
     kernel = "intersection" if settings.kernel == "intersection" else "hellinger"
-    return {"kernel": kernel, "calibrate": True, "random_state": settings.seed}
+    return {"kernel": kernel, "class_weight": "balanced", "calibrate": True, "random_state": settings.seed}
 
 
 def _lda(settings: Settings, usual: int) -> LDA:
@@ -106,7 +107,7 @@ def lda(settings: Settings) -> Steps:
 
 
 def lda_svm(settings: Settings) -> Steps:
-    svm = HistogramSVM(kernel=settings.kernel or "hellinger", calibrate=True, random_state=settings.seed)
+    svm = HistogramSVM(**_svm(settings)).set_params(kernel=settings.kernel or "hellinger")
     return _on_counts(settings, svm, _lda(settings, 60))
 
 
