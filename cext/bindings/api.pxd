@@ -185,8 +185,6 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
         void sparse_pairwise(bint, Compressed, int, Compressed, float*) const
         size_t dual_scratch(int) const
         bint solve_dual(const float*, const float*, int, const double*, int, double*, float*, double*, float*) const
-        bint descend_coordinates(Compressed, int, int, const float*, const float*, float, size_t, float*, float*,
-                                 int32_t*) const
         void sort_pairs(Pairs, int, int, const int32_t*, int, int, const float*, Members) const
         void accumulate(Rows, Members, int, const double*, double*, double*, double*) const
         bint cholesky(double*, int) const

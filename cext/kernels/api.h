@@ -257,8 +257,6 @@ struct Kernels {
     size_t (*dual_scratch)(int n);
     bool (*solve_dual)(const float* gram, const float* diagonal, int n, const double* limits, int most_steps,
                        double* multipliers, float* residuals, double* intercept, float* scratch);
-    bool (*descend_coordinates)(Compressed rows, int n, int dims, const float* squares, const float* labels, float C,
-                                uint64_t seed, float* multipliers, float* weights, int32_t* order);
     void (*pack_centres)(const CentreTable&);
     size_t (*distances_scratch)(const CentreTable&);
     int (*distances)(const CentreTable&, Rows, int n, float* out32, double* out64, float* scratch);

@@ -20,7 +20,6 @@
 #include "kernels/pairwise.hpp"
 #include "kernels/sparse_pairwise.hpp"
 #include "kernels/svm/dual.hpp"
-#include "kernels/svm/linear.hpp"
 #include "kernels/topics/collapsed/documents.hpp"
 #include "kernels/topics/collapsed/words.hpp"
 #include "kernels/topics/expected_counts.hpp"
@@ -61,7 +60,7 @@ const Kernels KERNEL_TABLE = {
     shortlisted, shortlisted_full_scratch, shortlisted_full, residuals, products_scratch, accumulate_products,
     fill_sample, plus_plus_scratch, k_means_plus_plus, lloyd_scratch, lloyd, ward_scratch, ward,
     pack_class, classes_scratch, score_classes, fisher_vector,
-    pairwise_scratch, pairwise, sparse_pairwise, dual_scratch, solve_dual, descend_coordinates,
+    pairwise_scratch, pairwise, sparse_pairwise, dual_scratch, solve_dual,
     pack_centres, distances_scratch, distances,
     sift_scratch, dense_sift, projection_scratch, project,
     prior_of, inference_scratch, infer_topics, count_word, count_word_where_live, sum_counts,

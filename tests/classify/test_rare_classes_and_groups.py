@@ -7,7 +7,9 @@ import bagmix
 from bagmix.data.labels import folds_within_classes
 
 
-@pytest.mark.parametrize(("method", "sizes"), [("fisher-svm", [190, 10]), ("vlad-svm", [180, 10, 10]), ("best", [190, 10])])
+@pytest.mark.parametrize(
+    ("method", "sizes"), [("fisher-svm", [190, 10]), ("vlad-svm", [180, 10, 10]), ("best", [190, 10])]
+)
 def test_the_methods_find_rare_classes(method, sizes):
     rng = np.random.default_rng(0)
     shifts = 0.8 * np.linalg.qr(rng.normal(size=(16, 16)))[0]

@@ -160,6 +160,8 @@ def test_a_refused_refit_leaves_the_last_one_working(kernel):
 
 @parametrize_with_checks([HistogramSVM(kernel, calibrate=kernel == "hellinger") for kernel in KERNELS])
 def test_scikit_learn_checks(estimator, check):
+    if estimator.kernel == "intersection" and check.func.__name__ == "check_class_weight_classifiers":
+        pytest.skip("this check ignores the positive_only tag")
     check(estimator)
 
 

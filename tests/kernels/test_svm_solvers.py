@@ -20,13 +20,18 @@ def problem(n_rows, width, has_hinge=True, density=0.6, seed=0):
     targets = np.where(np.arange(n_rows) % [[2], [5]] == 0, 1.0, -1.0)
     rows = (rng.normal(size=(n_rows, width)) + 0.25 * targets[0, :, None]) * (rng.random((n_rows, width)) < density)
     targets += 0 if has_hinge else rng.normal(size=targets.shape)
-    return (rows / np.sqrt(width)).astype(np.float32), SquaredLoss(targets, rng.uniform(0.2, 3, targets.shape), has_hinge)
+    return (rows / np.sqrt(width)).astype(np.float32), SquaredLoss(
+        targets, rng.uniform(0.2, 3, targets.shape), has_hinge
+    )
 
 
 def check_optimal(weights, intercepts, rows, loss, C):
     for found, targets, costs in zip(np.column_stack([weights, intercepts]), loss.targets, loss.costs, strict=True):
         terms = rows, targets, C * costs, loss.has_hinge
-        assert reference.objective(found, *terms)[0] <= 1.005 * reference.objective(reference.best_weights(*terms), *terms)[0]
+        assert (
+            reference.objective(found, *terms)[0]
+            <= 1.005 * reference.objective(reference.best_weights(*terms), *terms)[0]
+        )
 
 
 @pytest.mark.parametrize(("n_rows", "width"), [(2, 1), (17, 3), (37, 70)])

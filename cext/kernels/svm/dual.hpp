@@ -6,6 +6,7 @@
 // is the row of highest residual that can rise, and j the one of most gain that can fall. At the optimum no such pair
 // has r_i > r_j, and the intercept lies between the two sides' residuals.
 //
+// The squared losses are this problem with a ridge on K's diagonal and no upper limit: see classify/svm/dual.py.
 // A row whose C is 0 takes no part, but its residual is kept up. That gives cross-validation its held-out scores.
 #pragma once
 #include "kernels/api.h"

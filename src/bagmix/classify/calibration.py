@@ -29,23 +29,26 @@ def held_out_inverse_temperature(
     """`scores_without(places)` scores those examples by a model of the others. It stops after `enough` groups."""
     n_folds = max(n_folds, -(-(groups.max() + 1) // _LARGEST_FOLD))
     folds = folds_within_classes(codes, groups, n_folds, np.random.default_rng(0))
-    scores, truth = [np.zeros((0, codes.max() + 1))], [codes[:0]]
+    scores, places = [np.zeros((0, codes.max() + 1))], np.zeros(0, np.intp)
     for fold in np.unique(folds[folds >= 0]):
         held = np.flatnonzero(folds == fold)
         scores.append(scores_without(held))
-        truth.append(codes[held])
-        if len(np.unique(groups[(folds >= 0) & (folds <= fold)])) >= enough:
+        places = np.append(places, held)
+        if len(np.unique(groups[places])) >= enough:
             break
-    return fit_inverse_temperature(np.concatenate(scores), np.concatenate(truth))
+    return fit_inverse_temperature(np.concatenate(scores), codes[places], groups[places])
 
 
-def fit_inverse_temperature(scores: Floats, codes: Integers, weights: Floats | float = 1.0) -> float:
+def fit_inverse_temperature(
+    scores: Floats, codes: Integers, groups: Integers | None = None, weights: Floats | float = 1.0
+) -> float:
     """The s for which softmax(s * scores) best predicts the held-out classes. Any s above 0 keeps every label.
 
     The Brier score is minimised, since the log loss would let a few gross mistakes flatten all the rest. The targets
     are smoothed as in Platt scaling, so that a few examples with no mistakes do not make s infinite. On few examples
     the Brier score can still be least at full certainty, so the mean confidence may exceed their accuracy by one
-    standard error at most. The examples' `weights` average 1.
+    standard error at most. Where a group's examples are right or wrong together, the accuracy owes more to luck, and
+    the limit falls by twice what that adds to the standard error. The examples' `weights` average 1.
     """
     if not len(codes):
         return 1.0
@@ -54,8 +57,11 @@ def fit_inverse_temperature(scores: Floats, codes: Integers, weights: Floats | f
     targets = np.where(np.arange(n_classes) == codes[:, None], 1 - smoothing, smoothing / (n_classes - 1))
     margins = np.diff(np.sort(scores, axis=1)[:, -2:], axis=1)
     candidates = np.geomspace(1e-2, 1e3, 241) / (np.median(margins) or margins.mean() or 1)
-    accuracy = (np.sum(weights * (scores.argmax(axis=1) == codes)) + 1) * smoothing
-    most_confidence = accuracy + np.sqrt(accuracy * (1 - accuracy) * smoothing)
+    is_right = scores.argmax(axis=1) == codes
+    accuracy = (np.sum(weights * is_right) + 1) * smoothing
+    errors = weights * (is_right - accuracy) / count
+    luck = 0 if groups is None else np.sqrt(np.sum(np.bincount(groups, errors) ** 2)) - np.sqrt(np.sum(errors**2))
+    most_confidence = accuracy + np.sqrt(accuracy * (1 - accuracy) * smoothing) - 2 * max(luck, 0)
 
     def loss(inverse_temperature: float) -> float:
         probabilities = softmax(inverse_temperature * scores, axis=1)
@@ -94,7 +100,9 @@ def fit_sigmoid(margins: Floats, is_present: NDArray[np.bool_]) -> tuple[float, 
     def log_loss(line: Floats) -> tuple[float, Floats]:
         log_odds = line[0] * standard + line[1]
         errors = expit(log_odds) - targets
-        return np.sum(np.logaddexp(0, log_odds) - targets * log_odds), np.array([np.sum(errors * standard), errors.sum()])
+        return np.sum(np.logaddexp(0, log_odds) - targets * log_odds), np.array(
+            [np.sum(errors * standard), errors.sum()]
+        )
 
     slope, offset = minimize(log_loss, [_LEAST_SLOPE, 0], jac=True, bounds=[(_LEAST_SLOPE, None), (None, None)]).x
     return slope / unit, offset - slope * mean / unit

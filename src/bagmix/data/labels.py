@@ -96,7 +96,9 @@ def encode_groups(groups: ArrayLike | None, count: int) -> np.ndarray:
         return np.arange(count)
     names = np.asarray(groups)
     if names.shape != (count,):
-        raise ValueError(f"`groups` must name a group for each of the {count} examples, but has the shape {names.shape}")
+        raise ValueError(
+            f"`groups` must name a group for each of the {count} examples, but has the shape {names.shape}"
+        )
     return np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)[1]
 
 

@@ -127,19 +127,6 @@ class PackedCentres:
     def __init__(self, centres: ndarray, origin: ndarray) -> None: ...
     def distances(self, rows: ndarray, out: ndarray, threads: int) -> None: ...
 
-class LinearProblem:
-    def __init__(self, matrix: object) -> None: ...
-    def descend(
-        self,
-        labels: ndarray,
-        C: float,
-        seed: int,
-        multipliers: ndarray,
-        weights: ndarray,
-        is_solved: ndarray,
-        threads: int,
-    ) -> None: ...
-
 def solve_duals(
     gram: ndarray,
     limits: ndarray,

@@ -18,7 +18,7 @@ from bagmix.classify.calibration import fit_inverse_temperature, size_offsets
 from bagmix.classify.svm.loss import SquaredLoss
 from bagmix.classify.svm.machines import Machines, MatrixMachines
 from bagmix.classify.svm.vectors import MatrixVectors, Vectors, intersections
-from bagmix.data.labels import balancing_weights, encode_labels
+from bagmix.data.labels import balancing_weights, encode_groups, encode_labels
 from bagmix.runtime.pairwise import inner_products
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
@@ -27,7 +27,7 @@ from bagmix.utils.validation import NONE, POSITIVE, Rule, check_parameters, choi
 
 _CLASS_COSTS = Rule(
     wanted="a dict of positive numbers",
-    allows=lambda costs: isinstance(costs, dict) and all(map(POSITIVE.allows, costs.values())),
+    test=lambda costs: isinstance(costs, dict) and all(map(POSITIVE.allows, costs.values())),
 )
 
 
@@ -111,7 +111,9 @@ class VectorSVM(ScoringClassifier, Machines):
         scores, weights = for_all_classes(margins) + offsets, task.weights(held)
         weights = weights * len(held) / (weights.sum() or 1)
         if validate:
-            self.sharpness_ = fit_inverse_temperature(scores, codes[held], weights)
+            self.sharpness_ = fit_inverse_temperature(
+                scores, codes[held], encode_groups(groups, len(codes))[held], weights
+            )
         if self.calibrate and len(classes) * weights[scores.argmax(axis=1) == codes[held]].sum() < len(held) - 1e-6:
             warnings.warn(
                 "the SVM did worse than chance in cross-validation, so its confidence means little; "

@@ -94,7 +94,9 @@ class MatrixVectors:
             else:
                 block = np.empty((self.shape[0], columns.stop - first), np.float32)
                 for span in row_spans(*self.shape):
-                    np.subtract(self.matrix[span, columns], 0.0 if self.origin is None else self.origin[columns], block[span])
+                    np.subtract(
+                        self.matrix[span, columns], 0.0 if self.origin is None else self.origin[columns], block[span]
+                    )
                     if len(block) > span.stop or columns.stop == self.shape[1]:
                         release_pages(self.matrix)
             if (self.scales != 1).any():
@@ -182,7 +184,9 @@ def _read(matrix: Floats, rows: Integers | slice) -> Floats:
 def _median_row(matrix: Floats) -> Floats:
     """Of an even selection of the rows."""
     places = np.arange(0, len(matrix), -(-len(matrix) // _ORIGIN_ROWS))
-    rows = np.nan_to_num(np.concatenate([_read(matrix, part) for part in np.array_split(places, 4)]), posinf=0, neginf=0)
+    rows = np.nan_to_num(
+        np.concatenate([_read(matrix, part) for part in np.array_split(places, 4)]), posinf=0, neginf=0
+    )
     return np.quantile(rows, 0.5, axis=0, method="higher").astype(np.result_type(matrix.dtype, np.float32))
 
 
