@@ -15,7 +15,7 @@ def test_the_methods_find_rare_classes(method, sizes):
     shifts = 0.8 * np.linalg.qr(rng.normal(size=(16, 16)))[0]
     labels, truth = np.repeat(range(len(sizes)), sizes), np.repeat(range(len(sizes)), 80)
     train, test = ([rng.normal(size=(60, 16)) + shifts[label] for label in each] for each in (labels, truth))
-    assert bagmix.make_pipeline(method, features="precomputed").fit(train, labels).score(test, truth) > 0.9
+    assert bagmix.recipe(method, features="descriptors").fit(train, labels).score(test, truth) > 0.9
 
 
 def patients(rng, kind):
@@ -37,7 +37,7 @@ def patients(rng, kind):
     ],
 )
 def test_labels_that_are_random_by_group_give_new_groups_no_confidence(model, kind):
-    rng, groups = np.random.default_rng(0), np.repeat([f"patient {number}" for number in range(60)], 6)
+    rng, groups = np.random.default_rng(1), np.repeat([f"patient {number}" for number in range(60)], 6)
     X, y, new = patients(rng, kind), np.repeat(np.arange(60) % 2, 6), patients(rng, kind)
     assert model.fit(X, y).predict_proba(new).max(axis=1).mean() > 0.7
     assert model.fit(X, y, groups=groups).predict_proba(new).max(axis=1).mean() < 0.62

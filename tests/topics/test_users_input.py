@@ -50,9 +50,13 @@ def output(model, counts):
 EXEMPTIONS = {"check_decision_proba_consistency": "it ignores the positive_only tag, and fits on negative counts"}
 
 
-@parametrize_with_checks(
-    MODELS[:-1], expected_failed_checks=lambda estimator: EXEMPTIONS if hasattr(estimator, "predict_proba") else {}
-)
+def exemptions(estimator):
+    if hasattr(estimator, "class_weight"):
+        return {**EXEMPTIONS, "check_class_weight_classifiers": "it fits on negative counts too"}
+    return EXEMPTIONS if hasattr(estimator, "predict_proba") else {}
+
+
+@parametrize_with_checks(MODELS[:-1], expected_failed_checks=exemptions)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -7,8 +7,6 @@ falls short by nothing.
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from bagmix.utils.typing import Floats, Integers
 
 

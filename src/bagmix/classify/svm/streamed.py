@@ -20,7 +20,7 @@ from bagmix.data.blocks import Matrix
 from bagmix.runtime.machine import one_blas_thread
 from bagmix.runtime.parallel import on_threads, stop_if_abandoned
 from bagmix.runtime.progress import progress
-from bagmix.utils.typing import Floats
+from bagmix.utils.typing import Floats, Integers
 
 _TOLERANCE = 3e-3  # of the objective
 _MOST_STEPS = 2000
@@ -102,7 +102,8 @@ def _descend(rows: _Rows, loss: SquaredLoss, C: float, spread: float) -> Iterato
     # Histograms are nearly parallel. The steps would be spent on what the rows share, so it is taken out.
     centre = rows.weighted_sums(np.full((1, rows.count), 1 / rows.count))[0]
     constant = math.sqrt(spread / 10 + 1 / (C * rows.count))  # the intercept's feature, which sets only the pace
-    machines, margins = np.arange(len(loss.targets)), np.zeros(loss.targets.shape)
+    machines: Integers = np.arange(len(loss.targets))
+    margins: Floats = np.zeros(loss.targets.shape)
     weights, direction, last = np.zeros((3, len(machines), len(centre) + 1), np.float32)  # each ends with the intercept
     for step in range(_MOST_STEPS + 1):
         shortfalls = loss.shortfalls(margins)
@@ -127,9 +128,9 @@ def _descend(rows: _Rows, loss: SquaredLoss, C: float, spread: float) -> Iterato
         direction += downhill
         last = downhill
         if is_solved.any():
-            state = machines, margins, weights, direction, last
-            machines, margins, weights, direction, last = (each[~is_solved] for each in state)
-            loss = loss.of_machines(np.flatnonzero(~is_solved))
+            left = np.flatnonzero(~is_solved)
+            machines, margins, loss = machines[left], margins[left], loss.of_machines(left)
+            weights, direction, last = weights[left], direction[left], last[left]
         along = direction[:, :-1]
         change = rows.times(along) + (constant * direction[:, -1] - _dot(along, centre))[:, None]
         lengths = _best_lengths(loss, C, margins, change, _dot(weights[:, :-1], along), _dot(along, along))[:, None]

@@ -111,7 +111,7 @@ class MatrixVectors:
             return None
         count = 0
         for span in row_spans(*self.shape):
-            count += np.count_nonzero(self.matrix[span])
+            count += int(np.count_nonzero(self.matrix[span]))
             release_pages(self.matrix)
             if count >= min(limit, _MOST_ENTRIES):
                 return None
