@@ -61,4 +61,4 @@ def test_held_out_rows_get_the_margins_of_the_other_rows_machine(simd, has_hinge
 def test_the_streaming_solver(n_rows, width, C, has_hinge, is_sparse):
     rows, loss = problem(n_rows, width, has_hinge, density=0.05 if is_sparse else 0.6)
     vectors = MatrixVectors.normalised(sparse.csr_array(rows) if is_sparse else rows, "linear", normalize=False)
-    check_optimal(*solve_streamed(vectors, None, loss, C, rows.var(axis=0).sum() or 1), rows, loss, C)
+    check_optimal(*solve_streamed(vectors, None, loss, C), rows, loss, C)

@@ -108,7 +108,7 @@ class Machines(BaseEstimator):
             (machines := DualMachines(gram, loss)).solve(self.C_)
             self.coef_, self.intercept_ = weighted_sums(machines.multipliers, vectors, knots), machines.intercepts
         else:
-            self.coef_, self.intercept_ = solve_streamed(vectors, knots, loss, self.C_, spread)
+            self.coef_, self.intercept_ = solve_streamed(vectors, knots, loss, self.C_)
         if isinstance(vectors, MatrixVectors) and vectors.origin is not None:
             self.intercept_ = self.intercept_ - np.einsum("kd,d->k", self.coef_, vectors.origin, dtype=np.float64)
         return margins, tuning[folds >= 0]

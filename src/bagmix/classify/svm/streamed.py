@@ -24,6 +24,7 @@ from bagmix.utils.typing import Floats, Integers
 
 _TOLERANCE = 3e-3  # of the objective
 _MOST_STEPS = 2000
+_AXES = 32
 _MOST_LENGTH_TRIALS = 30
 _MOST_HELD_VALUES = 2**28
 _LANES = 8  # the parts are summed in this many runs, whatever the number of threads
@@ -39,8 +40,8 @@ class _Rows:
         self.columns, spans, self.entries = np.arange(self.width), row_spans(self.count, self.width), vectors.entries()
         if self.entries is not None:
             rows = self.entries if knots is None else sparse_features(self.entries, knots)
-            self.columns, places = np.unique(rows.indices, return_inverse=True)
-            compact = rows.data, places.astype(np.int32), rows.indptr.astype(np.int32)
+            self.columns, places = np.unique(np.append(rows.indices, 0), return_inverse=True)  # one at least
+            compact = rows.data, places[:-1].astype(np.int32), rows.indptr.astype(np.int32)
             self.entries = sparse.csr_array(compact, (self.count, len(self.columns)))
             size = -(-self.count // _SPARSE_LANES)
             spans = [slice(first, first + size) for first in range(0, self.count, size)]
@@ -84,27 +85,27 @@ class _Rows:
         return linear_blocks(self.vectors.take(rows), self.knots)
 
 
-def solve_streamed(
-    vectors: Vectors, knots: Floats | None, loss: SquaredLoss, C: float, spread: float
-) -> tuple[Floats, Floats]:
-    """The weights and intercepts. `spread` is the rows' mean squared distance from their mean."""
+def solve_streamed(vectors: Vectors, knots: Floats | None, loss: SquaredLoss, C: float) -> tuple[Floats, Floats]:
+    """The weights and intercepts."""
     rows = _Rows(vectors, knots)
     with one_blas_thread(), progress("Training the SVM", len(loss.targets)) as advance:
         weights, intercepts = np.zeros((len(loss.targets), rows.width), np.float32), np.zeros(len(loss.targets))
-        for machine, solved, intercept in _descend(rows, loss, C, spread):
+        for machine, solved, intercept in _descend(rows, loss, C):
             weights[machine, rows.columns], intercepts[machine] = solved, intercept
             advance(1)
     return weights, intercepts
 
 
-def _descend(rows: _Rows, loss: SquaredLoss, C: float, spread: float) -> Iterator[tuple[int, Floats, float]]:
+def _descend(rows: _Rows, loss: SquaredLoss, C: float) -> Iterator[tuple[int, Floats, float]]:
     """Yields each machine's number, weights and intercept, once it is solved."""
     # Histograms are nearly parallel. The steps would be spent on what the rows share, so it is taken out.
     centre = rows.weighted_sums(np.full((1, rows.count), 1 / rows.count))[0]
-    constant = math.sqrt(spread / 10 + 1 / (C * rows.count))  # the intercept's feature, which sets only the pace
     machines: Integers = np.arange(len(loss.targets))
     margins: Floats = np.zeros(loss.targets.shape)
     weights, direction, last = np.zeros((3, len(machines), len(centre) + 1), np.float32)  # each ends with the intercept
+    axes, curvatures = _main_axes(rows, centre, C)
+    constant = math.sqrt(curvatures[0] / (C * rows.count))  # the intercept's feature, which sets only the pace
+    damping, last_slopes = 1 - curvatures[0] / curvatures, np.ones(len(machines))
     for step in range(_MOST_STEPS + 1):
         shortfalls = loss.shortfalls(margins)
         pulls = 2 * C * loss.costs * shortfalls
@@ -113,8 +114,7 @@ def _descend(rows: _Rows, loss: SquaredLoss, C: float, spread: float) -> Iterato
         downhill[:, :-1] -= totals.astype(np.float32)[:, None] * centre
         downhill[:, -1] = constant * totals
         objective = (_dot(weights[:, :-1], weights[:, :-1]) + _dot(pulls, shortfalls)) / 2
-        slopes = _dot(downhill, downhill)
-        is_solved = slopes / 2 <= _TOLERANCE * (objective + 1e-6 * C)
+        is_solved = _dot(downhill, downhill) / 2 <= _TOLERANCE * (objective + 1e-6 * C)
         if step == _MOST_STEPS and not is_solved.all():
             warnings.warn("the SVM stopped short of its optimum; a smaller `C` may help", ConvergenceWarning, 2)
             is_solved[:] = True
@@ -123,10 +123,13 @@ def _descend(rows: _Rows, loss: SquaredLoss, C: float, spread: float) -> Iterato
         if is_solved.all():
             return
 
-        if step:
-            direction *= np.maximum((slopes - _dot(downhill, last)) / _dot(last, last), 0).astype(np.float32)[:, None]
-        direction += downhill
-        last = downhill
+        damped = downhill.copy()
+        damped[:, :-1] -= (downhill[:, :-1] @ axes.T * damping) @ axes
+        slopes = _dot(damped, downhill)
+        kept = np.maximum(slopes - _dot(damped, last), 0) / np.maximum(last_slopes, np.finfo(float).tiny)
+        direction *= kept.astype(np.float32)[:, None]
+        direction += damped
+        last, last_slopes = downhill, slopes[~is_solved]
         if is_solved.any():
             left = np.flatnonzero(~is_solved)
             machines, margins, loss = machines[left], margins[left], loss.of_machines(left)
@@ -136,6 +139,22 @@ def _descend(rows: _Rows, loss: SquaredLoss, C: float, spread: float) -> Iterato
         lengths = _best_lengths(loss, C, margins, change, _dot(weights[:, :-1], along), _dot(along, along))[:, None]
         weights += lengths.astype(np.float32) * direction
         margins += lengths * change
+
+
+def _main_axes(rows: _Rows, centre: Floats, C: float) -> tuple[Floats, Floats]:
+    """The directions in which the rows vary most, and the objective's rising curvature in them, roughly.
+
+    Steps are damped along them, or they would set the pace for all. They are found by subspace iteration.
+    """
+    scores = np.random.default_rng(0).normal(size=(min(_AXES, rows.count, len(centre)), rows.count))
+    for _ in range(2):
+        sums = rows.weighted_sums(scores) - np.outer(scores.sum(axis=1), centre)
+        axes = np.linalg.qr(sums.astype(np.float32).T)[0].T
+        scores = rows.times(axes) - _dot(axes, centre)[:, None]
+        scatter = scores @ scores.T
+        scores /= np.abs(scores).max(initial=np.finfo(float).tiny)
+    variances, turn = np.linalg.eigh(scatter)
+    return turn.T.astype(np.float32) @ axes, (1 + C * variances.clip(0)).astype(np.float32)
 
 
 def _best_lengths(loss: SquaredLoss, C: float, margins: Floats, change: Floats, wd: Floats, dd: Floats) -> Floats:

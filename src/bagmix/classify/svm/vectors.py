@@ -21,6 +21,7 @@ BLOCK_COLUMNS = 4096
 _KNOTS, _KNOTS_IF_WIDE, _WIDE = 16, 8, 2**15
 _MOST_ENTRIES = 2**26  # of a dense matrix that is made sparse
 _ORIGIN_ROWS = 256
+_FAR = 4
 _GATHERED_ROWS = 64
 _MOST_DENSITY = 0.1
 _LARGEST = 2000  # times a large row's kernel with itself; far larger rows stall the solvers, or keep them from ending
@@ -60,7 +61,7 @@ class MatrixVectors:
     ) -> "MatrixVectors":
         """Scaled so that each row's kernel with itself is 1. Without `normalize`, only extreme training rows shrink."""
         sizes, lowest = np.zeros(matrix.shape[0]), np.zeros(matrix.shape[0])
-        power, origin = 2 if kernel == "linear" else 1, _median_row(matrix) if centred else None
+        power, origin = 2 if kernel == "linear" else 1, _far_origin(matrix) if centred else None
         if sparse.issparse(matrix):
             rows = np.repeat(np.arange(len(sizes)), np.diff(matrix.indptr))
             np.add.at(sizes, rows, np.abs(as_float32(matrix.data), dtype=np.float64) ** power)
@@ -87,6 +88,14 @@ class MatrixVectors:
         return self.matrix.shape
 
     def blocks(self) -> Iterator[Floats]:
+        is_plain = (
+            isinstance(self.matrix, np.ndarray) and self.matrix.dtype == np.float32 and self.matrix.flags.c_contiguous
+        )
+        is_unchanged = self.origin is None and not self.root and (self.scales == 1).all()
+        if is_plain and is_unchanged and self.matrix.size <= BATCH_VALUES:  # copying would double a pass's time
+            yield from np.split(self.matrix, range(BLOCK_COLUMNS, self.shape[1], BLOCK_COLUMNS), axis=1)
+            release_pages(self.matrix)
+            return
         for first in range(0, self.shape[1], BLOCK_COLUMNS):
             columns = slice(first, min(first + BLOCK_COLUMNS, self.shape[1]))
             if sparse.issparse(self.matrix):
@@ -181,13 +190,15 @@ def _read(matrix: Floats, rows: Integers | slice) -> Floats:
     return part
 
 
-def _median_row(matrix: Floats) -> Floats:
-    """Of an even selection of the rows."""
+def _far_origin(matrix: Floats) -> Floats | None:
+    """The median of some of the rows, if they lie so far from 0 that float32 would lose their differences."""
     places = np.arange(0, len(matrix), -(-len(matrix) // _ORIGIN_ROWS))
     rows = np.nan_to_num(
         np.concatenate([_read(matrix, part) for part in np.array_split(places, 4)]), posinf=0, neginf=0
     )
-    return np.quantile(rows, 0.5, axis=0, method="higher").astype(np.result_type(matrix.dtype, np.float32))
+    median = np.quantile(rows.astype(np.float64), 0.5, axis=0, method="higher")
+    is_far = np.abs(median).sum() > _FAR * np.median(np.abs(rows - median).sum(axis=1))
+    return median.astype(np.result_type(matrix.dtype, np.float32)) if is_far else None
 
 
 def gram_matrix(vectors: Vectors, minimum: bool) -> Floats:
