@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
 
 
 def objective(weights, rows, targets, costs, has_hinge=True):
@@ -15,4 +16,5 @@ def objective(weights, rows, targets, costs, has_hinge=True):
 
 def best_weights(rows, targets, costs, has_hinge=True):
     start, problem = np.zeros(rows.shape[1] + 1), (rows.astype(float), targets, costs, has_hinge)
-    return minimize(objective, start, problem, "L-BFGS-B", jac=True, options={"ftol": 1e-14, "gtol": 1e-9}).x
+    with threadpool_limits(1):  # threads only slow so small a problem
+        return minimize(objective, start, problem, "L-BFGS-B", jac=True, options={"ftol": 1e-14, "gtol": 1e-9}).x

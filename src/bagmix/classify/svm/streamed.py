@@ -105,7 +105,8 @@ def _descend(rows: _Rows, loss: SquaredLoss, C: float) -> Iterator[tuple[int, Fl
     weights, direction, last = np.zeros((3, len(machines), len(centre) + 1), np.float32)  # each ends with the intercept
     axes, curvatures = _main_axes(rows, centre, C)
     constant = math.sqrt(curvatures[0] / (C * rows.count))  # the intercept's feature, which sets only the pace
-    damping, last_slopes = 1 - curvatures[0] / curvatures, np.ones(len(machines))
+    damping = 1 - curvatures[0] / curvatures
+    last_slopes: Floats = np.ones(len(machines))
     for step in range(_MOST_STEPS + 1):
         shortfalls = loss.shortfalls(margins)
         pulls = 2 * C * loss.costs * shortfalls
