@@ -22,9 +22,10 @@ from bagmix.runtime.parallel import on_threads, stop_if_abandoned
 from bagmix.runtime.progress import progress
 from bagmix.utils.typing import Floats, Integers
 
-_TOLERANCE = 3e-3  # of the objective
+_TOLERANCE = 1e-3  # of the objective
 _MOST_STEPS = 2000
 _AXES = 32
+_MOST_DAMPING = 1000  # more would leave only float32's rounding of a step
 _MOST_LENGTH_TRIALS = 30
 _MOST_HELD_VALUES = 2**28
 _LANES = 8  # the parts are summed in this many runs, whatever the number of threads
@@ -155,7 +156,8 @@ def _main_axes(rows: _Rows, centre: Floats, C: float) -> tuple[Floats, Floats]:
         scatter = scores @ scores.T
         scores /= np.abs(scores).max(initial=np.finfo(float).tiny)
     variances, turn = np.linalg.eigh(scatter)
-    return turn.T.astype(np.float32) @ axes, (1 + C * variances.clip(0)).astype(np.float32)
+    curvatures = 1 + C * np.maximum(variances, variances[-1] / _MOST_DAMPING)
+    return turn.T.astype(np.float32) @ axes, curvatures.astype(np.float32)
 
 
 def _best_lengths(loss: SquaredLoss, C: float, margins: Floats, change: Floats, wd: Floats, dd: Floats) -> Floats:
