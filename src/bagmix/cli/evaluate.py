@@ -25,7 +25,7 @@ def evaluate(
     report: Annotated[Path | None, shared.output_option("FILE.html", "Write a page of the mistakes.")] = None,
     **options: Any,
 ) -> None:
-    """Train and test a method, or test a saved model, and show the accuracy by class."""
+    """Train and test a method, or test a saved model, and show the scores."""
     from bagmix.cli.running import running
     from bagmix.cli.summary import show
     from bagmix.io.corpora.files import UnknownFirstId
@@ -49,7 +49,7 @@ def evaluate(
             dataset, settings = run.read(test, labels=test_labels or labels, model=model), {}
         else:
             check_options(model := method, settings)
-            reading = {"vocabulary": vocabulary, "features": options["features"]}
+            reading = {"vocabulary": vocabulary, "features": options["features"], "target": options["target"]}
             try:
                 dataset = run.read(data, labels=labels, **reading)
             except UnknownFirstId:  # the test corpus may show how both count their words

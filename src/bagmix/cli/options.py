@@ -45,7 +45,7 @@ Vocabulary = Annotated[Path | None, Option(help="A corpus's words, one a line. T
 Method = Annotated[
     str | None,
     Option(
-        help="agmm-sp (the default), agmm, gmm, bow-svm, ph-svm-sp, fisher-svm, vlad-svm or best. "
+        help="best (the default), fisher-svm, vlad-svm, bow-svm, ph-svm-sp, agmm-sp, agmm or gmm. "
         "On word counts: flat, clda, slda, medlda, ts-lda, ts-clda, ts-slda, lda-svm, "
         "css-lda (the default for a corpus or text), bow-vec, lda-vec or css-lda-vec. "
         "With no labels, for encode: bow, fisher, vlad, supervector or lda."
@@ -58,6 +58,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object instead.")]
 
 # The keywords of `recipe`.
 RECIPE = {
+    "target": _text("What to predict: classes, number or tags. By default classes, or a number if labels are continuous."),
     "features": _text(
         "sift (the default), sift-plain, sift-keypoints, orb, dct, a Hugging Face vision model's name or folder, "
         "descriptors or text."

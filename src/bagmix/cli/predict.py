@@ -14,7 +14,7 @@ def predict(
     evidence: Annotated[Path | None, shared.output_option("FILE.html", "Write a page of evidence maps.")] = None,
     **options: Any,
 ) -> None:
-    """Classify files, and print CSV: path,label,confidence. For a mixture it is path,score."""
+    """Print CSV: path,label,confidence. For a number it is path,value, and for a mixture path,score."""
     from bagmix.cli.running import running
     from bagmix.io.csv_text import csv_row
     from bagmix.plots.evidence import check_has_evidence

@@ -37,8 +37,9 @@ def train(
     with running(options, [model_output(output)], [data, labels, vocabulary]) as run:
         if add_to is None:
             check_options(method, settings)
-            dataset = run.read(data, labels=labels, vocabulary=vocabulary, features=options["features"])
-            settings |= {"method": method or default_method(dataset.schema), "seed": seed}
+            reading = {"vocabulary": vocabulary, "features": options["features"], "target": options["target"]}
+            dataset = run.read(data, labels=labels, **reading)
+            settings |= {"method": method or default_method(dataset.schema, dataset._target), "seed": seed}
             model = training.planned(dataset=dataset, cache=options["cache"], **settings)
         else:
             for name, value in {**settings, "method": method, "vocabulary": vocabulary}.items():
@@ -54,6 +55,5 @@ def train(
         for line in training.choices_made(model):
             say(line)
         done = "Added" if add_to else f"Trained {settings['method']} on"
-        classes = f", which has {len(model.classes_)} classes" if hasattr(model, "classes_") else ""
-        say(f"{done} {len(dataset):,} examples, and saved {output}{classes}")
+        say(f"{done} {len(dataset):,} examples, and saved {output}{training.what_it_predicts(model)}")
     write("".join(training.topic_lines(model)))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from bagmix.datasets.targets import target_of_labels
 from bagmix.io.tables import Table
 
 # The usual headings, in lower case and without punctuation. Each string lists headings of equal rank.
@@ -24,6 +25,7 @@ HEADINGS = {
         "label",
         "labels labelname class classname category categoryname",
         "target diagnosis species classid labelid categoryid",
+        "tags",
     ),
     "group": (
         "group",
@@ -74,13 +76,15 @@ def likely_groups(columns: Mapping[str, np.ndarray], labels: np.ndarray | None) 
     if labels is None:
         return None
     classes, sizes = factorized(labels)[0], {}
+    fewest = 1 if target_of_labels(labels.astype(str)) == "number" else 2  # a measurement is its group's alone
     for name, values in columns.items():
         if np.mean(values == "") > _MAX_UNGROUPED:
             continue
         codes, groups = factorized(in_one_spelling(values))
         class_of = np.empty(len(groups), np.intp)
         class_of[codes] = classes
-        if len(groups) < len(codes) and (class_of[codes] == classes).all() and np.median(np.bincount(class_of)) >= 2:
+        is_nested = len(groups) < len(codes) and (class_of[codes] == classes).all()
+        if is_nested and np.median(np.bincount(class_of)) >= fewest:
             sizes[name] = len(groups)
     return min(sizes, key=sizes.__getitem__, default=None)
 

@@ -106,7 +106,7 @@ class _Labelled:
         faults = RowFaults(table)
         for kind, place in ("path", key), ("label", label), ("group", self._group):
             if place is not None:
-                faults.add(table.is_blank(place), f"has no {kind}")
+                faults.add(table.is_blank(place) & (not reading.may_be_blank(kind)), f"has no {kind}")
                 is_broken = np.array(["\n" in cell for cell in table.texts(place)])
                 faults.add(is_broken, f"the {kind} runs over several lines, as if a quotation mark were missing")
         table.keep(faults.usable_rows(reading.skip_unreadable and key is not None, self.remarks))

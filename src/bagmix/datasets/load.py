@@ -20,10 +20,12 @@ from bagmix.datasets.model_input import ModelInput
 from bagmix.datasets.opening import checked_files, texts_in_files
 from bagmix.datasets.reading import Reading
 from bagmix.datasets.tables import bags_in_files, bags_in_table, has_key_column, texts_in_table
+from bagmix.datasets.targets import TARGETS, target_of_model
 from bagmix.features.named import named_features
 from bagmix.io.models.file import load
 from bagmix.io.tables import is_table_file
 from bagmix.utils.typing import FilePath
+from bagmix.utils.validation import check_choice
 
 Column = str | int
 
@@ -32,6 +34,7 @@ def load_dataset(
     path: FilePath | Sequence[FilePath],
     *,
     labels: FilePath | None = None,
+    target: str | None = None,
     bag_column: Column | None = None,
     text_column: Column | None = None,
     label_column: Column | None = None,
@@ -56,6 +59,8 @@ def load_dataset(
         or single files.
     labels : path-like, default=None
         A table of labels, and perhaps of groups, which is joined to the examples by their ids.
+    target : {"classes", "number", "tags"}, default=None
+        What the labels are, as for `recipe`. An example's tags are one cell, which may be empty.
     bag_column : str or int, default=None
         In a table with a row for each vector, the column that names the vector's bag.
     text_column : str or int, default=None
@@ -104,6 +109,12 @@ def load_dataset(
         raise ValueError("no path is given")
     for each in paths:
         each.stat()  # so that a missing path is not taken for another kind of input
+    if isinstance(model, str | os.PathLike):
+        model = load(model)
+    if target is None:
+        target = model._stated_target if isinstance(model, Dataset) else target_of_model(model)
+    else:
+        check_choice("`target`", target, TARGETS)
     expected = _expected_by(model, features)
     ignored = [ignore] if isinstance(ignore, Column) else ignore or ()
     reading = Reading(
@@ -113,6 +124,7 @@ def load_dataset(
         label_column=_as_text(label_column),
         id_column=_as_text(id_column),
         group_column=_as_text(group_column),
+        target=target,
         ignore=list(map(str, ignored)),
         encoding=encoding or expected.schema.encoding,
         zero_based=zero_based,
@@ -126,12 +138,12 @@ def load_dataset(
     if vocabulary is not None and content is not Content.COUNTS:
         raise ValueError(f"`vocabulary` is for a corpus, and {paths[0]} is not one")
     if content is None:
-        return _of_files(paths, expected, reading)
+        return replace(_of_files(paths, expected, reading), _stated_target=target)
     if content is Content.COUNTS:
         dataset = counts_in(paths, None if vocabulary is None else Path(vocabulary), reading)
     else:
         dataset = _of_tables(paths, content, reading)
-    return dataset if labels is None else with_label_file(dataset, reading)
+    return replace(dataset if labels is None else with_label_file(dataset, reading), _stated_target=target)
 
 
 def _as_text(column: Column | None) -> str | None:
@@ -139,8 +151,6 @@ def _as_text(column: Column | None) -> str | None:
 
 
 def _expected_by(model: Any, features: FilePath | None) -> ModelInput:
-    if isinstance(model, str | os.PathLike):
-        model = load(model)
     if model is not None and not isinstance(model, Dataset):
         return ModelInput.of_model(model)
     expected = ModelInput.of_features(None if features is None else os.fspath(features))

@@ -28,6 +28,7 @@ class Roles:
         self.table = table = _opened(path, reading.encoding, names, usual)
         self.remarks: list[str] = []
         self.steady: dict[str, np.ndarray] = {}  # the spare columns that have one value for each example
+        self._reading = reading
         self._awaits_labels = reading.labels is not None
         self.trained = trained = fitted_to(table, trained)
         if key is None and trained.key_column is None:
@@ -65,7 +66,8 @@ class Roles:
             return None
         keys = keys_in(self.table, self.places[role])
         own, expected = keys[rows], keys[firsts][examples]
-        if len(wrong := np.flatnonzero((own != expected) | ((own == "") & (role != "group")))) == 0:
+        is_needed = role != "group" and not self._reading.may_be_blank(role)
+        if len(wrong := np.flatnonzero((own != expected) | ((own == "") & is_needed))) == 0:
             return keys[firsts]
         row, one, other = rows[wrong[0]], expected[wrong[0]], own[wrong[0]]
         fault = self.table.fault(row, f"has no {role}; fill it in, or delete the row")

@@ -45,7 +45,7 @@ def bags_in_table(path: Path, reading: Reading) -> Dataset:
     faults.add(keys == "", "has no bag")
     if _TOTALS.fullmatch(keys[-1]) and (keys == keys[-1]).sum() == 1:
         faults.add(keys == keys[-1], "is a row of totals")
-    if "label" in roles.given:
+    if "label" in roles.given and not reading.may_be_blank("label"):
         faults.add(table.is_blank(roles.places["label"]), "has no label")
     codes = factorized(keys)[0]
     rows, sizes = np.argsort(codes, kind="stable"), np.bincount(codes)
@@ -102,7 +102,8 @@ def texts_in_table(path: Path, reading: Reading) -> Dataset:
         also = f", as is line {table.line_of(1)}" * (n_headers > 1)
         faults.add(np.arange(len(table)) < n_headers, f"is a further header{also}, as surveys have")
     for role in sorted(roles.given & {"label", "id"}):
-        faults.add(table.is_blank(roles.places[role]), f"has no {role}")
+        if not reading.may_be_blank(role):
+            faults.add(table.is_blank(roles.places[role]), f"has no {role}")
     rows = np.flatnonzero(faults.usable_rows(reading.skip_unreadable, roles.remarks))
 
     grouping = np.arange(len(rows)), rows, rows

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_ANNOTATED = 20
+_MOST_POINTS = 2000  # more are drawn as pixels, so that a page stays small
 
 
 def confusion_size(n_classes: int) -> tuple[float, float]:
@@ -22,6 +23,15 @@ def confusion_size(n_classes: int) -> tuple[float, float]:
 
 def accuracy_size(n_classes: int) -> tuple[float, float]:
     return 6, min(1.2 + 0.28 * n_classes, 40)
+
+
+def draw_estimates(truth: np.ndarray, predicted: np.ndarray, ax: "Axes") -> "Axes":
+    """Predicted against true values, with the line on which they are equal."""
+    ax.scatter(truth, predicted, s=14, alpha=0.6, color="#3182bd", linewidths=0, rasterized=len(truth) > _MOST_POINTS)
+    ends = [min(truth.min(), predicted.min()), max(truth.max(), predicted.max())]
+    ax.plot(ends, ends, color="#444", linestyle="--", linewidth=1)
+    ax.set(xlabel="True", ylabel="Predicted", aspect="equal")
+    return ax
 
 
 def plot_confusion(truth: ArrayLike, predicted: ArrayLike, ax: "Axes | None" = None) -> "Axes":

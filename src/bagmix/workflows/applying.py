@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from bagmix.data.inputs import takes_bags
 from bagmix.data.slicing import Items, chunks
 from bagmix.datasets.model_input import ModelInput
+from bagmix.datasets.targets import labels_and_headings, target_of_model
 from bagmix.encoding.views import file_readers
 from bagmix.features.descriptor_files import DescriptorFiles
 from bagmix.io.models.file import load
@@ -49,7 +50,7 @@ def for_files(model: Any) -> Pipeline:
 def encoder_of(pipeline: Pipeline) -> Pipeline:
     if isinstance(pipeline[-1], GaussianMixture):
         raise ValueError("this model makes no vectors, but bagmix predict gives each input's score under it")
-    if not hasattr(pipeline, "classes_"):
+    if not hasattr(pipeline, "classes_") and (hasattr(pipeline, "transform") or target_of_model(pipeline) is None):
         return pipeline
     if len(pipeline) == 1 or takes_bags(pipeline[-1]):
         raise ValueError("this model makes no vectors before it classifies; try the method fisher, or lda")
@@ -60,6 +61,8 @@ def headings_of(pipeline: Pipeline) -> list[str]:
     """Of the rows that `answers` gives."""
     if isinstance(pipeline[-1], GaussianMixture):
         return ["score"]
+    if target_of_model(pipeline) == "number":
+        return ["value"]
     if not hasattr(pipeline, "classes_"):
         raise ValueError("this model has no classifier; use bagmix encode")
     return ["label", "confidence"]
@@ -68,6 +71,10 @@ def headings_of(pipeline: Pipeline) -> list[str]:
 def answers(pipeline: Pipeline, items: Items) -> Iterator[tuple[object, ...]]:
     if isinstance(pipeline[-1], GaussianMixture):
         return ((_figure(score),) for score in pipeline[-1].score_bags(pipeline[:-1].transform(items)))
+    if target_of_model(pipeline) == "number":
+        return ((";".join(f"{value:.7g}" for value in np.ravel(row)),) for row in estimate(pipeline, items))
+    if target_of_model(pipeline) == "tags":
+        return (_tag_cells(pipeline, *row) for row in tag(pipeline, items))
     return ((label, _figure(confidence)) for label, confidence in classify(pipeline, items))
 
 
@@ -80,6 +87,30 @@ def classify(model: Pipeline, items: Items) -> Iterator[tuple[object, float]]:
             yield from zip(labels.tolist(), probabilities.max(axis=1).tolist(), strict=True)
         else:
             yield from ((label, np.nan) for label in model.predict(chunk).tolist())
+
+
+def estimate(model: Pipeline, items: Items) -> Iterator[float]:
+    for chunk in chunks(items, _CHUNK):
+        yield from model.predict(chunk)
+
+
+def tag(model: Pipeline, items: Items) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each item's row of indicators, and each tag's probability; failing that its margin, or else NaN."""
+    head = model[-1]
+    strength = getattr(head, "predict_proba", None) or getattr(head, "decision_function", None)
+    for chunk in chunks(items, _CHUNK):
+        vectors = model[:-1].transform(chunk) if len(model) > 1 else chunk
+        given = labels_and_headings(head.predict(vectors))[0]
+        strengths = np.full(given.shape, np.nan) if strength is None else strength(vectors)
+        if isinstance(strengths, list):  # scikit-learn's trees and neighbours give a two-column matrix for each tag
+            strengths = np.column_stack([each[:, -1] for each in strengths])
+        yield from zip(given, strengths, strict=True)
+
+
+def _tag_cells(model: Pipeline, given: np.ndarray, strengths: np.ndarray) -> tuple[str, str]:
+    """The confidence is that of the least sure decision, whether to give a tag or to withhold it."""
+    confidence = np.where(given, strengths, 1 - strengths).min() if hasattr(model, "predict_proba") else np.nan
+    return ";".join(map(str, model.classes_[given > 0])), _figure(confidence)
 
 
 def _figure(value: float) -> str:

@@ -21,15 +21,27 @@ def random_splits(dataset: Dataset, count: int, train_size: float, seed: int | N
     check_count("`splits`", count)
     if not 0 < train_size < math.inf or (train_size > 1 and train_size % 1):
         raise ValueError(f"`train_size` must be a share between 0 and 1, or a whole number, not {train_size}")
-    labels, groups, rng = dataset._required_labels(), inseparable_groups(dataset), np.random.default_rng(seed)
+    labels, groups, rng = _strata(dataset, train_size), inseparable_groups(dataset), np.random.default_rng(seed)
     splits = [random_split(labels, groups, train_size, rng) for _ in range(count)]
-    if untested := sorted({str(label) for _, test in splits for label in np.setdiff1d(labels, labels[test])}):
+    untested = sorted({str(label) for _, test in splits for label in np.setdiff1d(labels, labels[test])})
+    if untested and dataset._target == "classes":
         warnings.warn(
             f"{len(untested)} of the classes, such as {untested[0]!r}, have too few examples or groups to be tested "
             "in every split, and a split's mean leaves them out",
             stacklevel=3,
         )
     return splits
+
+
+def _strata(dataset: Dataset, train_size: float) -> np.ndarray:
+    """What a split takes its share of: each class; or the examples whose rarest tag is the same; or else them all."""
+    if dataset._target == "classes":
+        return dataset._required_labels()
+    if dataset._target == "number" or train_size >= 1:
+        return np.zeros(len(dataset), int)
+    indicators = dataset._tags()[0]
+    rarity = indicators / np.maximum(indicators.sum(axis=0), 1)
+    return np.where(indicators.any(axis=1), rarity.argmax(axis=1), -1)
 
 
 def random_split(labels: np.ndarray, groups: ArrayLike | None, train_size: float, rng: np.random.Generator) -> Split:

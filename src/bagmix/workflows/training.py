@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from bagmix.classify.bayes.adapted import AdaptedGMMClassifier
 from bagmix.data.schema import Content
 from bagmix.datasets.dataset import Dataset
 from bagmix.datasets.digests import digests_of
+from bagmix.datasets.targets import target_of_model
 from bagmix.encoding.views import left_out_views
 from bagmix.features.cache import file_digest
 from bagmix.io.models.checkpoint import digest_of
@@ -27,16 +27,27 @@ def planned(method: str, dataset: Dataset, **options: Any) -> Pipeline:
     if dataset.schema.content is Content.COUNTS and not dataset.items.nnz:
         raise ValueError("this corpus has no words")
     n_classes = 0
-    if is_classifier(pipeline):
+    if (target := target_of_model(pipeline)) is not None:
         if dataset.labels is None:
             unlabelled = "lda" if dataset.schema.content in (Content.TEXTS, Content.COUNTS) else "fisher"
             raise ValueError(
                 f'{method} needs labels, though `method="{unlabelled}"` does not. {dataset._why_unlabelled}'
             )
-        if (n_classes := len(np.unique(dataset.labels))) < 2:
-            raise ValueError(f"training needs usable examples of at least two classes, and has {dataset._headline()}")
+        n_classes = _n_outputs(dataset, target)
     require_room(pipeline, dataset.items, n_classes)
     return pipeline
+
+
+def _n_outputs(dataset: Dataset, target: str) -> int:
+    """Refuses labels that leave nothing to learn."""
+    if target == "classes":
+        if (n_classes := len(np.unique(dataset.labels))) < 2:
+            raise ValueError(f"training needs usable examples of at least two classes, and has {dataset._headline()}")
+        return n_classes
+    values = dataset._numbers()[:, None] if target == "number" else dataset._tags()[0]
+    if (values == values[0]).all():
+        raise ValueError(f"every example has the same {target}, so there is nothing to learn")
+    return values.shape[1]
 
 
 def check_extendable(pipeline: Pipeline) -> None:
@@ -72,6 +83,14 @@ def choices_made(model: Pipeline) -> Iterator[str]:
     if shares := getattr(model[0], "shares_", None):
         parts = (f"{name} {share:.0%}" for name, share in sorted(shares.items(), key=lambda pair: -pair[1]))
         yield f"Cross-validation weighed the summaries: {', '.join(parts)}"
+
+
+def what_it_predicts(model: Pipeline) -> str:
+    """The end of a sentence about the model."""
+    target = target_of_model(model)
+    if target == "number":
+        return ", which predicts a number"
+    return "" if target is None else f", which has {len(model.classes_)} {target}"
 
 
 def topic_lines(pipeline: Pipeline) -> Iterator[str]:

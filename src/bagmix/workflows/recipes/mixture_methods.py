@@ -52,7 +52,7 @@ def bow(settings: Settings) -> Steps:
 
 
 def bow_svm(settings: Settings) -> Steps:
-    return bow(settings) + svm(settings, "intersection")
+    return bow(settings) + svm(settings, "intersection" if settings.target == "classes" else "hellinger")
 
 
 def ph_svm_sp(settings: Settings) -> Steps:

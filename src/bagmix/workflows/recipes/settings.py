@@ -29,6 +29,7 @@ _PROBED_ARRAYS = 256
 @dataclass
 class Settings:
     features: str | os.PathLike[str] = "sift"
+    target: str = "classes"
     components: int | None = None
     topics: int | None = None
     alpha: float | None = None

@@ -7,6 +7,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
+from bagmix.classify.svm.heads import SVMRegressor, SVMTagger
 from bagmix.data.slicing import Items, size_of
 from bagmix.encoding.base import BagEncoder
 from bagmix.encoding.views import ViewUnion
@@ -24,7 +25,7 @@ def require_room(pipeline: Pipeline, items: Items, n_classes: int) -> int:
             width = step.transform(items[:1])[0].descriptors.shape[1]
         elif isinstance(step, ViewUnion):
             width = sum(require_room(view, items, n_classes) for _, view in step.views)
-        else:
+        elif not isinstance(step, SVMRegressor | SVMTagger):
             width = step._plan(width, n_classes)
         if isinstance(step, BagEncoder | ViewUnion):
             # The last step's output is written in parts, and that of views may be kept on disk.

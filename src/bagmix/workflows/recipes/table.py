@@ -7,10 +7,12 @@ from typing import Any, cast
 
 from sklearn.pipeline import Pipeline
 
+from bagmix.classify.svm.heads import SVMRegressor, SVMTagger
 from bagmix.classify.svm.vectors import KERNELS
 from bagmix.data.pyramid import check_levels
 from bagmix.data.schema import Content, Schema, schema_of
 from bagmix.datasets.dataset import Dataset
+from bagmix.datasets.targets import TARGETS, warn_of_tags
 from bagmix.encoding.pooling import POOLINGS
 from bagmix.features.lookalikes import refuse_descriptors
 from bagmix.utils.validation import check_amount, check_choice, check_count
@@ -20,12 +22,7 @@ from bagmix.workflows.recipes import topic_methods as topics
 from bagmix.workflows.recipes.best import best
 from bagmix.workflows.recipes.settings import Settings, Steps
 
-# A table's bags are often of a few rows each, which is too little for the adapted models.
-_DEFAULT_METHODS: dict[Content | None, str] = {
-    Content.BAGS: "fisher-svm",
-    Content.COUNTS: "css-lda",
-    Content.TEXTS: "css-lda",
-}
+_HEADS = {"number": SVMRegressor, "tags": SVMTagger}
 _FEATURES_OF: dict[Content | None, str] = {
     Content.DESCRIPTORS: "descriptors",
     Content.BAGS: "descriptors",
@@ -41,6 +38,7 @@ class Method:
     options: tuple[str, ...] = ()
     classifies: bool = True
     takes_corpus: bool = False
+    any_target: bool = False  # it ends in a linear SVM, and nothing before that needs classes
 
 
 _on_counts = partial(Method, takes_corpus=True)
@@ -50,11 +48,11 @@ METHODS = {
     "gmm": Method(mixtures.gmm),
     "agmm": Method(mixtures.agmm),
     "agmm-sp": Method(mixtures.agmm_sp, ("levels",)),
-    "bow-svm": Method(mixtures.bow_svm, ("levels", "pooling", "kernel")),
+    "bow-svm": Method(mixtures.bow_svm, ("levels", "pooling", "kernel"), any_target=True),
     "ph-svm-sp": Method(mixtures.ph_svm_sp, ("levels", "pooling", "kernel")),
-    "fisher-svm": Method(mixtures.fisher_svm, ("levels", "kernel")),
-    "vlad-svm": Method(mixtures.vlad_svm, ("kernel",)),
-    "best": Method(best),
+    "fisher-svm": Method(mixtures.fisher_svm, ("levels", "kernel"), any_target=True),
+    "vlad-svm": Method(mixtures.vlad_svm, ("kernel",), any_target=True),
+    "best": Method(best, any_target=True),
     "flat": _on_counts(topics.flat),
     "clda": _on_counts(topics.clda, ("topics", "topic_source")),
     "slda": _on_counts(topics.slda, ("topics", "alpha", "topic_source")),
@@ -62,10 +60,10 @@ METHODS = {
     "ts-lda": _on_counts(topics.ts_lda, ("alpha",)),
     "ts-clda": _on_counts(topics.ts_clda),
     "ts-slda": _on_counts(topics.ts_slda, ("alpha",)),
-    "lda-svm": _on_counts(topics.lda_svm, ("topics", "alpha", "kernel")),
+    "lda-svm": _on_counts(topics.lda_svm, ("topics", "alpha", "kernel"), any_target=True),
     "css-lda": _on_counts(topics.css_lda, ("topics", "alpha")),
-    "bow-vec": _on_counts(topics.bow_vec, ("kernel",)),
-    "lda-vec": _on_counts(topics.lda_vec, ("topics", "alpha", "kernel")),
+    "bow-vec": _on_counts(topics.bow_vec, ("kernel",), any_target=True),
+    "lda-vec": _on_counts(topics.lda_vec, ("topics", "alpha", "kernel"), any_target=True),
     "css-lda-vec": _on_counts(topics.css_lda_vec, ("topics", "alpha", "kernel")),
     "lda": _on_counts(topics.lda, ("topics", "alpha"), classifies=False),
     "bow": Method(mixtures.bow, ("levels", "pooling", "dimensions"), classifies=False),
@@ -75,8 +73,10 @@ METHODS = {
 }
 
 
-def default_method(schema: Schema) -> str:
-    return _DEFAULT_METHODS.get(schema.content, "agmm-sp")
+def default_method(schema: Schema, target: str = "classes") -> str:
+    if schema.content not in (Content.COUNTS, Content.TEXTS):
+        return "best"
+    return "css-lda" if target == "classes" else "bow-vec"
 
 
 def check_options(name: str | None, options: Mapping[str, object]) -> None:
@@ -86,9 +86,11 @@ def check_options(name: str | None, options: Mapping[str, object]) -> None:
     for option, value in options.items():
         if value is None:
             continue
-        if name is not None and option not in (*_SHARED_OPTIONS, *METHODS[name].options):
-            raise ValueError(f"the method {name} does not use `{option}`")
-        if option in ("components", "topics", "max_side", "dimensions"):
+        if name is not None and option not in (*_SHARED_OPTIONS, "target", *METHODS[name].options):
+            raise ValueError(f"the method {name} does not use `{option}`{_methods_that_use(option, METHODS[name])}")
+        if option == "target":
+            check_choice(f"`{option}`", value, TARGETS)
+        elif option in ("components", "topics", "max_side", "dimensions"):
             check_count(f"`{option}`", value)
         elif option in ("min_df", "max_df"):
             check_amount(f"`{option}`", value, positive=True)
@@ -102,6 +104,29 @@ def check_options(name: str | None, options: Mapping[str, object]) -> None:
             check_levels(value)
         elif option in ("pooling", "kernel"):
             check_choice(f"`{option}`", value, POOLINGS if option == "pooling" else KERNELS)
+
+
+def _methods_that_use(option: str, refusing: Method) -> str:
+    alike = (refusing.classifies, refusing.takes_corpus)
+    names = [name for name, each in METHODS.items() if (each.classifies, each.takes_corpus) == alike]
+    takers = [f'`method="{name}"`' for name in names if option in METHODS[name].options]
+    return f"; give {' or '.join(takers)}" if takers else ""
+
+
+def _steps_for_target(method: str, settings: Settings) -> Steps:
+    """For a number or tags, the SVM that suits them takes the place of the method's own."""
+    if settings.target == "classes" or not METHODS[method].classifies:
+        return METHODS[method].steps(settings)
+    wanted = "a number" if settings.target == "number" else "tags"
+    if not METHODS[method].any_target:
+        remedy = f'`method="{"bow-vec" if settings.has_words else "best"}"`'
+        raise ValueError(
+            f'the method {method} cannot predict {wanted}; give {remedy}, or `target="classes"` if each label is a class'
+        )
+    if settings.kernel == "intersection":
+        raise ValueError(f'the intersection kernel cannot predict {wanted}; give `kernel="hellinger"`')
+    *steps, (name, svm) = METHODS[method].steps(settings)
+    return [*steps, (name, _HEADS[settings.target](svm.kernel, normalize=svm.normalize, random_state=settings.seed))]
 
 
 def recipe(method: str | None = None, **options: Any) -> Pipeline:
@@ -120,6 +145,9 @@ def recipe(method: str | None = None, **options: Any) -> Pipeline:
         features : str or path-like, default="sift"
             "sift", "sift-plain", "sift-keypoints", "orb", "dct", or a Hugging Face model's name or folder for pictures;
             "descriptors" for descriptor files or bags; "counts" for a matrix of word counts; or "text" for strings.
+        target : {"classes", "number", "tags"}, default=None
+            What to predict. Tags are an indicator matrix, and a data frame's headings become the model's `classes_`.
+            By default classes, unless `data` is a `Dataset` of continuous values or of tags.
         components : int, default=None
             Mixture components or visual words.
         topics : int, default=None
@@ -155,7 +183,8 @@ def recipe(method: str | None = None, **options: Any) -> Pipeline:
     Returns
     -------
     pipeline : sklearn.pipeline.Pipeline
-        Its `fit` also takes a `Dataset`, and it remembers how that was read.
+        Its `fit` also takes `groups`, which cross-validation within its steps keeps whole. It takes a `Dataset` too,
+        and remembers how that was read.
 
     Examples
     --------
@@ -167,10 +196,14 @@ def recipe(method: str | None = None, **options: Any) -> Pipeline:
     """
     if "random_state" in options:
         options["seed"] = options.pop("random_state")
-    if isinstance(options.get("data"), Dataset):
-        options["data"] = options["data"].items
+    if isinstance(dataset := options.get("data"), Dataset):
+        is_guessed = options.get("target") is None and dataset._stated_target is None
+        options |= {"data": dataset.items, "target": options.get("target") or dataset._target}
+        is_labelled = dataset.labels is not None and (method not in METHODS or METHODS[method].classifies)
+        if is_guessed and is_labelled and options["target"] == "classes":
+            warn_of_tags(dataset.labels)
     schema = schema_of(options.get("data")) or Schema()
-    method = default_method(schema) if method is None else method
+    method = default_method(schema, options.get("target") or "classes") if method is None else method
     check_options(method, options)
     if options.get("features") is None:
         options["features"] = _FEATURES_OF.get(schema.content)
@@ -178,4 +211,4 @@ def recipe(method: str | None = None, **options: Any) -> Pipeline:
         refuse_descriptors(options["data"])
     given = {name: value for name, value in options.items() if value is not None or name == "seed"}
     settings = Settings(**given, encoding=schema.encoding)
-    return Recipe(METHODS[method].steps(settings) + settings.shortening())
+    return Recipe(_steps_for_target(method, settings) + settings.shortening())
