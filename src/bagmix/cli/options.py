@@ -58,7 +58,9 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object instead.")]
 
 # The keywords of `recipe`.
 RECIPE = {
-    "target": _text("What to predict: classes, number or tags. By default classes, or a number if labels are continuous."),
+    "target": _text(
+        "What to predict: classes, number or tags. By default classes, or a number if labels are continuous."
+    ),
     "features": _text(
         "sift (the default), sift-plain, sift-keypoints, orb, dct, a Hugging Face vision model's name or folder, "
         "descriptors or text."

@@ -92,9 +92,7 @@ class Recipe(Pipeline):
                 vars(step)["vocabulary_"] = np.array(words, object)
 
 
-def fit_with_groups(
-    pipeline: Pipeline, fit: Callable[..., Any], items: Any, y: Any, groups: Any, **params: Any
-) -> Any:
+def fit_with_groups(pipeline: Pipeline, fit: Callable[..., Any], items: Any, y: Any, groups: Any, **params: Any) -> Any:
     """Calls one of the pipeline's ways to fit, with the groups for each step that takes them."""
     takers = [name for name, step in pipeline.steps if groups is not None and has_fit_parameter(step, "groups")]
     # Metadata routing would refuse parameters that are addressed to steps.

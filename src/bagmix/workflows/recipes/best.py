@@ -15,7 +15,10 @@ _MOST_FOR_EMBEDDINGS = 16
 def best(settings: Settings) -> Steps:
     views = picture_views(settings) if settings.features == "sift" else [("bags", _view_of_bags(settings))]
     ((name, classifier),) = svm(settings, "linear")
-    return [("encoder", ViewUnion(views, "auto", target=settings.target)), (name, classifier.set_params(normalize=False))]
+    return [
+        ("encoder", ViewUnion(views, "auto", target=settings.target)),
+        (name, classifier.set_params(normalize=False)),
+    ]
 
 
 def _view_of_bags(settings: Settings) -> Pipeline:
