@@ -93,11 +93,12 @@ def test_labels_that_look_like_tags_are_pointed_out(cli, command):
 )
 def test_a_multi_label_step_of_scikit_learn_gives_just_its_labels(cli, head):
     bags = write_table(["x"] * 40, PRESENT)
-    model = make_pipeline(bagmix.FisherVector(bagmix.GaussianMixture(1)), head).fit(bags, PRESENT)
+    model = make_pipeline(bagmix.FisherVector(bagmix.GaussianMixture(1)), head)
+    model.fit(bags, np.column_stack([PRESENT, PRESENT[:, 0]]))
     bagmix.save(model, "m")
     rows = cli("predict", "m", *TABLE).rows
     assert [row["label"] for row in rows] == [";".join(map(str, np.flatnonzero(row))) for row in model.predict(bags)]
-    assert {row["label"] for row in rows} == {"", "0", "1", "0;1"}
+    assert {row["label"] for row in rows} == {"", "0;2", "1", "0;1;2"}
 
 
 def test_refusals_name_the_remedy(cli):

@@ -10,7 +10,7 @@ from bagmix.data.inputs import takes_bags
 from bagmix.data.schema import Content, Schema
 from bagmix.data.table_layout import TableLayout
 from bagmix.datasets.dataset import Dataset
-from bagmix.encoding.views import file_readers
+from bagmix.encoding.views import ViewUnion, file_readers
 from bagmix.features.base import Features
 from bagmix.features.named import named_features
 
@@ -50,6 +50,8 @@ class ModelInput:
         steps = list(model) if isinstance(model, Pipeline) else [model]
         first = steps[0]
         schema = getattr(model, "schema_", None) or getattr(first, "schema_", None) or Schema()
+        if isinstance(first, ViewUnion):
+            steps = list(getattr(first, "views_", first.views)[0][1])
         width = next((step.n_features_in_ for step in steps[:2] if hasattr(step, "n_features_in_")), None)
         reader = next(iter(file_readers(first)), None)
         if reader is not None and reader._takes_pictures():

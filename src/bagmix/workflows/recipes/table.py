@@ -121,7 +121,7 @@ def _steps_for_target(method: str, settings: Settings) -> Steps:
     if not METHODS[method].any_target:
         remedy = f'`method="{"bow-vec" if settings.has_words else "best"}"`'
         raise ValueError(
-            f'the method {method} cannot predict {wanted}; give {remedy}, or `target="classes"` if each label is a class'
+            f'the method {method} cannot predict {wanted}; give {remedy}, or `target="classes"` if they are classes'
         )
     if settings.kernel == "intersection":
         raise ValueError(f'the intersection kernel cannot predict {wanted}; give `kernel="hellinger"`')
