@@ -47,7 +47,7 @@ def saved(**options):
 )
 def test_a_table_as_people_save_it_gives_the_clean_ones_result(cli, text, columns):
     Path("t.csv").write_bytes(text.encode())
-    cli("train", "t.csv", "-o", "m", "--components", 2, *columns)
+    cli("train", "t.csv", "-o", "m", "--method", "fisher-svm", "--components", 2, *columns)
     bags, labels = bagmix.bags_from_table(TABLE, "bag", "label")
     expected = bagmix.recipe("fisher-svm", features="descriptors", components=2).fit(bags, labels.astype(str))
     bags = list(map(np.asarray, bags))  # some of the tables have other headings

@@ -24,7 +24,7 @@ def no_training(monkeypatch):
         ("train pictures -o m --components many", "--components"),
         ("train pictures -o m --components 0", "--components"),
         ("train pictures -o m --method svm", "--method"),
-        ("train pictures -o m --topics 3", "agmm-sp does not use --topics"),
+        ("train pictures -o m --topics 3", "best does not use --topics"),
         ("train pictures -o m --method agmm --levels 2", "does not use --levels"),
         ("train pictures -o m --kernel linear", "does not use --kernel"),
         ("train pictures -o m --vocabulary labels.txt", "--vocabulary is for a corpus"),

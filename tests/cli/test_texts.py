@@ -142,7 +142,7 @@ def test_counts_from_scipy_keep_their_vocabulary(cli):
 def test_captions_do_not_make_pictures_text(cli):
     for picture in Path("pictures").glob("*/*.png"):
         picture.with_suffix(".txt").write_text("a caption")
-    assert "agmm-sp on 12" in cli("train", "pictures", "-o", "m", "--components", 2).err
+    assert "best on 12" in cli("train", "pictures", "-o", "m", "--components", 2).err
 
 
 @pytest.mark.parametrize(

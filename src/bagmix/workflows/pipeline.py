@@ -77,7 +77,8 @@ class Recipe(Pipeline):
             return items, as_numbers(labels, names), None
         if isinstance(head, SVMTagger):
             return items, *as_tags(labels, headings, names, known_tags)
-        _check_are_classes(labels)
+        if isinstance(X, Dataset) or labels.dtype.kind in "biuf":
+            _check_are_classes(labels)
         return items, y, None
 
     def _remember(self, schema: Schema | None) -> None:
