@@ -97,7 +97,7 @@ def test_unusable_files_are_named_or_left_out(trained, name, cause):
         TRAIN,
         ("predict", "model", "pictures"),
         ("encode", "model", "pictures", "-o", "out.npy"),
-        ("evaluate", "pictures", "--components", 2, "--splits", 1),
+        ("evaluate", "pictures", "--method", "fisher-svm", "--components", 2, "--splits", 1),
     ):
         message = trained.refusal(*words)
         assert cause in message.partition(f"{path}: ")[2]

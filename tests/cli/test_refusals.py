@@ -72,7 +72,7 @@ def test_models_too_large_for_memory(cli, no_training, monkeypatch, method, opti
 
 def test_the_wrong_kind_of_input_for_a_model(cli):
     cli("train", *CORPUS, "-o", "words")
-    cli("train", "bags", "--components", 2, "-o", "vectors")
+    cli("train", "bags", "--method", "agmm", "--components", 2, "-o", "vectors")
     assert "takes a corpus" in cli.refusal("predict", "words", "pictures")
     assert "and not a corpus" in cli.refusal("predict", "vectors", "corpus.dat")
     assert "not pictures" in cli.refusal("predict", "vectors", "pictures")

@@ -30,7 +30,7 @@ def models(cli):
     Path("pictures/a").rename(f"pictures/{ODD}")
     cli("train", "pictures", "-o", "css", "--method", "css-lda", "--topics", 4, "--components", 8)
     cli("train", "pictures", "-o", "lda", "--method", "lda", "--topics", 2, "--components", 8)
-    cli("train", "pictures", "-o", "agmm", "--components", 4)
+    cli("train", "pictures", "-o", "agmm", "--method", "agmm-sp", "--components", 4)
     return cli
 
 
