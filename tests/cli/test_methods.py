@@ -75,7 +75,9 @@ def test_real_scenes(cli, data):
             Path(side, folder.name).mkdir(parents=True)
             for file in sorted(folder.iterdir())[:8]:
                 shutil.copy(file, Path(side, folder.name))
-    summary = json.loads(cli("evaluate", "train", "--test", "test", "--components", 16, "--json").out)
+    summary = json.loads(
+        cli("evaluate", "train", "--test", "test", "--method", "agmm-sp", "--components", 16, "--json").out
+    )
     assert summary["mean_class_accuracy"] > 0.6
 
 

@@ -111,3 +111,11 @@ def test_refusals_name_the_remedy(cli):
     assert "--method agmm-sp" in cli.refusal("train", "bags", "--add-to", "m", "-o", "m")
     write_table(["NA", *values[1:]], PRESENT)
     assert "parts.csv:p0: its label 'NA' is not a number" in cli.refusal("train", *TABLE, "-o", "m")
+
+
+def test_texts_get_a_default_that_can_predict_a_number(cli):
+    rows = (f"{'good ' * count}{'poor ' * (9 - count)},{count}\n" for count in range(10))
+    Path("t.csv").write_text("text,stars\n" + "".join(rows))
+    columns = "--text-column", "text", "--label-column", "stars", "--max-df", 1
+    assert "Trained bow-vec" in cli("train", "t.csv", *columns, "--target", "number", "-o", "m").err
+    assert np.corrcoef([float(row["value"]) for row in cli("predict", "m", "t.csv").rows], range(10))[0, 1] > 0.9

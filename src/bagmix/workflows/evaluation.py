@@ -102,7 +102,7 @@ def evaluate(
 
     with claimed([] if report is None else [page_output(Path(report))], []):
         if not isinstance(dataset, Dataset):
-            reading = {name: options.get(name) for name in ("features", "target")}
+            reading: dict[str, Any] = {name: options.get(name) for name in ("features", "target")}
             dataset = load_dataset(dataset, model=None if is_named else model, **reading)
         if stated := options.get("target") if is_named else _target_for(model, dataset):
             dataset = replace(dataset, _stated_target=stated)
