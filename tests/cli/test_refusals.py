@@ -24,7 +24,7 @@ def no_training(monkeypatch):
         ("train pictures -o m --components many", "--components"),
         ("train pictures -o m --components 0", "--components"),
         ("train pictures -o m --method svm", "--method"),
-        ("train pictures -o m --topics 3", "agmm-sp does not use --topics"),
+        ("train pictures -o m --topics 3", "best does not use --topics"),
         ("train pictures -o m --method agmm --levels 2", "does not use --levels"),
         ("train pictures -o m --kernel linear", "does not use --kernel"),
         ("train pictures -o m --vocabulary labels.txt", "--vocabulary is for a corpus"),
@@ -72,7 +72,7 @@ def test_models_too_large_for_memory(cli, no_training, monkeypatch, method, opti
 
 def test_the_wrong_kind_of_input_for_a_model(cli):
     cli("train", *CORPUS, "-o", "words")
-    cli("train", "bags", "--components", 2, "-o", "vectors")
+    cli("train", "bags", "--method", "agmm", "--components", 2, "-o", "vectors")
     assert "takes a corpus" in cli.refusal("predict", "words", "pictures")
     assert "and not a corpus" in cli.refusal("predict", "vectors", "corpus.dat")
     assert "not pictures" in cli.refusal("predict", "vectors", "pictures")
