@@ -18,7 +18,7 @@ subdir('cext')
 caches = ['__pycache__']
 foreach package : [
   'benchmark', 'classify', 'classify/bayes', 'classify/svm', 'classify/topics', 'cli', 'compat', 'data', 'datasets',
-  'encoding', 'encoding/summaries', 'features', 'io', 'io/corpora', 'io/models', 'io/tables', 'mixture', 'mixture/families', 'mixture/fit',
+  'encoding', 'encoding/summaries', 'evidence', 'features', 'io', 'io/corpora', 'io/models', 'io/tables', 'mixture', 'mixture/families', 'mixture/fit',
   'mixture/start', 'plots', 'runtime', 'text', 'topics', 'utils', 'workflows', 'workflows/recipes',
 ]
   caches += package / '__pycache__'

@@ -1,54 +1,42 @@
-"""Where in a picture a Bayes classifier found its class, or a mixture something unusual."""
+"""Where in a picture or a slide a model found its answer, or a mixture something unusual."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
-from scipy.special import logsumexp
 from sklearn.pipeline import Pipeline
-from sklearn.utils.validation import check_is_fitted
 
-from bagmix.classify.bayes.base import BagBayesClassifier
-from bagmix.data.bags import Bag, unit_positions
+from bagmix.data.bags import Bag
 from bagmix.data.inputs import as_pictures
-from bagmix.features.dct import ColorDCT
-from bagmix.features.sift import DenseSIFT
-from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.evidence.explainer import Evidence, Explainer
 from bagmix.plots.axes import axes_or_new, literal
+from bagmix.plots.overlays import seen_picture, spread_over
+from bagmix.plots.tiles import TileGrid
+from bagmix.utils.typing import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 EVIDENCE_SIZE = (6.4, 5)
-_SHOWN_SIDE = 512
+_SATURATED_SHARE = 0.01  # the colours end at the mean size of this share of the values, the largest
 
 
-def check_has_evidence(model: object) -> None:
-    if not (
-        isinstance(model, Pipeline)
-        and isinstance(model[0], DenseSIFT | ColorDCT)
-        and isinstance(model[-1], BagBayesClassifier | GaussianMixture)
-    ):
-        raise ValueError(
-            "an evidence map needs a pipeline from dense SIFT or DCT features to a gmm, agmm or agmm-sp classifier, "
-            "or to a GaussianMixture"
-        )
-    check_is_fitted(model[-1])
-    if isinstance(model[-1], BagBayesClassifier) and len(model[-1].classes_) < 2:
-        raise ValueError("an evidence map compares classes, but the model has only one")
+def check_has_evidence(model: object, items: Sequence[object] = (), names: Sequence[str] | None = None) -> None:
+    Explainer(model).check_positions(items, names)
 
 
 def plot_evidence(model: Pipeline, image: object, ax: "Axes | None" = None) -> "Axes":
-    """Draw a picture under each patch's evidence for the predicted class, or under how unusual the patch is.
+    """Draw which patches of a picture, or tiles of a slide, spoke for the model's answer.
 
-    A classifier's evidence is the log-likelihood ratio against the mean of the other classes. Red speaks for the
-    class, and blue against it. Under a mixture, red patches are less likely than the picture's median patch.
+    Red speaks for the predicted class or the likeliest tag, or raises a predicted number. Blue does the opposite.
+    Under a plain mixture, red rows are less likely than the bag's median row.
 
     Parameters
     ----------
     model : Pipeline
-        A fitted `gmm`, `agmm` or `agmm-sp`, or a pipeline from pictures to a `GaussianMixture`.
-    image : path-like, bytes, binary file, PIL.Image.Image or array-like
+        Fitted. It ends in an encoder and a linear model, as `best` does, or in a Bayes classifier or a mixture.
+    image : path-like, bytes, binary file, PIL.Image.Image, array-like or Bag
+        One example, as the model takes it. A bag or a descriptor file needs positions.
     ax : matplotlib.axes.Axes, default=None
         Where to draw. By default a new figure is made.
 
@@ -65,41 +53,45 @@ def plot_evidence(model: Pipeline, image: object, ax: "Axes | None" = None) -> "
     >>> bagmix.plot_evidence(model, stripes).get_title()
     'Evidence for upright'
     """
-    check_has_evidence(model)
-    (picture,) = as_pictures([image])
-    bag, last = model[:-1].transform([picture])[0].load(), model[-1]
-    if not len(bag):
-        raise ValueError("the picture is smaller than one patch, so there is nothing to draw")
-    ratios, title, scale = _surprise(last, bag) if isinstance(last, GaussianMixture) else _class_evidence(last, bag)
-    pixels = model[0]._read(picture, colour=False, max_side=_SHOWN_SIDE)
-    evidence = _smoothed(unit_positions(bag), ratios, pixels.shape)
-    limit = float(np.quantile(np.abs(evidence), 0.99)) or 1.0
+    explainer = Explainer(model)
+    item = as_pictures([image])[0] if explainer.takes_pictures else image
+    explainer.check_positions([item])
+    bags = explainer.bags_of(item)
+    if not any(map(len, bags)):
+        raise ValueError("there is nothing to draw: the bag is empty, or the picture is flat or smaller than one patch")
+    evidence = next(explainer.evidence(bags))
     ax = axes_or_new(ax, EVIDENCE_SIZE)
-    ax.imshow(pixels, cmap="gray", vmin=0, vmax=1)
-    overlay = ax.imshow(evidence, cmap="RdBu_r", vmin=-limit, vmax=limit, alpha=0.55)
-    ax.figure.colorbar(overlay, ax=ax, shrink=0.8, label=scale)
-    ax.set_title(title)
+    if explainer.takes_pictures:
+        draw_on_picture(explainer, seen_picture(explainer.views[0].features, item), bags, evidence, ax)
+    else:
+        draw_on_tiles(TileGrid.of(bags[0]), evidence, ax)
+    ax.set_title(literal(title_of(evidence), 44))
+    return ax
+
+
+def title_of(evidence: Evidence) -> str:
+    return "What is unusual" if evidence.answer is None else f"Evidence for {evidence.answer}"
+
+
+def draw_on_picture(explainer: Explainer, pixels: Floats, bags: list[Bag], evidence: Evidence, ax: "Axes") -> "Axes":
+    grey = pixels.mean(axis=2)
+    layers = zip(explainer.views, bags, evidence.rows, strict=True)
+    values = sum(spread_over(grey.shape, view.features, bag, rows) for view, bag, rows in layers if len(bag))
+    ax.imshow(grey, cmap="gray", vmin=-0.2, vmax=1)
+    _draw_values(np.asarray(values) / sum(map(len, bags)), evidence.unit, ax, alpha=0.62)
     ax.set_axis_off()
     return ax
 
 
-def _class_evidence(classifier: BagBayesClassifier, bag: Bag) -> tuple[np.ndarray, str, str]:
-    label = classifier.predict([bag])[0]
-    code, scores = classifier.classes_.tolist().index(label), classifier.row_log_likelihoods(bag)
-    ratios = scores[:, code] - logsumexp(np.delete(scores, code, axis=1), axis=1) + np.log(scores.shape[1] - 1)
-    return ratios, f"Evidence for {literal(label)}", "Log-likelihood ratio of a patch (nats)"
+def draw_on_tiles(grid: TileGrid, evidence: Evidence, ax: "Axes") -> "Axes":
+    rows = evidence.of_each_row
+    _draw_values(grid.painted(rows, priority=np.abs(rows)), evidence.unit, ax, **grid.placement)
+    ax.set_facecolor("#c8c8c8")
+    return ax
 
 
-def _surprise(mixture: GaussianMixture, bag: Bag) -> tuple[np.ndarray, str, str]:
-    scores = mixture.score_samples(bag.descriptors)
-    return np.median(scores) - scores, "Unusual patches", "Log-likelihood below the median patch's (nats)"
-
-
-def _smoothed(positions: np.ndarray, values: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """A Gaussian-weighted mean of the patches' values at each pixel, which also fills the border, where none lies."""
-    rows, columns = np.minimum((positions[:, ::-1] * shape).astype(int), np.array(shape) - 1).T
-    sums, counts = np.zeros(shape), np.zeros(shape)
-    np.add.at(sums, (rows, columns), values)
-    np.add.at(counts, (rows, columns), 1)
-    spacing = np.sqrt(sums.size / max(len(values), 1))
-    return gaussian_filter(sums, spacing) / np.maximum(gaussian_filter(counts, spacing), 1e-12)
+def _draw_values(values: Floats, unit: str, ax: "Axes", **options: Any) -> None:
+    sizes = np.sort(np.abs(values[np.isfinite(values)]))
+    limit = float(sizes[int((1 - _SATURATED_SHARE) * len(sizes)) :].mean()) or 1.0
+    drawn = ax.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, **options)
+    ax.figure.colorbar(drawn, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label=unit)

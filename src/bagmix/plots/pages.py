@@ -1,14 +1,10 @@
 """HTML pages. Each is one file, with its pictures inside it."""
 
-import base64
-import io
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
-from PIL import Image
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
@@ -18,7 +14,8 @@ from bagmix.data.labels import as_classes
 from bagmix.data.slicing import Items
 from bagmix.features.base import DESCRIPTOR_SUFFIXES
 from bagmix.plots.axes import offscreen_axes
-from bagmix.plots.evidence import EVIDENCE_SIZE, plot_evidence
+from bagmix.plots.embedded import drawing, embedded_jpeg
+from bagmix.plots.evidence_page import evidence_page
 from bagmix.plots.patches import picture_of, word_mosaics
 from bagmix.plots.topic_map import MOST_MAPPED, TOPIC_MAP_SIZE, draw_topic_map
 from bagmix.plots.topic_sets import TopicSet, topic_step, topic_titles
@@ -29,10 +26,6 @@ from bagmix.utils.atomic import atomic_write
 from bagmix.utils.errors import import_extra
 from bagmix.utils.guard import Output
 from bagmix.utils.printable import printable
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 _EXCERPT = 200  # characters
 _STYLE_OPENING = b"<style>\nbody { font: 15px/1.45 system-ui, sans-serif; color: #222;"  # of templates/page.html
@@ -75,7 +68,7 @@ def write_topics(path: Path, pipeline: Pipeline, items: Items, names: list[str],
     known = _words_of(pipeline, place, step)
     mosaics = word_mosaics(pipeline[:place], items, used) if place else {}
     words = {word: str(word if known is None else known[word]) for word in used}
-    pictures = {word: _jpeg(mosaic, 90) for word, mosaic in mosaics.items()}
+    pictures = {word: embedded_jpeg(mosaic, 90) for word, mosaic in mosaics.items()}
     write_page(path, "topics.html", sections=sections, words=words, patches=pictures, most_mapped=MOST_MAPPED)
 
 
@@ -107,14 +100,8 @@ def _words_of(pipeline: Pipeline, place: int, step: HasTopics) -> Sequence[objec
 
 
 def write_evidence(path: Path, model: Pipeline, items: Sequence[object], names: list[str]) -> None:
-    maps = []
-    with progress("Drawing the evidence", len(names)) as advance:
-        for item, name in zip(items, names, strict=True):
-            maps.append(
-                {"name": name, "picture": drawing(plot_evidence(model, item, offscreen_axes(EVIDENCE_SIZE)), "jpeg")}
-            )
-            advance(1)
-    write_page(path, "evidence.html", maps=maps)
+    template, values = evidence_page(model, items, names)
+    write_page(path, template, **values)
 
 
 def example_card(items: Items, names: list[str], place: int, side: int) -> dict[str, object]:
@@ -123,26 +110,11 @@ def example_card(items: Items, names: list[str], place: int, side: int) -> dict[
     is_picture = isinstance(item, Path) and item.suffix.lower() not in DESCRIPTOR_SUFFIXES
     text = " ".join(item[: 8 * _EXCERPT].split()) if isinstance(item, str) else ""
     excerpt = text[:_EXCERPT] + "…" * (len(text) > _EXCERPT)
-    return {"name": names[place], "picture": _jpeg(picture_of(item, side), 80) if is_picture else None, "text": excerpt}
-
-
-def _jpeg(picture: Image.Image, quality: int) -> str:
-    picture.save(buffer := io.BytesIO(), "jpeg", quality=quality)
-    return _embedded(buffer, "jpeg")
-
-
-def drawing(ax: "Axes", kind: str = "svg") -> str:
-    """In SVG the labels stay text, so the browser finds a font for any script."""
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "bagmix"}
-    with import_extra("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        metadata = {"Date": None} if kind == "svg" else None
-        cast("Figure", ax.figure).savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
-    return _embedded(buffer, "svg+xml" if kind == "svg" else kind)
-
-
-def _embedded(buffer: io.BytesIO, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    return {
+        "name": names[place],
+        "picture": embedded_jpeg(picture_of(item, side), 80) if is_picture else None,
+        "text": excerpt,
+    }
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
