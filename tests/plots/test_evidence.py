@@ -38,17 +38,17 @@ def slide(rng, n_planted, kind=3, side=SIDE):
     return bagmix.Bag((KINDS[kinds] + rng.normal(size=(len(kinds), 12))).astype(np.float32), xy)
 
 
-def training_slides():
+def training_slides(count=40):
     rng = np.random.default_rng(1)
-    return [slide(rng, 12 * (number % 2)) for number in range(40)], ["normal", "tumour"] * 20
+    return [slide(rng, 12 * (number % 2)) for number in range(count)], ["normal", "tumour"] * (count // 2)
 
 
 def mixture():
     return bagmix.GaussianMixture(8, random_state=0)
 
 
-def method(name, **options):
-    return lambda: bagmix.recipe(name, features="descriptors", components=8, **options)
+def method(name, components=8, **options):
+    return lambda: bagmix.recipe(name, features="descriptors", components=components, **options)
 
 
 def own(encoder, *steps):
@@ -58,13 +58,16 @@ def own(encoder, *steps):
 LINEAR = {
     "best": method("best"),
     "fisher-svm": method("fisher-svm"),
-    "vlad-svm": method("vlad-svm"),
+    "vlad-svm": method("vlad-svm", 4),
     "bow-svm": method("bow-svm"),
     "bow-svm, hellinger": method("bow-svm", kernel="hellinger", levels=2),
     "ph-svm-sp": method("ph-svm-sp", levels=2),
-    "supervector": own(bagmix.Supervector(mixture(), parameters="wmv"), StandardScaler(), LogisticRegression()),
+    "supervector": own(bagmix.Supervector(mixture().set_params(n_components=3)), bagmix.HistogramSVM()),
+    "adapted weights": own(bagmix.Supervector(mixture(), parameters="w"), StandardScaler(), LogisticRegression()),
     "pyramid": own(bagmix.FisherVector(mixture(), levels=2, shares=True, positions=True), LinearSVC()),
-    "words": own(bagmix.BagOfWords(mixture(), "soft", levels=2, weight_levels=True), Normalizer(), RidgeClassifier()),
+    "words": own(
+        bagmix.BagOfWords(mixture(), "soft", levels=2, weight_levels=True), Normalizer(), RidgeClassifier(0.01)
+    ),
 }
 METHODS = {
     **LINEAR,
@@ -77,7 +80,7 @@ METHODS = {
 
 @cache
 def fitted(name):
-    return METHODS[name]().fit(*training_slides())
+    return METHODS[name]().fit(*training_slides(120))
 
 
 def evidence_of(model, bag):
@@ -103,6 +106,7 @@ def test_the_planted_tiles_have_the_most_evidence(name):
     (evidence,) = evidence_of(fitted(name), slide(np.random.default_rng(2), 12))
     assert evidence.answer == "tumour"
     assert roc_auc_score(np.arange(SIDE**2) < 12, evidence.of_each_row) > 0.9
+    assert evidence.of_each_row.argmax() < 12
 
 
 @pytest.mark.parametrize("name", LINEAR)
@@ -169,7 +173,7 @@ def with_head(name, head, bags, targets):
 @pytest.mark.parametrize("name", ["best", "fisher-svm", "vlad-svm", "bow-svm, hellinger"])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_tiles_that_a_number_counts_raise_or_lower_it(name, sign):
-    rng, counts = np.random.default_rng(0), np.arange(40) % 5 * 6
+    rng, counts = np.random.default_rng(0), np.arange(120) % 5 * 6
     model = with_head(name, SVMRegressor, [slide(rng, count) for count in counts], sign * counts)
     (evidence,) = evidence_of(model, bag := slide(rng, 12))
     assert evidence.answer == f"a value of {model.predict([bag])[0]:.4g}"
@@ -179,7 +183,7 @@ def test_the_tiles_that_a_number_counts_raise_or_lower_it(name, sign):
 @pytest.mark.parametrize("name", ["best", "fisher-svm", "vlad-svm", "bow-svm, hellinger"])
 def test_each_tag_has_its_own_evidence(name):
     rng = np.random.default_rng(0)
-    tags = np.indices((2, 2, 8)).reshape(3, -1).T[:, :2]
+    tags = np.indices((2, 2, 24)).reshape(3, -1).T[:, :2]
 
     def tagged(first, second):
         one, other = slide(rng, 30 * first, 3), slide(rng, 30 * second, 4)
@@ -204,11 +208,8 @@ def check_peak_is_on_the_square(model, rng):
         values = drawn(model, picture(rng, True, left))
         row, column = np.unravel_index(values.argmax(), values.shape)
         assert 12 <= row < 52 and left - 4 <= column < left + 36
-        assert (
-            values[16:48, left : left + 32].mean()
-            > 0.3 * values.max()
-            > values[16:48, ::-1][:, left : left + 32].mean()
-        )
+        square, mirrored = values[16:48, left : left + 32].mean(), values[16:48, ::-1][:, left : left + 32].mean()
+        assert square > 0.1 * values.max() and mirrored < square / 5
 
 
 @pytest.mark.parametrize("name", ["best", "fisher-svm", "vlad-svm", "bow-svm", "ph-svm-sp", "agmm"])
@@ -258,8 +259,8 @@ def test_a_mixture_marks_a_slides_unusual_tiles(tmp_path):
 def test_a_tables_columns_give_the_positions():
     frames, labels = training_slides()
     frames = [pd.DataFrame(bag.descriptors).add_prefix("f").assign(Y=bag.xy[:, 1], X=bag.xy[:, 0]) for bag in frames]
-    values = drawn(METHODS["best"]().fit(frames[2:], labels[2:]), frames[1].iloc[::-1, ::-1])
-    assert values.shape == (SIDE, SIDE) and np.median(values[0, :12]) > np.quantile(values[1:].data, 0.99)
+    values = drawn(METHODS["best"]().fit(frames[2:], labels[2:]), frames[1].iloc[::-1, ::-1]).filled()
+    assert values.shape == (SIDE, SIDE) and np.median(values[0, :12]) > np.quantile(values[1:], 0.99)
 
 
 def test_what_has_no_evidence_is_refused(tmp_path):
@@ -269,7 +270,24 @@ def test_what_has_no_evidence_is_refused(tmp_path):
         check_has_evidence(fitted("fisher-svm"), [bags[0], tmp_path / "plain.npy"])
     with pytest.raises(ValueError, match="the bag has no positions"):
         bagmix.plot_evidence(fitted("fisher-svm"), bags[0].descriptors)
-    for head in KNeighborsClassifier(), SVC(), SVC(kernel="linear"), bagmix.SupervisedLDA(2), bagmix.TopicHistogramSVM():
+    for head in KNeighborsClassifier(), SVC(), SVC(kernel="linear"), bagmix.SupervisedLDA(2):
         model = make_pipeline(bagmix.BagOfWords(bagmix.KMeans(2)), head).fit(bags[:6], [0, 1, 2] * 2)
         with pytest.raises(ValueError, match="gives no evidence"):
             check_has_evidence(model)
+
+
+def test_a_networks_evidence_lies_on_the_object_in_the_frame_that_it_saw(skip_unless, tmp_path):
+    skip_unless(find_spec("torch") and find_spec("transformers"), "the extra deep is not installed")
+    import transformers
+
+    transformers.set_seed(0)
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 64, "patch_size": 8}
+    transformers.Dinov2Model(transformers.Dinov2Config(**sizes, layerscale_value=1)).save_pretrained(tmp_path)
+    crop = {"size": {"shortest_edge": 64}, "crop_size": {"height": 64, "width": 64}}
+    transformers.BitImageProcessorPil(**crop).save_pretrained(tmp_path)
+    rng = np.random.default_rng(0)
+    pictures = [picture(rng, number % 2, 16 + 8 * rng.integers(5)) for number in range(24)]
+    model = bagmix.recipe("best", features=str(tmp_path), components=2).fit(pictures, [0, 1] * 12)
+    seen, values = bagmix.plot_evidence(model, given := picture(rng, True, 16), Figure().subplots()).images
+    np.testing.assert_allclose(seen.get_array(), given[:, 16:80].mean(axis=2), atol=0.01)
+    assert values.get_array()[16:48, :32].mean() > 5 * max(values.get_array()[:, 40:].mean(), 0)

@@ -17,7 +17,7 @@ Model = BagSummaries | BagEncoder | AdaptedGMMClassifier | GMMClassifier | Gauss
 
 def components_of(model: Model, bag: Bag) -> tuple[Integers, Floats]:
     """Each row's best component, and a score that is highest for that one's typical rows."""
-    if isinstance(model, BagSummaries):  # its largest mixture, since its words are too many to tell by colour
+    if isinstance(model, BagSummaries):  # its largest mixture, since its words have no scores to rank rows by
         return components_of(model.encoders_[-1], Bag(model._scale.standardised(bag.descriptors)))
     if isinstance(model, BagEncoder):
         return components_of(model._model(), Bag(with_positions(bag)) if model.positions else bag)

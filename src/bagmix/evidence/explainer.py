@@ -112,7 +112,7 @@ class Explainer:
                 own[masks[number]] = block * self._scales[number][1]
                 is_used = len(bag) and own.any()
                 rows.append(row_evidence(self.views[number].model, bag, own) if is_used else np.zeros(len(bag)))
-            yield Evidence(answer, "What a row adds to the score", rows)
+            yield Evidence(answer, "Contribution to the score", rows)
 
 
 def _positions_of(bag: Bag) -> Floats | None:

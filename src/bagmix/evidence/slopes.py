@@ -39,7 +39,8 @@ def credit_for_mean(terms: Floats, weights: Floats) -> Floats:
 def credit_for_maxima(slopes: Floats, values: Floats) -> Floats:
     """Each column's rise from its mean to its maximum, shared among the rows that come near that.
 
-    The true slope would give it all to one row, though its equals would take its place.
+    The true slope would give it all to one row, though its equals would take its place. Every bag has maxima, so
+    the credit is measured from the average row's, as that for a mean is.
     """
     means = values.mean(axis=0)
     rises = values.max(axis=0) - means
@@ -47,4 +48,5 @@ def credit_for_maxima(slopes: Floats, values: Floats) -> Floats:
     nearness /= np.where(rises > 0, rises, np.inf)
     np.maximum(nearness, 0, out=nearness)
     nearness **= _NEARNESS_POWER
-    return np.einsum("nd,d->n", nearness, slopes * rises / np.maximum(nearness.sum(axis=0), 1))
+    credit = np.einsum("nd,d->n", nearness, slopes * rises / np.maximum(nearness.sum(axis=0), 1))
+    return credit - credit.mean()

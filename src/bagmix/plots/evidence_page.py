@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
+from scipy.cluster.hierarchy import cophenet, leaves_list, linkage
+from scipy.spatial.distance import squareform
 from sklearn.pipeline import Pipeline
 
 from bagmix.data.bags import Bag
@@ -22,11 +25,7 @@ from bagmix.runtime.progress import progress
 from bagmix.utils.errors import import_extra
 from bagmix.utils.typing import Floats, Integers
 
-_COLOURS = [
-    *("#e6194b", "#4363d8", "#3cb44b", "#f58231", "#911eb4", "#42d4f4", "#ffe119", "#f032e6"),
-    *("#9a6324", "#469990", "#000075", "#bfef45", "#fabed4", "#800000", "#dcbeff", "#808000"),
-]
-_OTHER_COLOUR = "#bbbbbb"
+_LISTED_COMPONENTS = 10
 _LISTED_ROWS = 3
 
 
@@ -42,6 +41,7 @@ class Component:
     """What the slides hold of it."""
 
     n_rows: int = 0
+    row_sum: Floats | float = 0
     strength: float = 0  # the sum over the slides of its evidence's size
     typical: list[Row] = field(default_factory=list)
 
@@ -65,7 +65,7 @@ def evidence_page(model: Pipeline, items: Sequence[object], names: list[str]) ->
 
     # A component has the same colour on every slide, so the colours are given out last.
     ranked = sorted(components, key=lambda number: -components[number].strength)
-    colours = dict(zip(ranked, _COLOURS, strict=False))
+    colours = _colours(components)
     for example in examples:
         if "raster" in example:
             example["component_map"] = _component_map(example.pop("raster"), example.pop("placement"), colours)
@@ -74,7 +74,6 @@ def evidence_page(model: Pipeline, items: Sequence[object], names: list[str]) ->
         "components": {number: components[number] for number in ranked},
         "n_rows": sum(component.n_rows for component in components.values()),
         "colours": colours,
-        "other_colour": _OTHER_COLOUR,
     }
 
 
@@ -99,19 +98,22 @@ def _slide(explainer: Explainer, name: str, bags: list[Bag], components: dict[in
     for evidence in explainer.evidence(bags):
         rows = evidence.of_each_row
         totals = np.bincount(best, rows)
+        listed, others = np.split(present[np.argsort(-np.abs(totals[present]), kind="stable")], [_LISTED_COMPONENTS])
         ax = draw_on_tiles(grid, evidence, offscreen_axes(_figure_size(grid.shape)))
         maps.append(
             {
                 "title": title_of(evidence),
                 "picture": drawing(ax),
                 "totals": totals,
-                "order": present[np.argsort(-totals[present], kind="stable")].tolist(),
+                "listed": sorted(listed.tolist(), key=lambda number: -totals[number]),
+                "others": others,
                 "strongest": _first_rows(-rows, np.arange(len(rows)), name, xy),
             }
         )
     for number in present.tolist():
         component = components[number]
         component.n_rows += counts[number]
+        component.row_sum += bags[0].descriptors[best == number].sum(axis=0, dtype=np.float64)
         component.strength += sum(abs(each["totals"][number]) for each in maps)
         found = _first_rows(-typicality, np.flatnonzero(best == number), name, xy)
         component.typical = sorted(component.typical + found)[:_LISTED_ROWS]
@@ -134,9 +136,22 @@ def _coordinates(xy: Iterable[float]) -> str:
     return ", ".join(f"{value:.7g}" for value in xy)
 
 
+def _colours(components: dict[int, Component]) -> dict[int, str]:
+    """There may be hundreds, so components that are alike get hues that are alike, in the order of their tree."""
+    colors = import_extra("matplotlib.colors", "plot")
+    if len(components) < 2:
+        return dict.fromkeys(components, "#4363d8")
+    tree = linkage([component.row_sum / component.n_rows for component in components.values()], "average")
+    order = leaves_list(tree)
+    gaps = squareform(cophenet(tree))[order, np.roll(order, 1)] ** 2 + 1e-30
+    hues, numbers = np.cumsum(gaps) / gaps.sum(), np.array(list(components))[order].tolist()
+    shades = cycle([(0.8, 0.9), (0.6, 0.95), (0.85, 0.75)])
+    return {n: colors.to_hex(colors.hsv_to_rgb((hue % 1, *next(shades)))) for n, hue in zip(numbers, hues, strict=True)}
+
+
 def _component_map(raster: Floats, placement: dict[str, Any], colours: dict[int, str]) -> str:
     to_rgb = import_extra("matplotlib.colors", "plot").to_rgb
-    pixels = np.where(np.isnan(raster)[..., None], 1, to_rgb(_OTHER_COLOUR))
+    pixels = np.ones((*raster.shape, 3))
     for number, colour in colours.items():
         pixels[raster == number] = to_rgb(colour)
     width, height = _figure_size(raster.shape)
