@@ -282,7 +282,7 @@ def test_a_networks_evidence_lies_on_the_object_in_the_frame_that_it_saw(skip_un
 
     transformers.set_seed(0)
     sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 64, "patch_size": 8}
-    transformers.Dinov2Model(transformers.Dinov2Config(**sizes, layerscale_value=1)).save_pretrained(tmp_path)
+    transformers.Dinov2Model(transformers.Dinov2Config(**sizes)).save_pretrained(tmp_path)
     crop = {"size": {"shortest_edge": 64}, "crop_size": {"height": 64, "width": 64}}
     transformers.BitImageProcessorPil(**crop).save_pretrained(tmp_path)
     rng = np.random.default_rng(0)

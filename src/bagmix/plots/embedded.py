@@ -25,7 +25,7 @@ def drawing(ax: "Axes", kind: str = "svg") -> str:
     with import_extra("matplotlib", "plot").rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         metadata = {"Date": None} if kind == "svg" else None
-        cast("Figure", ax.figure).savefig(buffer := io.BytesIO(), format=kind, metadata=metadata)
+        cast("Figure", ax.figure).savefig(buffer := io.BytesIO(), format=kind, metadata=metadata, bbox_inches="tight")
     return _embedded(buffer, "svg+xml" if kind == "svg" else kind)
 
 
