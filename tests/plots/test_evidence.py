@@ -264,7 +264,7 @@ def test_a_tables_columns_give_the_positions():
 
 
 def test_what_has_no_evidence_is_refused(tmp_path):
-    bags, labels = training_slides()
+    bags, _ = training_slides()
     np.save(tmp_path / "plain.npy", bags[0].descriptors)
     with pytest.raises(ValueError, match=r"plain\.npy has no positions"):
         check_has_evidence(fitted("fisher-svm"), [bags[0], tmp_path / "plain.npy"])
