@@ -100,7 +100,7 @@ def test_predict_scores_pictures_under_a_saved_mixture(cli):
     model = make_pipeline(bagmix.DenseSIFT(), bagmix.GaussianMixture(2)).fit(sorted(Path("pictures/a").iterdir()))
     bagmix.save(model, "m")
     usual, odd = cli("predict", "m", "pictures/a/0.png", "pictures/b/0.png", "--evidence", "page.html").rows
-    assert float(usual["score"]) > float(odd["score"]) and Path("page.html").read_text().count("<img") == 2
+    assert float(usual["score"]) > float(odd["score"]) and Path("page.html").read_text().count("map of") == 2
     assert "bagmix predict" in cli.refusal("encode", "m", "pictures", "-o", "v.npy")
 
 

@@ -59,7 +59,7 @@ class Explainer:
             self._scales, self._head = steps[0]._column_scales(), steps[1:]
         else:
             view, self._head = _split(steps)
-            self.views, self._scales = [view], [(np.True_, np.ones(1))]
+            self.views, self._scales = [view], [(np.ones(1, bool), np.ones(1))]
         scores_rows = isinstance(steps[-1], BagBayesClassifier | GaussianMixture) and not self._head
         if not scores_rows and not (
             all(is_traceable(view.model) for view in self.views) and heads.is_linear(self._head)

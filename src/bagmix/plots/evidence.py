@@ -94,4 +94,4 @@ def _draw_values(values: Floats, unit: str, ax: "Axes", **options: Any) -> None:
     sizes = np.sort(np.abs(values[np.isfinite(values)]))
     limit = float(sizes[int((1 - _SATURATED_SHARE) * len(sizes)) :].mean()) or 1.0
     drawn = ax.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, **options)
-    ax.figure.colorbar(drawn, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label=unit).formatter.set_powerlimits((-2, 4))
+    ax.figure.colorbar(drawn, cax=ax.inset_axes((1.03, 0, 0.035, 1)), label=unit, format="%.3g")

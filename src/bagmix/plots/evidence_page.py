@@ -51,7 +51,7 @@ def evidence_page(model: Pipeline, items: Sequence[object], names: list[str]) ->
     explainer = Explainer(model)
     explainer.check_positions(items, names)
     components: dict[int, Component] = defaultdict(Component)
-    examples = []
+    examples: list[dict[str, Any]] = []
     with progress("Drawing the evidence", len(names)) as advance:
         for item, name in zip(items, names, strict=True):
             bags = explainer.bags_of(item)
@@ -141,7 +141,8 @@ def _colours(components: dict[int, Component]) -> dict[int, str]:
     colors = import_extra("matplotlib.colors", "plot")
     if len(components) < 2:
         return dict.fromkeys(components, "#4363d8")
-    tree = linkage([component.row_sum / component.n_rows for component in components.values()], "average")
+    centres = np.array([component.row_sum / component.n_rows for component in components.values()])
+    tree = linkage(centres / np.maximum(centres.std(axis=0), 1e-30), "average")
     order = leaves_list(tree)
     gaps = squareform(cophenet(tree))[order, np.roll(order, 1)] ** 2 + 1e-30
     hues, numbers = np.cumsum(gaps) / gaps.sum(), np.array(list(components))[order].tolist()

@@ -14,7 +14,7 @@ from bagmix.utils.typing import Floats
 
 _SHOWN_SIDE = 512
 _LEAST_BLUR = 1 / 40  # of the picture's side, since neighbouring patches overlap and so tell of the same thing
-_LEAST_DENSITY = 0.25  # of the mean. Where patches are scarcer, as far from any keypoint, the map fades
+_LEAST_DENSITY = 0.05  # of the mean. Where patches are scarcer, as far from any keypoint, the map fades
 
 _processor_in = lru_cache(maxsize=1)(_load_processor)
 
@@ -42,6 +42,7 @@ def spread_over(shape: tuple[int, ...], features: Features, bag: Bag, values: Fl
     np.add.at(sums, pixels, values[is_patch])
     np.add.at(counts, pixels, 1)
     spacing = np.sqrt(sums.size / len(bag))
-    blur = max(0.7 * spacing, _LEAST_BLUR * np.sqrt(sums.size))
+    patch_side = features._patch_side() * shape[1] / np.asarray(bag.image_size)[0]
+    blur = max(0.7 * spacing, patch_side / 3, _LEAST_BLUR * np.sqrt(sums.size))
     densities = np.maximum(gaussian_filter(counts, blur), _LEAST_DENSITY * counts.mean())
     return len(bag) * gaussian_filter(sums, blur) / densities

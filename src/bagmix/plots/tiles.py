@@ -30,7 +30,7 @@ class TileGrid:
         extent = left, left + width * side, top + height * side, top
         return cls(rows * width + columns, (height, width), {"extent": extent, "interpolation": "none"})
 
-    def painted(self, values: np.ndarray, priority: Floats) -> Floats:
+    def painted(self, values: np.ndarray, priority: np.ndarray) -> Floats:
         """A cell shows its tile of highest priority, and is NaN if it has none."""
         order = np.argsort(-priority, kind="stable")
         cells, firsts = np.unique(self.cells[order], return_index=True)
