@@ -18,7 +18,8 @@ def test_it_names_every_command_and_option():
 
 
 def test_it_gives_each_method_its_own_options():
-    rows = dict(re.findall(r"^\| `([\w-]+)` \|(.*)", (DOCS / "methods.md").read_text("utf-8"), re.MULTILINE))
+    section = (DOCS / "methods.md").read_text("utf-8").split("## All the methods")[1].split("\n## ")[0]
+    rows = dict(re.findall(r"^\| `([\w-]+)` \|(.*)", section, re.MULTILINE))
     assert rows.keys() == METHODS.keys()
     for name, method in METHODS.items():
         assert re.findall(r"--[\w-]+", rows[name]) == ["--" + option.replace("_", "-") for option in method.options]

@@ -27,6 +27,8 @@ def predict(
         check_has_evidence(pipeline)
     with running(options, [page_output(evidence)] if evidence else [], [model, *paths]) as run:
         dataset = run.read(paths, model=pipeline)
+        if evidence is not None:
+            check_has_evidence(pipeline, dataset.items, dataset._names)
         run.say_what_was_read()
         for name, cells in zip(dataset._names, answers(pipeline, dataset.items), strict=True):
             write(header + csv_row(name, *cells))

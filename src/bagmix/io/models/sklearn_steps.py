@@ -202,7 +202,7 @@ def set_fitted(step: BaseEstimator, fitted: Mapping[str, object]) -> None:
 
 def _n_machines(step: BaseEstimator) -> int:
     require(len(step.classes_) >= 2, "the field classes_ must have two classes or more")
-    return 1 if len(step.classes_) == 2 else len(step.classes_)
+    return 1 if len(step.classes_) == 2 and not getattr(step, "multilabel_", False) else len(step.classes_)
 
 
 def _check_linear(step: BaseEstimator) -> None:
