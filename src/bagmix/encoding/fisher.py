@@ -147,9 +147,10 @@ class _Gradient:
         sums = all_levels(total.centred_sums.reshape(finest, *model.means.shape))
         squares = all_levels(total.centred_squares.reshape(finest, *model.means.shape))
         vectors = np.empty((len(counts), self.cell_length), np.float32)
+        end = self.cell_length - len(model.means) * bool(self.shares)
         for cell, vector in enumerate(vectors):
             length = (self.levels * 4 ** level_of(cell)) ** -0.5
-            gradient, shares = np.split(vector, [len(vector) - len(model.means) * bool(self.shares)])
+            gradient, shares = vector[:end], vector[end:]
             fisher_vector(model, counts[cell], sums[cell], squares[cell], length * bool(self.improved), gradient)
             if self.shares:
                 shares[:] = length * root_shares(counts[cell])

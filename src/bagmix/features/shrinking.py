@@ -1,6 +1,7 @@
 """Area averaging."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -39,13 +40,14 @@ def shrink(
         if top == 0:
             sums = np.zeros((*shape, channels))
         first, last = top * shape[0] // height, -(-bottom * shape[0] // height)
-        lines = down[first:last, top:bottom] @ samples.reshape(bottom - top, -1).astype(np.float64)
+        lines = (down if step >= height else down[first:last, top:bottom]) @ samples.reshape(bottom - top, -1).astype(np.float64)
         columns = across @ lines.reshape(-1, width, channels).swapaxes(0, 1).reshape(width, -1)
         sums[first:last] += columns.reshape(shape[1], -1, channels).swapaxes(0, 1)
     sums /= unit * height * width
     return sums.astype(np.float32)
 
 
+@lru_cache(256)
 def _overlaps(old: int, new: int) -> sparse.csr_array:
     """How much of each of `old` pixels (columns), `new` units wide, lies in each of `new` pixels (rows)."""
     edges = np.union1d(np.arange(old + 1) * new, np.arange(new + 1) * old)
