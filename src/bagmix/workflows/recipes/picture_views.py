@@ -11,7 +11,7 @@ from bagmix.workflows.recipes.mixture_methods import most_components
 from bagmix.workflows.recipes.settings import Settings, Steps
 
 _ROWS_OF_A_PICTURE_A_COMPONENT = 4  # so that a small picture gets a short vector
-_SAMPLED_ROWS_A_COMPONENT = 400
+_SAMPLED_ROWS_A_COMPONENT = 1000
 _FEWEST_SAMPLED_ROWS = 30_000
 
 
@@ -37,7 +37,7 @@ def picture_views(settings: Settings) -> list[tuple[str, Pipeline]]:
         return Pipeline([*steps, ("encoder", encoder)])
 
     return [
-        ("detail", view(sift(10, (4, 6, 9, 14), 64, mirror=True), count, positions=True)),
+        ("detail", view(sift(8, (4, 6, 9, 14), 64, mirror=True), count, positions=True)),
         ("layout", view(sift(12, (10, 14, 20), 48, mirror=True, unsigned=True), count // 2, positions=True)),
         ("color", view(dct(6, skip_gray=True, mirror=True), count // 2, positions=True, shares=True)),
         ("shape", view(sift(3, (3, 5), 48, side=128), count // 16, levels=3)),
