@@ -94,6 +94,21 @@ def test_the_model_file_holds_no_training_row(tmp_path):
         assert not np.isin(spelling.astype(np.float32), values.astype(np.float32)).all(axis=1).any()
 
 
+@pytest.mark.parametrize("together", [1, 2])
+def test_odd_rows_cannot_be_read_from_components_of_their_own(together, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1000, 10))
+    rows[: 3 * together] += np.repeat(8 * rng.normal(size=(3, 10)), together, axis=0)
+    bags = list(rows.reshape(200, 5, 10))
+    bagmix.save(model := fitted(bags, np.arange(200) % 2), tmp_path / "m")
+    encoder = bagmix.load(tmp_path / "m")[0].views_[0][1][-1]
+    odd = encoder._scale.standardised(rows[: 3 * together]).reshape(3, together, 10).mean(axis=1)
+    centres = 4 * encoder._words.directions / encoder._words.offsets[:, None]
+    assert cdist(odd, centres).min() > 0.1
+    assert cdist(odd, np.vstack([each.mixture_.means_ for each in encoder.encoders_])).min() > 0.1
+    assert len(model[0].get_feature_names_out()) == model[0].transform(bags[:2]).shape[1]
+
+
 def test_vectors_that_outgrow_memory_go_to_disk_and_give_the_same_model(monkeypatch):
     bags, labels = small_bags(700, 0)
     held = fitted(bags, labels)

@@ -40,7 +40,9 @@ def shrink(
         if top == 0:
             sums = np.zeros((*shape, channels))
         first, last = top * shape[0] // height, -(-bottom * shape[0] // height)
-        lines = (down if step >= height else down[first:last, top:bottom]) @ samples.reshape(bottom - top, -1).astype(np.float64)
+        lines = (down if step >= height else down[first:last, top:bottom]) @ samples.reshape(bottom - top, -1).astype(
+            np.float64
+        )
         columns = across @ lines.reshape(-1, width, channels).swapaxes(0, 1).reshape(width, -1)
         sums[first:last] += columns.reshape(shape[1], -1, channels).swapaxes(0, 1)
     sums /= unit * height * width

@@ -16,7 +16,7 @@ from bagmix.encoding.base import Part, encode_in_parts
 from bagmix.encoding.fisher import FisherVector
 from bagmix.encoding.summaries.columns import ColumnScale, evenly_spaced_rows, extremes_of
 from bagmix.encoding.summaries.fourier import N_FREQUENCIES, FourierFeatures
-from bagmix.encoding.summaries.words import Words
+from bagmix.encoding.summaries.words import Words, hides_its_rows
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.runtime.checkpoints import checkpointed
 from bagmix.runtime.parallel import map_groups
@@ -95,10 +95,8 @@ class BagSummaries(KeepsIndex, BaseEstimator):
             rows = self._scale.standardised(sample)
             n_words = max(1, min(self.n_words, len(rows) // _ROWS_A_WORD))
             self._words = checkpointed("words", partial(Words.of, rows, n_words, rng), rng, fields.record(Words))
-            self.encoders_ = [
-                FisherVector(GaussianMixture(size, variance_floor=0.01), random_state=draw_seed(rng)).fit([rows])
-                for size in sorted({min(size, len(rows)) for size in self.components})
-            ]
+            sizes = sorted({min(size, len(rows)) for size in self.components})
+            self.encoders_ = [_fisher_encoder(rows, size, draw_seed(rng)) for size in sizes]
             self._extremes_kernel = self._row_kernel = None
             if self.kernels:
                 some = take(bags, rng.permutation(len(bags))[:_SAMPLED_BAGS])
@@ -194,3 +192,12 @@ class BagSummaries(KeepsIndex, BaseEstimator):
         shapes = [each.frequencies.shape for each in kernels]
         expected = [(len(each.frequencies), factor * self.n_features_in_) for each in kernels[:1] for factor in (1, 2)]
         fields.require(len(widths) == 1 and shapes == expected, "the summaries' fields disagree in their sizes")
+
+
+def _fisher_encoder(rows: Floats, n_components: int, seed: int) -> FisherVector:
+    encoder = FisherVector(GaussianMixture(n_components, variance_floor=0.01), random_state=seed).fit([rows])
+    mixture = encoder._model()
+    kept = hides_its_rows(mixture.weights_ * len(rows))
+    weights = mixture.weights_[kept] / mixture.weights_[kept].sum()
+    encoder.mixture_ = GaussianMixture.from_parameters(weights, mixture.means_[kept], mixture.covariances_[kept])
+    return encoder

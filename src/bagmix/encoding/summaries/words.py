@@ -4,18 +4,25 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bagmix.mixture.kmeans import KMeans
 from bagmix.runtime.pairwise import inner_products
 from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed
-from bagmix.utils.typing import Floats
+from bagmix.utils.typing import Floats, Integers
 
 # A mixture's own responsibilities are all but 0 or 1 in many dimensions. A new row then often misses the component
 # that its like had in training, so they are tempered until a row's best component has this much of it.
 _USUAL_RESPONSIBILITY = 0.8
 _LIFT = 2.0  # deviations
 _PROBED_ROWS = 2000
+_FEWEST_ROWS = 3
+
+
+def hides_its_rows(sizes: Floats | Integers) -> NDArray[np.bool_]:
+    """Which components a model may keep. The mean of one row is that row, and a mean and variances give away two."""
+    return np.rint(sizes) >= min(_FEWEST_ROWS, np.rint(sizes.max()))
 
 
 @dataclass
@@ -36,7 +43,9 @@ class Words:
     @classmethod
     def of(cls, rows: Floats, count: int, rng: np.random.Generator) -> Self:
         count = min(count, len(np.unique(rows[:_PROBED_ROWS], axis=0)))
-        centres = KMeans(count, random_state=draw_seed(rng)).fit(rows).cluster_centers_
+        kmeans = KMeans(count, random_state=draw_seed(rng))
+        sizes = np.bincount(kmeans.fit_predict(rows), minlength=count)
+        centres = kmeans.cluster_centers_[hides_its_rows(sizes)]
         lengths = np.sqrt((centres**2).sum(axis=1) + _LIFT**2)
         directions, offsets = centres / lengths[:, None], _LIFT**2 / lengths
         for sharpness in np.geomspace(0.03, 300, 33):
