@@ -19,17 +19,11 @@ from bench.datasets import DATA, ROOT
 from bench.pages import DOCS, processor, rewrite, table
 from bench.processes import time_limited
 
-SCENE_METHODS = (
-    *("best", "fisher-svm", "ph-svm-sp", "vlad-svm", "agmm-sp", "bow-svm"),
-    *("css-lda-vec", "agmm", "gmm", "css-lda", "flat"),
-)
+SCENE_METHODS = "best", "fisher-svm", "vlad-svm", "agmm-sp", "css-lda"
 RUNS = (
     *(("scene15", method, "sift") for method in SCENE_METHODS),
     ("objects", "best", "sift"),
-    ("objects", "fisher-svm", "sift"),
     ("corel50", "best", "sift"),
-    ("corel50", "fisher-svm", "sift"),
-    ("corel50", "fisher-svm", "dct"),
 )
 STORE = ROOT / "build" / "accuracy" / "given.json"
 
@@ -58,11 +52,10 @@ def results_table(results: dict[str, Any]) -> str:
     rows = []
     for data_set, method, features in RUNS:
         run = results[f"{data_set} {method} {features}"]
-        times = run["seconds"] / results[f"{data_set} fisher-svm sift"]["seconds"]
         name = f"`{method}`" if features == "sift" else f"`{method} --features {features}`"
-        figures = (f"{run['accuracy']:.1f}", f"{run['seconds']:.0f}", f"{times:.1f}", f"{run['gigabytes']:.1f}")
+        figures = (f"{run['accuracy']:.1f}", f"{run['seconds']:.0f}", f"{run['gigabytes']:.1f}")
         rows.append([data_set, name, *figures, f"{run['calibration_error']:.3f}"])
-    header = ["Data", "Method", "Accuracy", "Seconds", "Times `fisher-svm`'s", "Peak GB", "Calibration error"]
+    header = ["Data", "Method", "Accuracy", "Seconds", "Peak GB", "Calibration error"]
     return f"Measured on {processor()}.\n\n{table(header, rows)}"
 
 

@@ -138,7 +138,7 @@ def test_pictures_that_differ_as_mirror_images_are_told_apart(tmp_path):
     pictures[labels == 1] = pictures[labels == 1, :, ::-1]
     model = bagmix.recipe("best", components=4).fit(list(pictures[:24]), labels[:24])
     assert model.score(list(pictures[24:]), labels[24:]) == 1
-    assert sum(share for name, share in model[0].shares_.items() if name.startswith("shape in")) > 0.3
+    assert sum(share for name, share in model[0].shares_.items() if name.endswith("cells")) > 0.3
     vectors = model[0].transform(list(pictures[:2]))
     assert vectors.shape[1] == len(model[0].get_feature_names_out())
     bagmix.save(model, tmp_path / "m")
@@ -209,3 +209,20 @@ def test_train_says_what_it_chose(cli):
     Path("t.csv").write_text("".join(f"{n % 2},{n % 8},{n % 5 / 3}\n" for n in range(24)))
     columns = "--label-column", 0, "--bag-column", 1
     assert " extremes " in cli("train", "t.csv", "--method", "best", "-o", "m", *columns).err
+
+
+@pytest.mark.parametrize("method", ["best", "fisher-svm", "agmm"])
+def test_where_a_slide_lies_does_not_hide_its_label(method, tmp_path):
+    rng, labels = np.random.default_rng(0), np.arange(60) % 2
+    grid = 256 * np.indices((8, 8)).reshape(2, -1).T
+    frames = [pd.DataFrame(rng.normal(0.4 * label, 1, (64, 4)), columns=list("abcd")) for label in labels]
+    slides = [frame.join(pd.DataFrame(grid + rng.integers(10**5, size=2), columns=["X", "Y"])) for frame in frames]
+    bagmix.save(fitted(slides[:30], labels[:30], method), tmp_path / "m")
+    found = bagmix.load(tmp_path / "m").decision_function(slides[30:])
+    assert_allclose(found, fitted(frames[:30], labels[:30], method).decision_function(frames[30:]), atol=0.5)
+    assert ((found > 0) == labels[30:]).mean() > 0.9
+
+
+def test_the_coordinates_of_a_point_cloud_are_features():
+    clouds = [pd.DataFrame(np.arange(70).reshape(10, 7), columns=list("xyzabcd"))]
+    assert bagmix.DescriptorFiles().fit_transform(clouds)[0].descriptors.shape == (10, 7)

@@ -22,6 +22,7 @@ from bagmix.data.inputs import (
 )
 from bagmix.data.tables import without_group_keys
 from bagmix.features.base import DESCRIPTOR_SUFFIXES, Features
+from bagmix.features.tiles import are_tiles, with_positions_apart
 from bagmix.utils import fields
 from bagmix.utils.errors import UnreadableFile, import_extra, one_line
 from bagmix.utils.numpy_files import ArchivedArray, archived_arrays, read_header
@@ -59,6 +60,9 @@ class DescriptorFiles(Features):
     under any name), and may hold `coords` (or `xy`) and `image_size`. HDF5 needs the extra `hdf5`.
     TRIDENT's attributes `level0_width` and `level0_height` serve as the image's size.
 
+    If the bags in `fit` have columns `x` and `y` of whole numbers, no `z`, and four others or more, then those two are
+    the tiles' positions, and no features.
+
     Examples
     --------
     >>> np.savez("slide.npz", features=np.ones((100, 16)), coords=np.zeros((100, 2)))
@@ -70,9 +74,10 @@ class DescriptorFiles(Features):
     _fields: ClassVar = {
         # A model that was saved without this field was trained on the positions' bounding boxes, and keeps to them.
         "reads_slide_size": fields.choice(True, False).at("_reads_slide_size").optional(),
+        "positions_in_columns": fields.choice(True, False).at("_has_position_columns").optional(),
         "feature_names_in": fields.INPUT_COLUMNS["feature_names_in"],
     }
-    _reads_slide_size = False
+    _reads_slide_size = _has_position_columns = False
 
     def __init__(self) -> None:
         self._reads_slide_size = True
@@ -91,7 +96,8 @@ class DescriptorFiles(Features):
         -------
         self
         """
-        set_names_in(self, names_of_bags(X))
+        set_names_in(self, names := names_of_bags(X))
+        self._has_position_columns = names is not None and are_tiles(self._listed(X), names)
         return self
 
     def transform(self, X: BagsLike) -> list[Bag]:
@@ -127,7 +133,8 @@ class DescriptorFiles(Features):
     def _describe(self, source: object) -> Bag:
         name = name_of(source)
         if name is None:
-            return loaded_bag(source, names_in(self))
+            bag = loaded_bag(source, names := names_in(self))
+            return with_positions_apart(bag, names) if self._has_position_columns and names else bag
         try:
             return _read(Path(name), self._reads_slide_size)
         except UnreadableFile:
