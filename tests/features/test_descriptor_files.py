@@ -97,7 +97,7 @@ def test_speech_frames_beside_pickled_notes(tmp_path):
 def test_unusable_contents_are_named(write, arrays, cause):
     path = write(**arrays)
     with pytest.raises(UnreadableFile, match=cause) as fault:
-        DescriptorFiles()._check(path)
+        DescriptorFiles()._checked_contents(path)
     assert path.name in str(fault.value)
 
 

@@ -123,7 +123,8 @@ if child == 0:
 else:
     assert os.waitpid(child, 0)[1] == 0, "the child's fit did not end"
 {FIT}
-print(fit())
+print(fit(), flush=True)
+os._exit(0)  # as multiprocessing does. In a child, torch's own exit waits for threads that only the parent has
 """
     child, parent = run(THREADED_PARENTS[library] + script)
     assert parent == child

@@ -29,12 +29,12 @@ def assert_as_uncached(features, path):
 
 def test_descriptors_are_computed_once_and_the_model_does_not_depend_on_it(command, described, pictures, tmp_path):
     train, cache = ("train", pictures, "--components", 4, "--threads", 1), ("--cache", tmp_path / "cache")
-    command(*train, "-o", tmp_path / "cached", *cache)
+    command(*train, "-o", tmp_path / "cached", "--method", "agmm-sp", *cache)
     command(*train, "-o", tmp_path / "fisher", "--method", "fisher", *cache)
     command("predict", tmp_path / "cached", pictures, *cache)
     command("encode", tmp_path / "fisher", pictures, "-o", tmp_path / "vectors.npy", *cache)
     assert sorted(described) == sorted(pictures.glob("*/*"))
-    command(*train, "-o", tmp_path / "plain")
+    command(*train, "-o", tmp_path / "plain", "--method", "agmm-sp")
     assert bagmix.load(tmp_path / "cached")[0].cache is None
     assert (tmp_path / "cached").read_bytes() == (tmp_path / "plain").read_bytes()
 

@@ -58,7 +58,7 @@ def test_train_adds_a_folder_to_a_model(command, pictures, tmp_path):
     (tmp_path / "new" / "down").mkdir(parents=True)
     for moved in ("across", "down/0.png"):
         (tmp_path / "old" / moved).rename(tmp_path / "new" / moved)
-    command("train", tmp_path / "old", "-o", tmp_path / "model", "--components", 4)
+    command("train", tmp_path / "old", "-o", tmp_path / "model", "--method", "agmm-sp", "--components", 4)
     background = bagmix.load(tmp_path / "model")[-1].background_
     command("train", tmp_path / "new", "-o", tmp_path / "model", "--add-to", tmp_path / "model")
 
