@@ -23,8 +23,8 @@ builds = []
 foreach name, flags : instruction_sets
   builds += static_library(
     name,
-    'kernels/table.cpp',
-    cpp_args: kernel_args + flags + ['-DKERNEL_TABLE=' + name + '_kernels'],
+    ['kernels/table.cpp', 'kernels/precise/table.cpp'],
+    cpp_args: kernel_args + flags + ['-DKERNEL_TABLE=' + name + '_kernels', '-DPRECISE_TABLE=' + name + '_precise_kernels'],
     gnu_symbol_visibility: 'hidden',
     pic: true,
   )

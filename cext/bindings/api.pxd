@@ -1,5 +1,51 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint8_t
 
+cdef extern from "kernels/precise/api.h" namespace "bagmix" nogil:
+    cdef struct Constraint:
+        char volume, shape, axes
+
+    cdef struct PreciseMixture:
+        int components, dims
+        bint correlated
+        const double* means
+        const double* whiteners
+        const double* constants
+        const double* for_gaps
+
+    cdef struct PreciseOutput:
+        double* log_likelihoods
+        double* responsibilities
+        double* filled
+        double* counts
+        double* first
+        double* second
+
+    cdef struct SearchRows:
+        int n, dims
+        bint has_gaps
+        const double* values
+        const double* filled
+        const double* weights
+        const double* floors
+        double prior_rows, fading_rows
+
+    cdef struct SearchFit:
+        int components
+        double* weights
+        double* means
+        double* covariances
+        int32_t* labels
+        double log_likelihood, doubt
+        int passes
+
+    cdef cppclass PreciseKernels:
+        size_t expect_scratch(int, int, bint) const
+        int expect(const PreciseMixture&, const double*, int, const double*, const PreciseOutput&, double*) const
+        size_t constrain_scratch(int, int, bint) const
+        void constrain(Constraint, int, int, const double*, const double*, const double*, int, double*, double*) const
+        size_t search_scratch(int, int, bint) const
+        void search_fit(const SearchRows&, Constraint, const int32_t*, int, int, int, double, SearchFit&, double*) const
+
 cdef extern from "kernels/api.h" namespace "bagmix" nogil:
     const int PAD, PRODUCT_DEPTH, TILE, MOST_TRIALS, NARROW_COLUMNS, NARROW_FULL_COLUMNS
 
@@ -228,5 +274,6 @@ cdef extern from "kernels/api.h" namespace "bagmix" nogil:
                              float*, float*, float*) const
         double max_margin_pass(const double*, int, int, const int32_t*, const int32_t*, int, double, double*, double*,
                                double*) const
+        const PreciseKernels* precise
 
     const Kernels** usable_kernels()

@@ -199,6 +199,8 @@ struct Softmax {
 };
 
 // A kernel that needs scratch memory has a function before it that says how many floats.
+struct PreciseKernels;  // in precise/api.h
+
 struct Kernels {
     const char* name;
     bool screen_pays;
@@ -283,6 +285,7 @@ struct Kernels {
                             int sweeps, float* phi, float* topic_counts, float* gradient, float* scratch);
     double (*max_margin_pass)(const double* rows, int n, int dims, const int32_t* labels, const int32_t* order,
                               int classes, double C, double* multipliers, double* weights, double* scratch);
+    const PreciseKernels* precise;
 };
 
 // The builds that this processor can run, slowest first, and then null.

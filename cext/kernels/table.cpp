@@ -51,6 +51,7 @@ constexpr bool SCREEN_PAYS = false;
 
 }  // namespace
 
+extern const PreciseKernels PRECISE_TABLE;
 extern const Kernels KERNEL_TABLE;
 const Kernels KERNEL_TABLE = {
     NAME, SCREEN_PAYS,
@@ -65,6 +66,7 @@ const Kernels KERNEL_TABLE = {
     sift_scratch, dense_sift, projection_scratch, project,
     prior_of, inference_scratch, infer_topics, count_word, count_word_where_live, sum_counts,
     collapsed_scratch, collapse_word, relist_document, softmax_scratch, infer_softmax, max_margin_pass,
+    &PRECISE_TABLE,
 };
 
 }  // namespace bagmix

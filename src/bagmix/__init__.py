@@ -38,6 +38,7 @@ _MODULES = {
     "read_corpus": "io.corpora.files",
     "load": "io.models.file",
     "save": "io.models.file",
+    "AutoGaussianMixture": "mixture.auto",
     "BayesianGaussianMixture": "mixture.bayesian",
     "GaussianMixture": "mixture.gaussian",
     "KMeans": "mixture.kmeans",

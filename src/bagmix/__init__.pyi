@@ -28,6 +28,7 @@ from bagmix.features.sift import DenseSIFT as DenseSIFT
 from bagmix.io.corpora.files import read_corpus as read_corpus
 from bagmix.io.models.file import load as load
 from bagmix.io.models.file import save as save
+from bagmix.mixture.auto import AutoGaussianMixture as AutoGaussianMixture
 from bagmix.mixture.bayesian import BayesianGaussianMixture as BayesianGaussianMixture
 from bagmix.mixture.families.statistics import MixtureStatistics as MixtureStatistics
 from bagmix.mixture.gaussian import GaussianMixture as GaussianMixture

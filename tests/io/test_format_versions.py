@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bagmix
-from bagmix.mixture.families import FAMILIES
+from bagmix.mixture.families import PLAIN_TYPES
 from bagmix.workflows.recipes.table import METHODS
 
 FILES = Path(__file__).with_name("format_versions")
@@ -85,7 +85,7 @@ def test_the_families_and_the_other_recipes_give_what_they_gave_when_saved():
 
 def test_format_2_has_a_file_of_every_method_family_and_class():
     names = [*bagmix.load(FILES / "2.bagmix")["methods"], *bagmix.load(FILES / "2-families.bagmix")["cases"]]
-    families = [f"{cls} {kind}" for cls in ("GaussianMixture", "BayesianGaussianMixture") for kind in FAMILIES]
+    families = [f"{cls} {kind}" for cls in ("GaussianMixture", "BayesianGaussianMixture") for kind in PLAIN_TYPES]
     assert not {*METHODS, *families} - set(names)
     stored = {name for file in FILES.glob("2*") for name in re.findall(r'"class":"(\w+)"', manifest_of(file))}
     assert not {name for name in bagmix.__all__ if hasattr(getattr(bagmix, name), "_fields")} - stored

@@ -76,6 +76,11 @@ class Block:
         for _ in self.finite_batches():
             pass
 
+    def require_no_infinity(self, numbers: Sequence[int] | Integers) -> None:
+        if (is_infinite := np.isinf(self.values)).any():
+            row = self.name_row(numbers[int(is_infinite.any(axis=1).argmax())])
+            raise ValueError(f"{row} holds infinity; only NaN stands for a missing value")
+
     def require_finite(self, numbers: Sequence[int] | Integers, dtype: type = np.float32) -> None:
         """`numbers` are those of the rows in the input, and `dtype` the type that must hold the values."""
         is_held = self.values.dtype == np.float32 or dtype is np.float64

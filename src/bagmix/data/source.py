@@ -129,13 +129,16 @@ class Source:
         rising, places = np.unique(numbers, return_inverse=True)
         return self[rising].whole()[places]
 
-    def sample(self, size: int, rng: np.random.Generator) -> Block:
+    def sample(self, size: int, rng: np.random.Generator, allows_gaps: bool = False) -> Block:
         """Up to `size` rows of non-zero weight, in random order. Every kind of storage gives the same ones."""
         chosen = rng.choice(self.n_weighted(), min(size, self.n_weighted()), replace=False)
         if self.weights is not None:
             chosen = np.flatnonzero(self.weights)[chosen]
         values = as_floats(self.rows_at(chosen))
-        Block(values, name_row=self.name_row).require_finite(chosen, np.float64)
+        if allows_gaps:
+            Block(values, name_row=self.name_row).require_no_infinity(chosen)
+        else:
+            Block(values, name_row=self.name_row).require_finite(chosen, np.float64)
         return Block(values, None if self.weights is None else self.weights[chosen])
 
     @cached_property

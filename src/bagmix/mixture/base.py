@@ -46,6 +46,7 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
     n_features_in_: int
     _size_parameter: ClassVar[str]  # the name of the parameter that counts the components
     _fewest_passes: ClassVar = 1
+    _scorer_type: type[Scorer] = Scorer
     _has_noise = False  # whether rows that no component explains are left to a component of noise
     # What `partial_fit` goes on from.
     _weight_seen: float | None = None
@@ -94,7 +95,7 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
         ndarray of shape (n_rows,)
             The number of each row's component or centre.
         """
-        return self._per_row(Scorer.best, X)
+        return self._per_row(self._scorer_type.best, X)
 
     @property
     def _n_components(self) -> int:
@@ -140,8 +141,8 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
     def _em(self, rows: Source, tol: float | None, update: Update[Family]) -> EM[Family]:
         if tol is None:
             tol = default_tolerance(self._family, self._n_components, rows.shape)
-            return EM(rows, update, self.exact, tol, not self.exact, tuning.LISTED_TOLERANCE_SHARE)
-        return EM(rows, update, self.exact, tol, has_momentum=not self.exact)
+            return EM(rows, update, self.exact, tol, not self.exact, tuning.LISTED_TOLERANCE_SHARE, self._scorer_type)
+        return EM(rows, update, self.exact, tol, has_momentum=not self.exact, scorer_type=self._scorer_type)
 
     def _seeding(self, rows: Source, rng: np.random.Generator) -> Seeding[Family]:
         sample = Sample.of(rows, self._family, self._n_components, rng)
@@ -163,7 +164,7 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
         return 0.0
 
     def _begun_at(self, model: Family, seeding: Seeding[Family]) -> MixtureFit[Family]:
-        return MixtureFit(model, self._guard(seeding), cells=Cells.of(model, seeding.rows, self.exact))
+        return MixtureFit(model, self._guard(seeding), cells=Cells.of(model, seeding.rows, seeding.exact))
 
     def _set_state(self, model: Family, guard: Guard, weight: float, noise_weight: float) -> None:
         self._set_mixture(model)
@@ -221,7 +222,7 @@ class MixtureEstimator(BaseEstimator, Generic[Family], metaclass=ABCMeta):
 
     def _stream_from(self, given: Family, guard: Guard, rows: Source) -> Stream[Family]:
         weight = tuning.ROWS_A_GIVEN_COMPONENT * len(given.means) * guard.row_weight
-        return Stream(given, guard, weight, 0.0 if self._has_noise else None)
+        return Stream(given, guard, weight, 0.0 if self._has_noise else None, scorer_type=self._scorer_type)
 
     def _stream_found_again(self, summary: Moments | None, rows: Source, rng: np.random.Generator) -> Stream[Family]:
         """From a whole fit to the batch, or to a sample of a long one, and to rows that stand for the earlier ones."""

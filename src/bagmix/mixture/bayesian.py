@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from bagmix.data.source import Source
 from bagmix.mixture import tuning
 from bagmix.mixture.density import DensityEstimator
+from bagmix.mixture.families import PLAIN_TYPES
 from bagmix.mixture.families.centres import Centres
 from bagmix.mixture.families.gaussians import Gaussians
 from bagmix.mixture.families.guard import Guard
@@ -114,6 +115,7 @@ class BayesianGaussianMixture(DensityEstimator):
     """
 
     _parameters: ClassVar = {
+        "covariance_type": choice(*PLAIN_TYPES),
         "weight_concentration_prior_type": choice("dirichlet_process", "dirichlet_distribution"),
         "weight_concentration_prior": POSITIVE | NONE,
         "mean_precision_prior": POSITIVE | NONE,

@@ -15,7 +15,7 @@ from bagmix.mixture.families.gaussians import Gaussians
 from bagmix.mixture.fit.em import MixtureFit
 from bagmix.mixture.fit.seeding import Seeding
 from bagmix.mixture.kernels import Scorer, scorer_of
-from bagmix.mixture.noise import noise_level, total_with_noise, with_noise
+from bagmix.mixture.noise import noise_level, scores_with_noise, total_with_noise
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.watched import Watched
 from bagmix.utils import fields
@@ -62,14 +62,14 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
     def variances_(self) -> Floats:
         """The covariances' diagonals. Unless those are all that there is, they cannot be edited."""
         covariances, family = self.covariances_, self._fitted_family
-        if family.covariance_type == "diag":
+        if family.plain_type == "diag":
             return covariances
         held = family.from_shown(np.asarray(covariances), *np.shape(self.means_))
         return np.broadcast_to(family(self.weights_, np.asarray(self.means_), held).variances, np.shape(self.means_))
 
     @variances_.setter
     def variances_(self, variances: Floats) -> None:
-        if (name := self._fitted_family.covariance_type) != "diag":
+        if (name := self._fitted_family.plain_type) != "diag":
             raise AttributeError(f"with covariance_type={name!r}, variances_ follows from covariances_; set that")
         self._covariances = variances
 
@@ -112,7 +112,7 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
         ndarray of shape (n_rows, n_components)
             Posterior probabilities. Each row sums to 1.
         """
-        return self._per_row(Scorer.responsibilities, X)
+        return self._per_row(self._scorer_type.responsibilities, X)
 
     def score_samples(self, X: RowsLike) -> Floats:
         """Each row's log-likelihood.
@@ -127,9 +127,9 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
         ndarray of shape (n_rows,)
             In nats.
         """
-        scores = self._per_row(Scorer.log_likelihoods, X)
-        if self._noise_share:
-            scores = with_noise(scores, noise_level(self._scorer().model))
+        scorer = self._scorer()
+        level = noise_level(scorer.model) if self._noise_share else -math.inf
+        scores = self._rows(X).map(partial(scores_with_noise, scorer, level))
         offset = self._score_offset()
         return scores + offset if offset else scores
 
@@ -238,7 +238,9 @@ class DensityEstimator(DensityMixin, MixtureEstimator[Gaussians]):
         require_fitted(self)
         self._floor()
         names = "_fitted_type", "weights_", "means_", "_covariances", "variance_floor"
-        return scorer_of(self, names, lambda _, *parts: self._fitted_family.checked(*parts), self.exact)
+        return scorer_of(
+            self, names, lambda _, *parts: self._fitted_family.checked(*parts), self.exact, kind=self._scorer_type
+        )
 
     def _score_offset(self) -> float:
         """What a row's score has beyond its log-likelihood under the scorer's mixture."""

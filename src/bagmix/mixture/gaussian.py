@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import mixture as sklearn_mixture
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.bag_lists import each_bag
 from bagmix.data.bags import Bag
 from bagmix.data.blocks import Block
 from bagmix.data.inputs import as_bags, names_in, set_names_in
+from bagmix.data.source import Source
 from bagmix.mixture.density import LikelihoodEstimator
 from bagmix.mixture.families import family_named
 from bagmix.mixture.families.base import checked_weights_and_means
@@ -23,10 +25,13 @@ from bagmix.mixture.families.gaussians import Gaussians, MapPrior
 from bagmix.mixture.families.guard import Guard
 from bagmix.mixture.families.statistics import MixtureStatistics
 from bagmix.mixture.fit.em import MixtureFit
+from bagmix.mixture.fit.gappy_seeding import GappySample, GappySeeding, has_gaps
 from bagmix.mixture.fit.seeding import Seeding
+from bagmix.mixture.gaps import GapScorer
 from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.noise import is_mostly_noise, leaving_noise, level_for_bags, with_noise
 from bagmix.mixture.start.candidates import statistics_of
+from bagmix.mixture.start.sample import _sample_size
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils.fitting import warn_unconverged
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
@@ -55,9 +60,11 @@ class GaussianMixture(LikelihoodEstimator):
         in float32. Otherwise components are screened in integers first, and those that together
         hold under 0.001 of a row are dropped; and while fitting more than 1,024, a row is scored under only those that
         lie near it.
-    covariance_type : {"diag", "spherical", "tied", "full"}, default="diag"
-        Each component has a variance for each column, or one variance; or all share a covariance matrix, or each has
-        its own.
+    covariance_type : str, default="diag"
+        With "diag" each component has a variance for each column, and with "spherical" one variance. With "tied" all
+        share a covariance matrix, and with "full" each has its own. Or one of mclust's fourteen names, such as "VEV".
+    allow_missing : bool, default=False
+        Take NaN for a missing value, in fitting and in scoring. A row then counts by the values that it has.
     n_init : int, default=1
         Seedings to try. The fit of highest likelihood is kept.
     weights_init : array-like of shape (n_components,), default=None
@@ -81,7 +88,8 @@ class GaussianMixture(LikelihoodEstimator):
         Their means.
     covariances_ : ndarray
         Of shape (n_components, n_features) for "diag", (n_components,) for "spherical", (n_features, n_features) for
-        "tied", and (n_components, n_features, n_features) for "full".
+        "tied", and (n_components, n_features, n_features) for "full". mclust's families have the shape of the first of
+        "spherical", "diag", "tied" and "full" that holds them.
     variances_ : ndarray of shape (n_components, n_features)
         The diagonals of the covariances.
     noise_weight_ : float
@@ -123,6 +131,7 @@ class GaussianMixture(LikelihoodEstimator):
         exact: bool = False,
         *,
         covariance_type: str = "diag",
+        allow_missing: bool = False,
         n_init: int = 1,
         weights_init: ArrayLike | None = None,
         means_init: ArrayLike | None = None,
@@ -137,6 +146,7 @@ class GaussianMixture(LikelihoodEstimator):
         self.variance_floor = variance_floor
         self.exact = exact
         self.covariance_type = covariance_type
+        self.allow_missing = allow_missing
         self.n_init = n_init
         self.weights_init = weights_init
         self.means_init = means_init
@@ -204,7 +214,7 @@ class GaussianMixture(LikelihoodEstimator):
             With the same type of covariance.
         """
         model = self._scorer().model
-        mixture = sklearn_mixture.GaussianMixture(len(model.weights), covariance_type=model.covariance_type)
+        mixture = sklearn_mixture.GaussianMixture(len(model.weights), covariance_type=model.plain_type)
         mixture.weights_, mixture.means_ = model.weights / model.weights.sum(), model.means.copy()
         mixture.covariances_, mixture.precisions_ = model.shown.copy(), model.inverted(model.shown)
         mixture.precisions_cholesky_ = model.precision_factors()
@@ -258,8 +268,31 @@ class GaussianMixture(LikelihoodEstimator):
         with self._fitting(X, sample_weight, reset=not self.__sklearn_is_fitted__()) as rows:
             if self.__sklearn_is_fitted__():
                 self._check_same_family("partial_fit")
-            self.lower_bound_ = self._fit_batch(rows)
+            if not self._has_gaps(rows):
+                self.lower_bound_ = self._fit_batch(rows)
+            elif self.__sklearn_is_fitted__():
+                self._young_rows = None  # rows with gaps cannot join a summary, so the start is not found again
+                self.lower_bound_ = self._fit_batch(rows)
+            else:
+                self.lower_bound_ = self._fit(rows, self.tol).score
         return self
+
+    def impute(self, X: RowsLike) -> Floats:
+        """The rows, with each NaN replaced by its mean given the row's other values.
+
+        To predict a column from the others, which is regression by a mixture, make it NaN.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+            The rows. They may have gaps whatever `allow_missing` is.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_features)
+            A copy, in float64.
+        """
+        return self._rows(X).map(partial(_filled_values, GapScorer(self._scorer().model, self.exact)))
 
     def score_bags(self, bags: BagsLike) -> Floats:
         """Each bag's mean log-likelihood a row. A bag unlike the training rows scores low.
@@ -349,11 +382,33 @@ class GaussianMixture(LikelihoodEstimator):
         return self._like_this(model)
 
     def _like_this(self, model: Gaussians) -> Self:
-        options = {name: getattr(self, name) for name in ("max_iter", "tol", "variance_floor", "exact", "random_state")}
+        options = {
+            name: getattr(self, name)
+            for name in ("max_iter", "tol", "variance_floor", "exact", "allow_missing", "random_state")
+        }
         mixture = type(self)(len(model.means), covariance_type=model.covariance_type, **options)
         mixture._set_mixture(model)
         mixture.n_features_in_, mixture.n_iter_, mixture.converged_ = self.n_features_in_, 0, True
         return _with_columns_of(self, mixture)
+
+    @property
+    def _scorer_type(self) -> type[Scorer]:  # type: ignore[override]
+        return GapScorer if self.allow_missing else Scorer
+
+    def _has_gaps(self, rows: Source) -> bool:
+        return bool(self.allow_missing) and has_gaps(rows, names_in(self))
+
+    def _seeding(self, rows: Source, rng: np.random.Generator) -> Seeding[Gaussians]:
+        if not self._has_gaps(rows):
+            return super()._seeding(rows, rng)
+        family, count = self._family, self._n_components
+        sample = GappySample.drawn(rows, family, _sample_size(family, count, rows.n_columns), self._floor(), rng)
+        return GappySeeding(family, count, rows, sample, sample.guard(family, self._floor()), True, rng)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = bool(self.allow_missing)
+        return tags
 
     def _given_start(self, seeding: Seeding[Gaussians]) -> MixtureFit[Gaussians] | None:
         if self._is_warm():
@@ -384,6 +439,11 @@ def completed(
     # A mean that is nearest to no row still needs a weight, or it could never get one.
     shares = (statistics.counts + guard.row_weight) / (statistics.counts + guard.row_weight).sum()
     return replace(filled, weights=shares if weights is None else centres.weights, means=centres.means)
+
+
+def _filled_values(scorer: GapScorer, rows: Block) -> Floats:
+    rows.require_no_infinity(range(rows.first, rows.first + len(rows)))
+    return np.array(scorer.filled(rows).values, np.float64)
 
 
 def _with_columns_of(source: BaseEstimator, estimator: Estimator) -> Estimator:

@@ -88,6 +88,14 @@ class Scorer(Generic[Scored]):
             return self._conditioned.packed_narrow(self._conditioned.means), as_either_float
         return self._packed, as_floats
 
+    def filled(self, rows: Block) -> Block:
+        """With any gaps that this scorer takes replaced by their conditional means."""
+        return rows
+
+    def levels(self, rows: Block, level: float) -> Floats | float:
+        """The score under which each row is noise, if `level` is that of a row with no gaps."""
+        return level
+
     def statistics(self, rows: Block, about: Mixture | None = None) -> MixtureStatistics:
         """Rows are assigned under this mixture. The sums are about its means, or those of `about`."""
         return self.accumulate(rows, (about or self.model).zero_statistics())
@@ -298,14 +306,22 @@ def _in_float32(weights: Floats | None) -> tuple[float, Floats | None]:
 
 
 def scorer_of(
-    owner: object, names: Sequence[str], build: Callable[..., Family], exact: bool, kept_for: object = None
+    owner: object,
+    names: Sequence[str],
+    build: Callable[..., Family],
+    exact: bool,
+    kept_for: object = None,
+    kind: type[Scorer] = Scorer,
 ) -> Scorer[Family]:
     """The scorer of the mixture built from these attributes. It is kept until they are set or edited."""
 
     def fresh() -> tuple[Scorer[Family], Snapshot]:
-        return Scorer(build(*(getattr(owner, name) for name in names)), exact), Snapshot(owner, names)
+        return kind(build(*(getattr(owner, name) for name in names)), exact), Snapshot(owner, names)
 
-    return derived(kept_for or owner, fresh, lambda kept: kept[0].exact == exact and kept[1].is_current(owner))[0]
+    def is_current(kept: tuple[Scorer[Family], Snapshot]) -> bool:
+        return type(kept[0]) is kind and kept[0].exact == exact and kept[1].is_current(owner)
+
+    return derived(kept_for or owner, fresh, is_current)[0]
 
 
 class ClassTable:

@@ -78,16 +78,16 @@ def accumulate_bags(
     return np.flatnonzero(is_noise & ~is_taken)
 
 
-def with_noise(scores: Floats, level: float) -> Floats:
+def with_noise(scores: Floats, level: Floats | float) -> Floats:
     """Log-likelihoods, with those under the level raised nearly to it. They keep their order."""
-    if level == -np.inf:
-        return scores
     return np.maximum(scores, level - np.log1p(np.maximum(level - scores, 0)))
 
 
+def scores_with_noise(scorer: Scorer[Gaussians], level: float, rows: Block) -> Floats:
+    scores = scorer.log_likelihoods(rows)
+    return scores if level == -np.inf else with_noise(scores, scorer.levels(rows, level))
+
+
 def total_with_noise(scorer: Scorer[Gaussians], level: float, rows: Block) -> float:
-    parts = (
-        ScoredRows(batch, with_noise(scorer.log_likelihoods(batch), level))
-        for batch in rows.batches(convert=np.asarray)
-    )
+    parts = (ScoredRows(batch, scores_with_noise(scorer, level, batch)) for batch in rows.batches(convert=np.asarray))
     return sum((part.total() for part in parts), 0.0)

@@ -90,6 +90,17 @@ LISTED_TOLERANCE_SHARE = 0.4  # since passes over shortlists are cheaper
 SECOND_STEP_SHARE = 0.25  # of the first step's gain, that the second usually has
 OVERFITTING_SHARE = 1 / 8  # K components gain about K / n by fitting mere noise, so this share of that raises the limit
 
+# The search over families and sizes.
+SEARCHED_VALUES = 2**20  # in its sample
+SEARCHED_ROWS = 2_000, 20_000  # at least and at most
+COVARIANCE_PARAMETERS_A_ROW = 2  # a model with more is left out. BIC would count on far more rows than there are
+SEARCH_LEAVES = 96  # of a tree of partitions
+SEARCH_LAP = 4  # the passes that each start gets
+SHARED_PARTITIONS = 2  # of each size, that other families start from
+SEARCH_TOLERANCE = 1e-3  # in nats a row
+SEARCH_LEADERS = 12
+LEADERS_TOLERANCE = 2e-5
+
 # Streams.
 YOUNG_ROWS = 2**11  # the start is found again whenever a stream doubles, until it has this many rows
 YOUNG_ROWS_A_COMPONENT = 32

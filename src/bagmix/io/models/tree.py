@@ -62,6 +62,8 @@ class Encoder:
         if isinstance(value, tuple | set | frozenset) and cls in _COLLECTIONS.values():
             items = value if cls is tuple else sorted(value, key=repr)
             return {cls.__name__: [self.encode(item, depth) for item in items]}
+        if type(value) is range:
+            return {"range": [value.start, value.stop, value.step]}
         if type(value) is dict:
             return {"dict": [[self.encode(part, depth) for part in pair] for pair in value.items()]}
         if isinstance(value, PurePath):
@@ -134,6 +136,8 @@ class Decoder:
                 return float(body)
             case "tuple" | "set" | "frozenset", list():
                 return _COLLECTIONS[tag](self.decode(item, depth) for item in body)
+            case "range", [int(), int(), int()]:
+                return range(*body)
             case "dict", list():
                 return {self.decode(key, depth): self.decode(item, depth) for key, item in body}
             case "path", str():

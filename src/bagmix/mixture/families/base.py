@@ -142,7 +142,11 @@ class Mixture(ABC):
         """Equations 9 to 11, in which each old component counts as `prior_counts` rows."""
         moments = self.blended(statistics, prior_counts)
         fresh_share = statistics.counts.sum() / moments.counts.sum()
-        return self.from_moments(guard.regularised(moments, fresh_share), guard.floors)
+        return self._updated(guard.regularised(moments, fresh_share), guard.floors)
+
+    def _updated(self, moments: Moments, floors: Floats | float) -> Self:
+        """`from_moments`, for which an M step that iterates may start from this mixture."""
+        return self.from_moments(moments, floors)
 
     def gain_since(self, before: Self) -> float:
         """What the M step that led here gained for each row, if the parameters alone can say."""

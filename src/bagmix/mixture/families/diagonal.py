@@ -18,7 +18,8 @@ from bagmix.utils.typing import Floats, Integers
 class DiagonalGaussians(Gaussians):
     """`covariances` is [components, columns]."""
 
-    covariance_type: ClassVar = "diag"
+    covariance_type = plain_type = "diag"
+    code = "VVI"
     metrics: ClassVar[tuple[float | None, ...]] = (None, 0)
     _fields: ClassVar = {"variances": fields.array("components", "features", lowest=1e-300).at("covariances")}
 
@@ -59,8 +60,8 @@ class DiagonalGaussians(Gaussians):
             log_weights = np.log(self.weights)
         return kernels.PackedMixture(log_weights, self.means, self.variances, origin, screen, thread_count())
 
-    def n_covariance_parameters(self) -> int:
-        return self.shown.size
+    def own_whiteners(self) -> Floats:
+        return self.inverse_deviations
 
     def precision_factors(self) -> Floats:
         return 1 / np.sqrt(self.shown)
@@ -87,7 +88,8 @@ class DiagonalGaussians(Gaussians):
 class SphericalGaussians(DiagonalGaussians):
     """A component's one variance is held in every column, so all that reads diagonal Gaussians reads these."""
 
-    covariance_type: ClassVar = "spherical"
+    covariance_type = plain_type = "spherical"
+    code = "VII"
     metrics: ClassVar = (None,)
 
     @staticmethod

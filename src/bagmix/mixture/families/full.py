@@ -1,6 +1,5 @@
 """The families of Gaussians whose columns are correlated: with a covariance for each component, or one for all."""
 
-import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -31,7 +30,8 @@ _MOST_CUBED_COLUMNS = 2**30  # in one call of a factorisation, so that Ctrl-C is
 class FullGaussians(Gaussians):
     """`covariances` is [components, columns, columns]."""
 
-    covariance_type: ClassVar = "full"
+    covariance_type = plain_type = "full"
+    code = "VVV"
     is_correlated: ClassVar = True
     listed_cost: ClassVar[int] = 2
     metrics: ClassVar = (None, 0, 1, 0.5)
@@ -103,8 +103,8 @@ class FullGaussians(Gaussians):
         if np.abs(self.whiteners * self.scales()).max() > fields.FLOAT32_MAX:
             raise ValueError("a covariance is too thin for float32, beside the others")
 
-    def n_covariance_parameters(self) -> int:
-        return len(self.whiteners) * math.comb(self.means.shape[1] + 1, 2)
+    def own_whiteners(self) -> Floats:
+        return np.broadcast_to(self.whiteners, FullGaussians.shape(*self.means.shape))
 
     def precision_factors(self) -> Floats:
         return self.whiteners.swapaxes(1, 2).reshape(self.covariances.shape).copy()
@@ -149,7 +149,8 @@ class FullGaussians(Gaussians):
 class TiedGaussians(FullGaussians):
     """`covariances` is [columns, columns]."""
 
-    covariance_type: ClassVar = "tied"
+    covariance_type = plain_type = "tied"
+    code = "EEE"
     listed_cost: ClassVar = 6
     _fields: ClassVar = {"covariances": fields.array("features", "features").at("covariances")}
 

@@ -41,6 +41,8 @@ class Gaussians(Mixture):
 
     description: ClassVar = "the mixture"
     covariance_type: ClassVar[str]
+    code: ClassVar[str]  # mclust's name
+    plain_type: ClassVar[str]  # that of scikit-learn's family which holds this one
 
     @staticmethod
     @abstractmethod
@@ -68,7 +70,8 @@ class Gaussians(Mixture):
         """The covariances, as shown, that have these `precision_factors`."""
 
     @abstractmethod
-    def n_covariance_parameters(self) -> int: ...
+    def own_whiteners(self) -> Floats:
+        """For each component, what turns a row's offset into standard normal noise, in the shape of second moments."""
 
     @abstractmethod
     def precision_factors(self) -> Floats:
@@ -145,8 +148,18 @@ class Gaussians(Mixture):
     def diagonals(self) -> Floats:
         return self.variances
 
+    @classmethod
+    def count_covariance_parameters(cls, count: int, n_columns: int) -> int:
+        copies = [{"I": 0, "E": 1, "V": count}[letter] for letter in cls.code]
+        return copies[0] + copies[1] * (n_columns - 1) + copies[2] * math.comb(n_columns, 2)
+
     def n_parameters(self) -> int:
-        return self.means.size + len(self.weights) - 1 + self.n_covariance_parameters()
+        return self.means.size + len(self.weights) - 1 + self.count_covariance_parameters(*self.means.shape)
+
+    def log_peaks(self) -> Floats:
+        """Of each component's weight times its density at its mean."""
+        log_weights = np.log(np.maximum(self.weights, 1e-300))
+        return log_weights - (self.log_determinants + self.means.shape[1] * math.log(2 * math.pi)) / 2
 
     def cutoff(self, exact: bool) -> float:
         neglected = 1e-9 if exact else 1e-3  # the responsibility that all the dropped components may hold together
@@ -217,9 +230,9 @@ class Gaussians(Mixture):
 
     def entropy_of(self, statistics: MixtureStatistics) -> float:
         """Of the responsibilities: -sum r log r, where log r is a row's log joint density less its log-likelihood."""
-        log_weights = np.log(np.maximum(self.weights, 1e-300))
-        constants = log_weights - (self.log_determinants + self.means.shape[1] * math.log(2 * math.pi)) / 2
-        log_joint = float(np.einsum("k,k->", statistics.counts, constants)) - self.total_square_distance(statistics) / 2
+        log_joint = (
+            float(np.einsum("k,k->", statistics.counts, self.log_peaks())) - self.total_square_distance(statistics) / 2
+        )
         return statistics.log_likelihood - log_joint
 
 

@@ -15,7 +15,7 @@ from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.guard import Guard
 from bagmix.mixture.families.statistics import MixtureStatistics
 from bagmix.mixture.fit.shortlists import Shortlists
-from bagmix.mixture.fit.truncation import Cells, scorer_in
+from bagmix.mixture.fit.truncation import Cells
 from bagmix.mixture.kernels import Family, Scorer
 from bagmix.mixture.start.repair import Repair
 from bagmix.mixture.start.survey import FarRows, Levels, Survey
@@ -92,6 +92,7 @@ class EM(Generic[Family]):
     tol: float
     has_momentum: bool
     listed_share: float = 1.0  # of `tol`, for passes over shortlists
+    scorer_type: type[Scorer] = Scorer
 
     def run(self, fit: MixtureFit[Family], max_iter: int) -> MixtureFit[Family]:
         checkpoint = LoopCheckpoint[dict[str, Any]]("em")
@@ -102,7 +103,8 @@ class EM(Generic[Family]):
             lists.list_under(Scorer(fit.listed, self.exact))
         with progress(f"Fitting {fit.model.description}") as advance:
             while fit.n_iter < max_iter and not fit.converged:
-                scorer = scorer_in(fit.cells, self._trial(fit), self.exact)
+                trial = self._trial(fit)
+                scorer = fit.cells.scorer(trial) if fit.cells else self.scorer_type(trial, self.exact)
                 scorer.noise_level = fit.noise_level
                 scorer.pools_products = not self.exact and scorer.model.can_pool_products
                 if fit.margin and (fit.listed is None or lists.loss(scorer) > self._allowed_loss(fit)):

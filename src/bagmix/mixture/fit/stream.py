@@ -35,6 +35,7 @@ class Stream(Generic[Family]):
     weight: float  # of the rows that the components have seen
     noise_weight: float | None  # None if every row must get a component
     score: float = -np.inf  # for each of the latest rows
+    scorer_type: type[Scorer] = Scorer
 
     def after(self, rows: Source, exact: bool) -> "Stream[Family]":
         stream, total = self, 0.0
@@ -56,6 +57,7 @@ class Stream(Generic[Family]):
         is_constant = (variances + (model.means - model.means[0]) ** 2 <= 2 * floors).all(axis=0)
         if not is_constant.any():
             return self
+        batch = self.scorer_type(model, True).filled(batch)
         rows = next(batch.finite_batches(np.float64)).values[batch.weights_or_ones() > 0]
         floors = floors_with_rare_values(floors, rows, is_constant, model.means[0])
         moments = Moments(model.weights, model.means, model.own_covariances().copy())
@@ -68,15 +70,16 @@ class Stream(Generic[Family]):
         forget nothing, so they are right in whatever order the clusters come.
         """
         model, noise_weight = self.model, self.noise_weight
-        scorer = Scorer(model, exact)
-        survey = Survey.of(scorer, Levels.of(scorer, batch), batch)
+        scorer = self.scorer_type(model, exact)
+        filled = scorer.filled(batch)
+        survey = Survey.of(scorer, Levels.of(scorer, filled), filled)
         statistics = survey.statistics
         pending = None if noise_weight is None else noise_weight + statistics._noise_weight
-        mended = Repair(model, self.weight, self.guard, survey, batch, pending).mended()
-        if mended is not None or (noise_weight is None and statistics._noise_weight):
+        mended = Repair(model, self.weight, self.guard, survey, filled, pending).mended()
+        if mended is not None or filled is not batch or (noise_weight is None and statistics._noise_weight):
             model = mended or model
             level = -np.inf if noise_weight is None else survey.levels.noise
-            statistics = Scorer(model, exact).with_noise(level).statistics(batch)
+            statistics = self.scorer_type(model, exact).with_noise(level).statistics(batch)
         before = self.weight * model.weights
         counts = before + statistics.counts
         # The old rows count for kept / (1 - kept) times the new ones, where kept = ratio^3.
@@ -88,7 +91,7 @@ class Stream(Generic[Family]):
             noise_weight += statistics._noise_weight
         noise_total = statistics._noise_weight and statistics._noise_weight * survey.levels.noise
         score = (statistics.log_likelihood + noise_total) / float(batch.weights_or_ones().sum())
-        return Stream(model, self.guard, float(counts.sum()), noise_weight, score)
+        return Stream(model, self.guard, float(counts.sum()), noise_weight, score, self.scorer_type)
 
 
 def young_rows(count: int) -> int:
