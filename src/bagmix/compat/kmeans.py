@@ -9,10 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.cluster import kmeans_plusplus
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import validate_data
 
 from bagmix.compat.arrays import result_type
 from bagmix.data.blocks import Matrix
@@ -23,11 +21,9 @@ from bagmix.mixture.families.guard import Guard
 from bagmix.mixture.families.statistics import MixtureStatistics
 from bagmix.mixture.fit.em import MixtureFit, Update
 from bagmix.mixture.fit.seeding import Seeding
-from bagmix.mixture.sparse_centres import SparseRows
-from bagmix.utils.arrays import check_sparse
-from bagmix.utils.fitting import draw_seed, require_fitted, seeded, undone_on_failure
-from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
-from bagmix.utils.validation import check_amount, check_choice, check_count, check_weights
+from bagmix.utils.fitting import draw_seed
+from bagmix.utils.typing import Floats, RowsLike, Seed
+from bagmix.utils.validation import check_amount, check_choice, check_count
 
 _ROUNDING = 1e-14  # of the columns' variance: the squared shift of one coordinate of a centre whose rows stay the same
 _RANDOM_TRIES = 10
@@ -63,6 +59,7 @@ class KMeans(kmeans.KMeans):
     """
 
     exact = False
+    metric = "euclidean"
     tol: float
 
     def __init__(
@@ -95,13 +92,9 @@ class KMeans(kmeans.KMeans):
         check_amount("tol", self.tol)
         if isinstance(self.init, str):
             check_choice("init", self.init, ("k-means++", "random"))
-        if sparse.issparse(X):
-            with undone_on_failure(self):
-                self._fit_sparse(self._sparse_rows(X, sample_weight, reset=True), self.tol)
-        else:
-            with self._fitting(X, sample_weight) as rows:
-                self._fit(rows, self.tol, update=_UntilStill())
-                self._label(rows)
+        with self._fitting(X, sample_weight) as rows:
+            self._fit(rows, self.tol, update=_UntilStill())
+            self._label(rows)
         self.cluster_centers_ = self.cluster_centers_.astype(result_type(X), copy=False)
         if self.labels_ is not None and (found := np.count_nonzero(np.bincount(self.labels_))) < self.n_clusters:
             message = f"Only {found} of the {self.n_clusters} clusters have rows; perhaps too few rows are distinct"
@@ -113,25 +106,9 @@ class KMeans(kmeans.KMeans):
         """scikit-learn's has none, and its tools look for one."""
         raise AttributeError("bagmix.compat.KMeans has no partial_fit, but bagmix.KMeans has")
 
-    def predict(self, X: RowsLike) -> Integers:
-        """Each row's nearest centre."""
-        return self._sparse_rows(X).nearest(self._centres())[0] if sparse.issparse(X) else super().predict(X)
-
     def transform(self, X: RowsLike) -> Floats:
         """The distance from each row to each centre."""
-        if sparse.issparse(X):
-            return np.sqrt(self._sparse_rows(X).squared_distances(self._centres())).astype(result_type(X), copy=False)
         return self._per_row(partial(kmeans.distances_to_centres, dtype=result_type(X)), X)
-
-    def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the inertia of the rows."""
-        if not sparse.issparse(X):
-            return super().score(X, sample_weight=sample_weight)
-        rows = self._sparse_rows(X, sample_weight)
-        return -float((rows.weights * rows.nearest(self._centres())[1]).sum())
-
-    def _centres(self) -> Floats:
-        return self._scorer().model.means
 
     def _n_tries(self) -> int:
         is_given = not (isinstance(self.init, str) or callable(self.init))
@@ -154,36 +131,13 @@ class KMeans(kmeans.KMeans):
         centres, count = self.init, self.n_clusters
         if callable(centres):
             centres = centres(rows, count, random_state=check_random_state(draw_seed(rng)))
-        elif isinstance(centres, str) and centres == "random":
+        else:
             centres = rows[rng.choice(len(weights), count, replace=False, p=weights / weights.sum())]
-        elif isinstance(centres, str):
-            centres = kmeans_plusplus(rows, count, sample_weight=weights, random_state=draw_seed(rng))[0]
         centres = centres.toarray() if sparse.issparse(centres) else centres  # type: ignore[union-attr]
         self._check_start(centres, Source.of(rows))
         return Centres.checked(centres)
 
-    def _sparse_rows(self, X: Matrix, sample_weight: ArrayLike | None = None, reset: bool = False) -> SparseRows:
-        if not reset:
-            require_fitted(self)
-        matrix = validate_data(self, check_sparse(X), reset=reset, accept_sparse="csr")
-        return SparseRows(matrix, check_weights(sample_weight, matrix.shape[0]))
-
-    def _fit_sparse(self, rows: SparseRows, tol: float) -> None:
-        self._check_size(Source.of(rows.matrix, rows.weights))
-        rng, least_shift = seeded(self.random_state), tol * rows.mean_variance()
-
-        def attempt(_: int) -> tuple[float, Floats, Integers, int]:
-            start = self._plain_start(rows.matrix, rows.weights, rng).means
-            centres, n_iter = rows.lloyd(start, self.max_iter, least_shift)
-            labels, distances = rows.nearest(centres)
-            return float((rows.weights * distances).sum()), centres, labels, n_iter
-
-        self.inertia_, centres, self.labels_, self.n_iter_ = min(
-            map(attempt, range(self._n_tries())), key=lambda each: each[0]
-        )
-        self._set_mixture(Centres.checked(centres))
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float64", "float32"]
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

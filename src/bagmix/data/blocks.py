@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from bagmix.runtime.parallel import on_spans, stop_if_abandoned
 from bagmix.utils.arrays import as_float32, as_floats
@@ -62,6 +63,8 @@ class Block:
     ) -> Iterator["Block"]:
         """Small blocks in the form that the kernels read, so that no input is ever converted whole."""
         size = max(1, min(most_rows, BATCH_VALUES // max(self.n_columns, 1)))
+        if sparse.issparse(self.values):
+            size, convert = most_rows, sparse.csr_array
         for start in range(0, len(self), size):
             stop_if_abandoned()
             batch = self if size >= len(self) else self[start : start + size]

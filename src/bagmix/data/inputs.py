@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 from bagmix.data.bag_lists import CheckedBag
@@ -102,6 +103,8 @@ def as_rows(
         _check_columns(estimator, source, reset=reset, empty=empty)
     else:
         options = {"ensure_all_finite": False, "ensure_min_samples": int(not empty)}
+        if sparse.issparse(X) and get_tags(estimator).input_tags.sparse:
+            X, options = check_sparse(X), options | {"accept_sparse": True}
         source = Source.of(validate_data(estimator, without_torch(check_unmasked(X)), reset=reset, **options))
     source = source if len(source) else Source.of(np.zeros(source.shape))
     source.weights = check_weights(sample_weight, len(source))

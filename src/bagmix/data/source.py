@@ -52,6 +52,7 @@ class Source:
     name_row: Callable[[int], str] = "row {}".format
     weights: Floats | None = None
     selected: Integers | None = None  # the rising numbers of the rows that this source is limited to
+    row_entries: float | None = None  # in a usual row, where k-means reads the rows as sparse
 
     @classmethod
     def of(cls, matrix: Matrix, weights: Floats | None = None) -> "Source":
@@ -134,8 +135,10 @@ class Source:
         chosen = rng.choice(self.n_weighted(), min(size, self.n_weighted()), replace=False)
         if self.weights is not None:
             chosen = np.flatnonzero(self.weights)[chosen]
-        values = as_floats(self.rows_at(chosen))
-        Block(values, name_row=self.name_row).require_finite(chosen, np.float64)
+        values = self.rows_at(chosen)
+        if not sparse.issparse(values):  # sparse rows were checked as they were read
+            values = as_floats(values)
+            Block(values, name_row=self.name_row).require_finite(chosen, np.float64)
         return Block(values, None if self.weights is None else self.weights[chosen])
 
     @cached_property

@@ -28,6 +28,10 @@ def assigner(encoder: BaseEstimator, codebook: KMeans | GaussianMixture) -> tupl
 
 def _of_centres(encoder: BaseEstimator, codebook: KMeans) -> Scorer[Mixture]:
     """For soft assignment, k-means is a mixture with equal weights and one variance."""
+    if codebook.metric == "cosine":
+        raise ValueError(
+            "a codebook cannot have `metric='cosine'`; scale the rows to unit length, and use `metric='euclidean'`"
+        )
     scorer, variance = codebook._scorer(), getattr(codebook, "variance_", None)
     if encoder.assignment == "soft" and variance is None:
         raise ValueError(

@@ -12,8 +12,10 @@ from typing import Generic, NamedTuple, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from bagmix.data.blocks import BATCH_VALUES, Block, Matrix, non_finite
+from bagmix.mixture import sparse_centres
 from bagmix.mixture.conditioning import SharedColumns, Units
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.diagonal import DiagonalGaussians
@@ -104,6 +106,9 @@ class Scorer(Generic[Scored]):
         self, rows: Block, total: MixtureStatistics, groups: Integers | None = None, cutoff: float | None = None
     ) -> Iterator[ScoredRows]:
         """Like `accumulate`. It yields each batch, with its rows' scores, once that has been added."""
+        if sparse.issparse(rows.values):
+            yield ScoredRows(rows, sparse_centres.accumulate(self.model, rows, total))
+            return
         anchors = total._model.means if self.units is None else self.units.applied(total._model.means)
         cutoff = self.cutoff if cutoff is None else cutoff
         is_alike = total._model.moments_shape == self.model.moments_shape
@@ -177,6 +182,9 @@ class Scorer(Generic[Scored]):
 
     def _scores(self, rows: Block, cutoff: float, *wanted: bool) -> Iterator[tuple[Block, Floats, Integers]]:
         """Each batch, with its log-likelihoods and its best components if those are `wanted`."""
+        if sparse.issparse(rows.values):
+            yield rows, *sparse_centres.nearest(self.model, rows)
+            return
         packed, convert = self._for_scores
         for batch in self._batches(rows, convert):
             levelled, added = self._without_shared(batch)

@@ -1,18 +1,24 @@
 """K-means, as the mixture whose rows each belong to one component."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, ClusterMixin
 from sklearn.utils import Tags
 
 from bagmix.data.blocks import Block, non_finite
-from bagmix.data.source import Source
+from bagmix.data.forms import are_zero, in_best_form, is_sparse, without_zero_rows
+from bagmix.data.source import Source, Storage
+from bagmix.mixture import sparse_centres
 from bagmix.mixture.base import MixtureEstimator
 from bagmix.mixture.families.base import LARGEST_VALUE
-from bagmix.mixture.families.centres import Centres
-from bagmix.mixture.fit.em import MixtureFit
+from bagmix.mixture.families.centres import Centres, Directions
+from bagmix.mixture.fit.em import MixtureFit, default_tolerance
 from bagmix.mixture.fit.seeding import Seeding
 from bagmix.mixture.kernels import Scorer, scorer_of
 from bagmix.runtime.machine import kernels, thread_count
@@ -22,11 +28,13 @@ from bagmix.utils.arrays import as_either_float
 from bagmix.utils.fitting import require_fitted, warn_unconverged
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Floats, Integers, RowsLike, Seed
-from bagmix.utils.validation import NUMBERS, Rule
+from bagmix.utils.validation import NUMBERS, Rule, check_parameters, choice
+
+_FAMILIES = {"euclidean": Centres, "cosine": Directions}
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureEstimator[Centres]):
-    """K-means clustering.
+    """K-means clustering, of dense or sparse rows.
 
     Parameters
     ----------
@@ -40,6 +48,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
     exact : bool, default=False
         Compute every distance in float32. Otherwise centres are screened in integers, and the nearest few measured;
         and while fitting more than 1,024, a row is compared with only those that lie near it.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+        With "cosine" only a row's direction counts, as suits tf-idf vectors and embeddings, and the centres have unit
+        length. A row of zeros has none: it gets the label 0 and distances of 1, and adds nothing to a fit or a score.
     init : "k-means++" or array-like of shape (n_clusters, n_features), default="k-means++"
         How to seed the centres, or the centres to start from.
     n_init : int, default=1
@@ -59,7 +70,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
     labels_ : ndarray of shape (n_rows,) or None
         Each training row's centre. None after a fit to blocks or a Dask array, and in a model file.
     inertia_ : float
-        The weighted sum of the squared distances from the training rows to their centres.
+        The weighted sum of the squared distances, or the cosine distances, from the training rows to their centres.
     variance_ : float
         The inertia for one row and column. Soft assignment uses it.
     n_iter_ : int
@@ -85,7 +96,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
     labels_: Integers | None
     _cluster_weights: ArrayLike = ()
     _parameters: ClassVar = {
-        "init": Rule("'k-means++'", lambda init: isinstance(init, str) or callable(init)) | NUMBERS
+        "metric": choice(*_FAMILIES),
+        "init": Rule("'k-means++'", lambda init: isinstance(init, str) or callable(init)) | NUMBERS,
     }
     _fields: ClassVar = {
         "cluster_centers": fields.array("components", "features", lowest=-LARGEST_VALUE, highest=LARGEST_VALUE),
@@ -94,7 +106,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
         "variance": fields.number(0).optional(),
         "labels": fields.omitted(),
     }
-    _family, _size_parameter, _fewest_passes = Centres, "n_clusters", 0
+    _size_parameter, _fewest_passes = "n_clusters", 0
 
     def __init__(
         self,
@@ -103,6 +115,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
         tol: float | None = None,
         exact: bool = False,
         *,
+        metric: str = "euclidean",
         init: str | ArrayLike = "k-means++",
         n_init: int = 1,
         compute_labels: bool = True,
@@ -113,6 +126,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
         self.max_iter = max_iter
         self.tol = tol
         self.exact = exact
+        self.metric = metric
         self.init = init
         self.n_init = n_init
         self.compute_labels = compute_labels
@@ -137,7 +151,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
         """
         model = Centres.checked(centres)
         kmeans = cls(**{**options, "n_clusters": len(model.means)})
-        kmeans._set_mixture(model)
+        kmeans._set_mixture(kmeans._given(centres))
         kmeans.n_features_in_, kmeans.n_iter_, kmeans.converged_ = model.means.shape[1], 0, True
         return kmeans
 
@@ -146,7 +160,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
 
         Parameters
         ----------
-        X : array-like of shape (n_rows, n_features)
+        X : array-like or sparse matrix of shape (n_rows, n_features)
             The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
         y : None, default=None
             Ignored.
@@ -171,7 +185,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
 
         Parameters
         ----------
-        X : array-like of shape (n_rows, n_features)
+        X : array-like or sparse matrix of shape (n_rows, n_features)
             The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
         y : None, default=None
             Ignored.
@@ -193,22 +207,38 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
 
         Parameters
         ----------
-        X : array-like of shape (n_rows, n_features)
+        X : array-like or sparse matrix of shape (n_rows, n_features)
             The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
 
         Returns
         -------
         ndarray of shape (n_rows, n_clusters)
-            Euclidean distances, each good to about 1e-12 of itself.
+            Euclidean distances, each good to about 1e-12 of itself, or for sparse rows to 1e-7 of the row's length.
+            With `metric="cosine"`, one minus the cosines.
         """
-        return self._per_row(distances_to_centres, X)
+        return self._per_row(_cosine_distances if self.metric == "cosine" else distances_to_centres, X)
+
+    def predict(self, X: RowsLike) -> Integers:
+        """Each row's nearest centre.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_rows, n_features)
+            The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The number of each row's centre.
+        """
+        return self._per_row(_labels, X)
 
     def fit_predict(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> Integers:
         """`fit`, then each row's nearest centre.
 
         Parameters
         ----------
-        X : array-like of shape (n_rows, n_features)
+        X : array-like or sparse matrix of shape (n_rows, n_features)
             The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
         y : None, default=None
             Ignored.
@@ -228,7 +258,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
 
         Parameters
         ----------
-        X : array-like of shape (n_rows, n_features)
+        X : array-like or sparse matrix of shape (n_rows, n_features)
             The rows. Bags, a memory map, a re-readable sequence of blocks or a Dask array will also do.
         y : None, default=None
             Ignored.
@@ -238,10 +268,46 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
         Returns
         -------
         float
-            Minus the weighted sum of the squared distances to the nearest centres.
+            Minus the weighted sum of the squared distances, or the cosine distances, to the nearest centres.
         """
         scorer = self._scorer()
-        return self._rows(X, sample_weight).sum(scorer.total_log_likelihood)
+        return self._counted(self._rows(X, sample_weight)).sum(scorer.total_log_likelihood) * self._inertia_a_square
+
+    @property
+    def _family(self) -> type[Centres]:
+        check_parameters(self, "metric")
+        return _FAMILIES[self.metric]
+
+    @property
+    def _inertia_a_square(self) -> float:
+        return 0.5 if self.metric == "cosine" else 1.0
+
+    @contextmanager
+    def _fitting(self, X: RowsLike, sample_weight: ArrayLike | None, reset: bool = True) -> Iterator[Source]:
+        with super()._fitting(X, sample_weight, reset) as given:
+            rows = self._counted(in_best_form(given, self.metric == "cosine"))
+            if not rows.n_weighted():
+                raise ValueError("every row is all zeros, which has no direction; use `metric='euclidean'`")
+            yield rows
+
+    def _rows(self, X: RowsLike, sample_weight: ArrayLike | None = None) -> Source:
+        rows = super()._rows(X, sample_weight)
+        return in_best_form(rows, self.metric == "cosine") if self.metric == "cosine" or is_sparse(rows) else rows
+
+    def _counted(self, rows: Source) -> Source:
+        return without_zero_rows(rows) if self.metric == "cosine" and len(rows) else rows
+
+    def _seeding(self, rows: Source, rng: np.random.Generator) -> Seeding[Centres]:
+        """Cells and shortlists are shortcuts of the dense kernels."""
+        return replace(super()._seeding(rows, rng), exact=self.exact or bool(rows.row_entries))
+
+    def _fit_batch(self, rows: Source) -> float:
+        """A young stream's summary is dense, so sparse rows keep the start that their first batch gave."""
+        if rows.row_entries:
+            self._young_rows, self._summary = None, None
+            if not self.__sklearn_is_fitted__() and isinstance(self.init, str):
+                return self._fit(rows, self._tol(rows)).score
+        return super()._fit_batch(rows)
 
     def _measure(self, rows: Source, last_score: float = -np.inf) -> None:
         """`last_score` is a row's mean in the last pass of EM, if there was one."""
@@ -251,19 +317,24 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
             self._label(rows)
 
     def _label(self, rows: Source) -> None:
-        if rows.in_memory:
-            self._set_inertia(*rows.sum(self._scorer().best_and_total), rows)
+        scorer = self._scorer()
+        if isinstance(rows.parts, list) and rows.storage is not Storage.DASK:  # the rows are all held
+            labels, totals = zip(*(_labels_and_total(scorer, block) for block in rows.blocks()), strict=True)
+            self._set_inertia(np.concatenate(labels), sum(totals), rows)
         else:
-            self._set_inertia(None, rows.sum(self._scorer().total_log_likelihood), rows)
+            self._set_inertia(None, rows.sum(scorer.total_log_likelihood), rows)
 
     def _set_inertia(self, labels: Integers | None, score: float, rows: Source) -> None:
-        self.labels_, self.inertia_ = labels, abs(score)
+        self.labels_, self.inertia_ = labels, abs(score) * self._inertia_a_square
         self.variance_ = float(self.inertia_ / (rows.total_weight() * rows.n_columns))
         if score == -np.inf:  # no pass has measured it
             del self.inertia_, self.variance_
 
     def _tol(self, rows: Source) -> float | None:
         """In nats a row. A smaller change than this least one is rounding error."""
+        if self.tol is None and rows.row_entries:  # the cost of a pass follows the entries
+            entries = round(rows.row_entries)
+            return default_tolerance(Centres, self.n_clusters, (len(rows), entries)) * rows.n_columns / entries
         if self.tol is None:
             return None
         return rows.n_columns / 2 * max(self.tol, 1e-7)
@@ -275,7 +346,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
     def _given_start(self, seeding: Seeding[Centres]) -> MixtureFit[Centres] | None:
         if not isinstance(self.init, str) and not callable(self.init):
             self._check_start(self.init, seeding.rows)
-            return self._begun_at(Centres.checked(self.init), seeding)
+            return self._begun_at(self._given(self.init), seeding)
         if self.init != "k-means++":
             raise ValueError(
                 f"init must be 'k-means++' or an array of centres, not {self.init!r}; "
@@ -283,12 +354,18 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
             )
         return None
 
+    def _given(self, centres: ArrayLike) -> Centres:
+        model = self._family.checked(centres)
+        if self.metric == "cosine" and not model.means.any(axis=1).all():
+            raise ValueError("a centre of zeros has no direction; leave it out, or use `metric='euclidean'`")
+        return model
+
     def _found_start(self, seeding: Seeding[Centres]) -> MixtureFit[Centres]:
         return seeding.winner() if self.max_iter else MixtureFit(cast(Centres, seeding.candidates()[0]), seeding.guard)
 
     def _scorer(self) -> Scorer[Centres]:
         require_fitted(self)
-        return scorer_of(self, ("cluster_centers_", "_cluster_weights"), Centres.checked, self.exact)
+        return scorer_of(self, ("cluster_centers_", "_cluster_weights"), self._family.checked, self.exact)
 
     def _set_mixture(self, model: Centres) -> None:
         self.cluster_centers_, self._cluster_weights = model.means, model.weights
@@ -298,12 +375,36 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, KeepsIndex, ClusterMixin, MixtureE
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64"]
+        tags.input_tags.sparse, tags.transformer_tags.preserves_dtype = True, ["float64"]
         return tags
+
+
+def _labelled(scorer: Scorer[Centres], rows: Block, best: Integers) -> Integers:
+    """A row of zeros is equally far from every direction, so rounding alone would choose its label."""
+    if isinstance(scorer.model, Directions):
+        best[are_zero(rows)] = 0
+    return best
+
+
+def _labels(scorer: Scorer[Centres], rows: Block) -> Integers:
+    return _labelled(scorer, rows, scorer.best(rows))
+
+
+def _labels_and_total(scorer: Scorer[Centres], rows: Block) -> tuple[Integers, float]:
+    best, total = scorer.best_and_total(rows)
+    return _labelled(scorer, rows, best), total
+
+
+def _cosine_distances(scorer: Scorer[Centres], rows: Block) -> Floats:
+    distances = distances_to_centres(scorer, rows) ** 2 / 2
+    distances[are_zero(rows)] = 1
+    return distances
 
 
 def distances_to_centres(scorer: Scorer[Centres], rows: Block, dtype: type = np.float64) -> Floats:
     """They are computed in float64, whatever type holds them."""
+    if sparse.issparse(rows.values):
+        return np.sqrt(sparse_centres.squared_distances(scorer.model, rows)).astype(dtype, copy=False)
     centres = scorer.model.means
     packed = kernels.PackedCentres(np.ascontiguousarray(centres), scorer.model.quantiles(centres).median)
     result: Floats = np.empty((len(rows), len(centres)), dtype)

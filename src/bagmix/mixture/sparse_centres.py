@@ -1,79 +1,73 @@
-"""K-means on sparse rows, such as tf-idf vectors, where a pass costs the entries times the centres.
+"""The E step of k-means on sparse rows, such as tf-idf vectors, at a cost of the entries times the centres.
 
-The dense kernels would pay for every column. Here |x - c|^2 = |x|^2 - 2 x.c + |c|^2 in float64, which is accurate
-because sparse rows lie near the origin.
+Here |x - c|^2 = |x|^2 - 2 x.c + |c|^2 in float64, which is accurate because such rows lie near the origin.
 """
 
-from functools import partial
-
 import numpy as np
-from scipy import sparse
 
+from bagmix.data.blocks import BATCH_VALUES, Block
+from bagmix.mixture.families.base import Mixture
+from bagmix.mixture.families.statistics import MixtureStatistics
+from bagmix.runtime.derived import derived
 from bagmix.runtime.parallel import on_threads
 from bagmix.utils.typing import Floats, Integers
 
-_MOST_DISTANCES = 2**20
-_MOST_ROWS = 1024
+_MOST_ROWS = 2**11  # of one thread's task
 
 
-class SparseRows:
-    def __init__(self, matrix: sparse.csr_array, weights: Floats | None = None) -> None:
-        self.matrix = matrix.astype(np.float64, copy=False)
-        self.weights = np.ones(matrix.shape[0]) if weights is None else weights
-        self._lengths = self.matrix.power(2).sum(axis=1)
-        self._parts: dict[int, list[sparse.csr_array]] = {}
-
-    def mean_variance(self) -> float:
-        """Of the columns."""
-        mean = self.matrix.mean(axis=0)
-        return float(self._lengths.mean() - (mean * mean).sum()) / len(mean)
-
-    def squared_distances(self, centres: Floats) -> Floats:
-        products = self.matrix @ centres.T
-        return np.maximum(self._lengths[:, None] - 2 * products + np.einsum("kd,kd->k", centres, centres), 0)
-
-    def nearest(self, centres: Floats) -> tuple[Integers, Floats]:
-        """Each row's centre, and its squared distance."""
-        size = max(1, min(_MOST_ROWS, _MOST_DISTANCES // len(centres)))
-        if size not in self._parts:
-            self._parts[size] = [self.matrix[first : first + size] for first in range(0, len(self.weights), size)]
-        by_column, halves = np.ascontiguousarray(centres.T), np.einsum("kd,kd->k", centres, centres) / 2
-        found = on_threads(partial(_nearest_in_part, by_column, halves), self._parts[size])
-        labels, gaps = map(np.concatenate, zip(*found, strict=True))
-        return labels.astype(np.int32), np.maximum(self._lengths + 2 * gaps, 0)
-
-    def lloyd(self, centres: Floats, max_iter: int, least_shift: float) -> tuple[Floats, int]:
-        """Stops when the centres' squared shifts sum to `least_shift` or less. Returns them, and the passes made."""
-        n_iter, shift, count = 0, np.inf, len(centres)
-        by_column, before = np.ascontiguousarray(centres.T), np.full(len(self.weights), -1)
-        sums = np.zeros_like(by_column)
-        while n_iter < max_iter and shift > least_shift:
-            labels = self._without_empty_clusters(*self.nearest(by_column.T), count)
-            self._move_rows(sums, before, labels)
-            totals = np.bincount(labels, self.weights, count)
-            moved = sums / np.where(totals > 0, totals, 1)
-            moved[:, totals == 0] = by_column[:, totals == 0]
-            shifts = np.subtract(moved, by_column, out=by_column if n_iter else None)
-            by_column, before, shift, n_iter = moved, labels, float(np.einsum("dk,dk->", shifts, shifts)), n_iter + 1
-        return np.ascontiguousarray(by_column.T), n_iter
-
-    def _without_empty_clusters(self, labels: Integers, distances: Floats, count: int) -> Integers:
-        """Each takes one of the rows that lie farthest from their centres."""
-        if len(empty := np.flatnonzero(np.bincount(labels, self.weights, count) == 0)):
-            labels[np.argsort(-distances * (self.weights > 0), kind="stable")[: len(empty)]] = empty
-        return labels
-
-    def _move_rows(self, sums: Floats, before: Integers, after: Integers) -> None:
-        """Updates the [columns, clusters] sums for the rows that changed cluster, which are soon few."""
-        changed = np.flatnonzero(before != after)
-        rows = self.matrix[changed]
-        lengths, firsts = np.diff(rows.indptr), rows.indices.astype(np.intp) * sums.shape[1]
-        values = rows.data * np.repeat(self.weights[changed], lengths)
-        np.add.at(sums.reshape(-1), firsts + np.repeat(after[changed], lengths), values)
-        if before[0] >= 0:
-            np.subtract.at(sums.reshape(-1), firsts + np.repeat(before[changed], lengths), values)
+def squared_distances(model: Mixture, rows: Block) -> Floats:
+    """[rows, centres]."""
+    by_column, lengths = _laid_out(model)
+    distances = rows.values @ by_column
+    distances += lengths
+    distances += np.bincount(_owners(rows), rows.values.data**2, len(rows))[:, None]
+    return np.maximum(distances, 0, out=distances)
 
 
-def _nearest_in_part(by_column: Floats, halves: Floats, part: sparse.csr_array) -> tuple[Integers, Floats]:
-    gaps = halves - part @ by_column
-    return gaps.argmin(axis=1), gaps.min(axis=1)
+def nearest(model: Mixture, rows: Block) -> tuple[Floats, Integers]:
+    """Each row's score, and its nearest centre."""
+    size = min(_MOST_ROWS, BATCH_VALUES // len(model.means) + 1)
+    scores, labels = np.empty(len(rows)), np.empty(len(rows), np.int32)
+
+    def fill(span: slice) -> None:
+        distances = squared_distances(model, rows[span])
+        scores[span], labels[span] = -distances.min(axis=1), distances.argmin(axis=1)
+
+    _laid_out(model)  # once, and not by each thread
+    list(on_threads(fill, [slice(first, first + size) for first in range(0, len(rows), size)]))
+    return scores, labels
+
+
+def accumulate(model: Mixture, rows: Block, total: MixtureStatistics) -> Floats:
+    """Adds the rows to `total`, and returns their scores."""
+    scores, labels = nearest(model, rows)
+    gather(rows, labels, total)
+    total.log_likelihood += float((scores * rows.weights_or_ones()).sum())
+    return scores
+
+
+def gather(rows: Block, labels: Integers, total: MixtureStatistics) -> None:
+    """With n rows about the centre c: sum (x - c) = sum x - n c, and sum (x - c)^2 = sum x (x - 2 c) + n c^2."""
+    centres, weights, sizes = total._model.means, rows.weights_or_ones(), np.diff(rows.values.indptr)
+    places = np.repeat(labels.astype(np.intp) * rows.n_columns, sizes) + rows.values.indices
+    weighted = np.repeat(weights, sizes) * rows.values.data
+    np.add.at(total.centred_sums.reshape(-1), places, weighted)
+    np.add.at(total.centred_squares.reshape(-1), places, weighted * (rows.values.data - 2 * centres.take(places)))
+    counts = np.bincount(labels, weights, len(centres))
+    total.counts += counts
+    for count, centre, sums, squares in zip(counts, centres, total.centred_sums, total.centred_squares, strict=True):
+        sums -= count * centre
+        squares += count * centre**2
+
+
+def _laid_out(model: Mixture) -> tuple[Floats, Floats]:
+    """-2 c as [columns, centres], and |c|^2."""
+    means = model.means
+    return derived(
+        model, lambda: (np.multiply(means.T, -2, order="C"), np.einsum("kd,kd->k", means, means)), lambda _: True
+    )
+
+
+def _owners(rows: Block) -> Integers:
+    """The row of each entry."""
+    return np.repeat(np.arange(len(rows)), np.diff(rows.values.indptr))

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bagmix.data.forms import at_unit_length
 from bagmix.mixture import tuning
 from bagmix.mixture.families.base import Mixture, checked_weights_and_means
 from bagmix.mixture.families.guard import Guard
@@ -15,6 +16,7 @@ from bagmix.runtime.machine import kernels, thread_count
 from bagmix.utils.typing import Floats
 
 _MOST_LOPSIDED = 1e6
+_LEAST_COSINE = 0.01
 
 
 @dataclass(eq=False)
@@ -75,8 +77,8 @@ class Centres(Mixture):
         width = min((high - low).max(), _MOST_LOPSIDED * min(sides, default=0))
         return np.full(len(median), width or np.abs(median).max() or 1.0)
 
-    def in_units(self, units: Floats) -> tuple[Self, float, float]:
-        return replace(self, means=self.means / units), float(units[0] ** 2), 0.0
+    def in_units(self, units: Floats) -> tuple["Centres", float, float]:
+        return Centres(self.weights, self.means / units), float(units[0] ** 2), 0.0
 
     def nats(self, gain: float, score: float) -> float:
         """K-means is the mixture whose components share one variance, which is the inertia for a row and column."""
@@ -92,3 +94,28 @@ class Centres(Mixture):
 
     def splitting_gains(self, moments: Moments, floors: Floats | float) -> Floats:
         return tuning.SPLIT_GAIN * moments.counts[:, None] * moments.variances
+
+
+@dataclass(eq=False)
+class Directions(Centres):
+    """Spherical k-means (Dhillon and Modha, 2001). Rows and centres have unit length, so |x - c|^2 = 2 (1 - cos)."""
+
+    description: ClassVar = "spherical k-means"
+
+    def __post_init__(self) -> None:
+        self.means = at_unit_length(self.means)
+
+    def maximised(self, statistics: MixtureStatistics, guard: Guard, prior_counts: Floats | float = 0.0) -> Self:
+        """The direction of the rows' sum. Each old row adds to that not a whole centre, but about the mean cosine."""
+        cosine = 1 + statistics.log_likelihood / max(2 * statistics.counts.sum(), 1e-300)
+        model = super().maximised(statistics, guard, prior_counts * max(cosine, _LEAST_COSINE))
+        counts = statistics.counts + prior_counts
+        model.weights = counts / counts.sum()
+        has_cancelled = ~model.means.any(axis=1)
+        model.means[has_cancelled] = self.means[has_cancelled]
+        return model
+
+    def merging_bounds(self, one: Moments, other: Moments) -> Floats:
+        """Means that differ only in length have the same centre."""
+        one, other = (replace(each, means=at_unit_length(each.means)) for each in (one, other))
+        return super().merging_bounds(one, other)

@@ -8,10 +8,11 @@ import math
 from itertools import cycle, islice
 
 import numpy as np
+from scipy import sparse
 
 from bagmix.data.blocks import Block
 from bagmix.data.spread import ColumnSpread, or_usual
-from bagmix.mixture import tuning
+from bagmix.mixture import sparse_centres, tuning
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.guard import Guard
 from bagmix.mixture.families.statistics import MixtureStatistics
@@ -31,10 +32,10 @@ def candidates(
     family: type[Mixture], sample: Sample, count: int, guard: Guard, n_rows: int, rng: np.random.Generator
 ) -> list[Mixture]:
     """As many as a fit to `n_rows` can afford. Those that are the same are given once."""
-    n_fine = _fine_clusters(sample.rows, count)
+    n_fine = _fine_clusters(sample.points, count)
     rows = sample.rows[: max(tuning.PARTITIONED_ROWS_A_CLUSTER * n_fine, tuning.FEWEST_STEP_ROWS)]
     kinds = _affordable_kinds(family, sample, count, guard, n_rows)
-    measured = _in_metrics(rows, sample, guard, {metric for metric, _ in kinds})
+    measured = _in_metrics(sample.points[: len(rows)], sample, guard, {metric for metric, _ in kinds})
     partitions, n_spares = {}, _spare_components(family, sample.rows, count)
     for metric, has_spares in kinds:
         size = min(count + n_spares, n_fine) if has_spares else count
@@ -64,7 +65,11 @@ def _spare_components(family: type[Mixture], rows: Block, count: int) -> int:
 def statistics_of(
     family: type[Mixture], rows: Block, labels: Integers, count: int, spread: ColumnSpread
 ) -> MixtureStatistics:
-    """Of each label's rows, about one of them."""
+    """Of each label's rows, about one of them, or if they are sparse about the origin."""
+    if sparse.issparse(rows.values):
+        total = family.at(np.zeros((count, rows.n_columns)), spread.variances).zero_statistics()
+        sparse_centres.gather(rows, labels, total)
+        return total
     members = np.zeros(count, np.intp)
     members[labels] = np.arange(len(labels))
     variances = or_usual(spread.variances, (spread.medians**2).mean() or 1.0)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
-from bagmix.data.blocks import Block
+from bagmix.data.blocks import BATCH_VALUES, Block
 from bagmix.mixture import tuning
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.gaussians import Gaussians
@@ -37,6 +38,11 @@ class Levels(NamedTuple):
         return cls(near, far, noise)
 
 
+def _most_far_rows(n_columns: int) -> int:
+    """They are held dense."""
+    return min(tuning.MOST_FAR_ROWS, BATCH_VALUES // n_columns + 1)
+
+
 @dataclass
 class FarRows:
     """The worst of them, worst first."""
@@ -51,7 +57,7 @@ class FarRows:
 
     def __add__(self, other: Self) -> Self:
         joined = [np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values(), strict=True)]
-        worst = np.argsort(joined[2], kind="stable")[: tuning.MOST_FAR_ROWS]
+        worst = np.argsort(joined[2], kind="stable")[: _most_far_rows(self.values.shape[1])]
         return type(self)(*(each[worst] for each in joined))
 
 
@@ -69,7 +75,12 @@ class Survey:
             if len(places):
                 weights = batch.weights_or_ones()
                 places = places[weights[places] > 0]
-                values = batch.values[places] if scorer.units is None else scorer.units.undone(batch.values[places])
+                places = places[np.argsort(scores[places], kind="stable")[: _most_far_rows(rows.n_columns)]]
+                values = batch.values[places]
+                if sparse.issparse(values):
+                    values = values.toarray()
+                elif scorer.units is not None:
+                    values = scorer.units.undone(values)
                 far += FarRows(values, weights[places], scores[places])
         return cls(total, far, levels)
 
