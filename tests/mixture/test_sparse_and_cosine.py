@@ -87,6 +87,15 @@ def test_rows_of_zeros_have_no_direction(width):
         model.fit(np.zeros((9, width)))
 
 
+@each_metric
+@each_width
+@pytest.mark.parametrize("picked", [[0, 1, 2, 3, 4], [0, 1] * 20])
+@pytest.mark.filterwarnings("error")
+def test_a_fit_ends_once_every_row_lies_on_a_centre(metric, width, picked):
+    model = KMeans(5, metric=metric, random_state=0).fit(documents(width)[0][picked])
+    assert model.n_iter_ < 9 and model.inertia_ < 1e-10
+
+
 def test_opposite_rows_leave_a_centre_of_unit_length():
     model = KMeans(1, metric="cosine", random_state=0).fit([[1.0, 0], [-1, 0]])
     assert np.linalg.norm(model.cluster_centers_) == pytest.approx(1) and model.inertia_ == pytest.approx(2)
@@ -149,7 +158,7 @@ def test_a_bad_value_is_reported_with_its_row(metric, width, value):
 def test_the_thread_count_changes_nothing(metric):
     X, centres = documents(1501, 5000)[0], []
     for count in 1, 3:
-        with bagmix.config_context(n_threads=count):
+        with bagmix.config_context(threads=count):
             centres.append(KMeans(30, metric=metric, random_state=0).fit(X).cluster_centers_)
     assert_array_equal(*centres)
 
@@ -161,11 +170,13 @@ def test_the_metric_is_saved(tmp_path):
     assert_array_equal(bagmix.load(tmp_path / "model.bagmix").transform(X), model.transform(X))
 
 
-def test_what_the_cosine_cannot_do_is_refused():
+def test_what_cannot_be_done_is_refused():
     X = documents(43)[0].toarray()
     with pytest.raises(ValueError, match="codebook cannot"):
         bagmix.VLAD(KMeans(2, metric="cosine")).fit_transform([X])
     with pytest.raises(ValueError, match="no direction"):
         KMeans.from_parameters([[0, 0], [1, 0]], metric="cosine")
+    with pytest.raises(ValueError, match="chunks are sparse"):
+        KMeans(2).fit(da.from_array(sparse.csr_array(X), asarray=False))
     with pytest.raises(ValueError, match="metric"):
         KMeans(metric="manhattan").fit(X)

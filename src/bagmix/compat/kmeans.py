@@ -133,7 +133,7 @@ class KMeans(kmeans.KMeans):
             centres = centres(rows, count, random_state=check_random_state(draw_seed(rng)))
         else:
             centres = rows[rng.choice(len(weights), count, replace=False, p=weights / weights.sum())]
-        centres = centres.toarray() if sparse.issparse(centres) else centres  # type: ignore[union-attr]
+        centres = centres.toarray() if sparse.issparse(centres) else centres
         self._check_start(centres, Source.of(rows))
         return Centres.checked(centres)
 

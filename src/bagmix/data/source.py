@@ -37,6 +37,8 @@ def changed_stream(n_rows: int) -> ValueError:
 
 
 def _as_array(part: object, start: int) -> Matrix:
+    if sparse.issparse(part):
+        raise ValueError("the array's chunks are sparse; make them dense, or give KMeans one SciPy sparse matrix")
     return np.asarray(check_unmasked(part, start))
 
 

@@ -13,6 +13,7 @@ from bagmix.runtime.parallel import on_threads
 from bagmix.utils.typing import Floats, Integers
 
 _MOST_ROWS = 2**11  # of one thread's task
+_ROUNDING = 1e-14  # of a centre's squared length. A row that lies nearer is on it
 
 
 def squared_distances(model: Mixture, rows: Block) -> Floats:
@@ -21,7 +22,8 @@ def squared_distances(model: Mixture, rows: Block) -> Floats:
     distances = rows.values @ by_column
     distances += lengths
     distances += np.bincount(_owners(rows), rows.values.data**2, len(rows))[:, None]
-    return np.maximum(distances, 0, out=distances)
+    distances[distances < _ROUNDING * lengths] = 0
+    return distances
 
 
 def nearest(model: Mixture, rows: Block) -> tuple[Floats, Integers]:
@@ -41,8 +43,11 @@ def nearest(model: Mixture, rows: Block) -> tuple[Floats, Integers]:
 def accumulate(model: Mixture, rows: Block, total: MixtureStatistics) -> Floats:
     """Adds the rows to `total`, and returns their scores."""
     scores, labels = nearest(model, rows)
-    gather(rows, labels, total)
-    total.log_likelihood += float((scores * rows.weights_or_ones()).sum())
+    weights, is_on_centre = rows.weights_or_ones(), scores == 0
+    # Such rows would add only rounding to the sums, which the repair would take for a cluster to split.
+    gather(Block(rows.values, weights * ~is_on_centre), labels, total)
+    total.counts += np.bincount(labels, weights * is_on_centre, len(total.counts))
+    total.log_likelihood += float((scores * weights).sum())
     return scores
 
 

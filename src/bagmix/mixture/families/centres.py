@@ -17,6 +17,7 @@ from bagmix.utils.typing import Floats
 
 _MOST_LOPSIDED = 1e6
 _LEAST_COSINE = 0.01
+_ROUNDING = 1e-12  # the squared distance within which float32 cannot tell unit rows apart
 
 
 @dataclass(eq=False)
@@ -118,4 +119,12 @@ class Directions(Centres):
     def merging_bounds(self, one: Moments, other: Moments) -> Floats:
         """Means that differ only in length have the same centre."""
         one, other = (replace(each, means=at_unit_length(each.means)) for each in (one, other))
-        return super().merging_bounds(one, other)
+        bounds = super().merging_bounds(one, other)
+        return bounds * (bounds > _ROUNDING * np.minimum(one.counts, other.counts))
+
+    def splitting_gains(self, moments: Moments, floors: Floats | float) -> Floats:
+        return super().splitting_gains(moments, floors) * (moments.variances > _ROUNDING)
+
+    def nats(self, gain: float, score: float) -> float:
+        """Where every row lies on a centre, the score is rounding, and so is any gain in it."""
+        return super().nats(gain, score if -score > _ROUNDING else -1.0)

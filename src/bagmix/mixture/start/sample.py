@@ -9,11 +9,12 @@ from scipy import sparse
 
 from bagmix.data.bag_lists import SAMPLE_BYTES
 from bagmix.data.blocks import Block
+from bagmix.data.forms import at_unit_length
 from bagmix.data.source import Source
 from bagmix.data.spread import ColumnSpread
 from bagmix.mixture import tuning
 from bagmix.mixture.families.base import LARGEST_VALUE, Mixture
-from bagmix.mixture.families.centres import Centres
+from bagmix.mixture.families.centres import Centres, Directions
 from bagmix.mixture.families.guard import Guard, floors_with_rare_values, recording_floors, share_floors
 from bagmix.mixture.kernels import Scorer
 from bagmix.runtime.machine import one_blas_thread
@@ -38,7 +39,9 @@ class Sample:
     def of(cls, rows: Source, family: type[Mixture], count: int, rng: np.random.Generator) -> Self:
         if rows.row_entries:
             drawn = rows.sample(_sample_size(family, count, math.ceil(rows.row_entries)), rng)
-            points = _leading_components(drawn, min(2 * count + _SPARE_AXES, _MOST_AXES), rng)
+            points = _leading_components(drawn, min(count + _SPARE_AXES, _MOST_AXES), rng)
+            if family is Directions:
+                points.values = at_unit_length(points.values)
             return cls(drawn, drawn, ColumnSpread.of(points.values), points)
         drawn = rows.sample(_sample_size(family, count, rows.n_columns), rng)
         spread = ColumnSpread.of(drawn.values)
