@@ -31,7 +31,7 @@ from bagmix.mixture.gaps import GapScorer
 from bagmix.mixture.kernels import Scorer
 from bagmix.mixture.noise import is_mostly_noise, leaving_noise, level_for_bags, with_noise
 from bagmix.mixture.start.candidates import statistics_of
-from bagmix.mixture.start.sample import _sample_size
+from bagmix.mixture.start.sample import sample_size
 from bagmix.runtime.parallel import map_groups
 from bagmix.utils.fitting import warn_unconverged
 from bagmix.utils.typing import BagsLike, Floats, RowsLike, Seed
@@ -402,7 +402,7 @@ class GaussianMixture(LikelihoodEstimator):
         if not self._has_gaps(rows):
             return super()._seeding(rows, rng)
         family, count = self._family, self._n_components
-        sample = GappySample.drawn(rows, family, _sample_size(family, count, rows.n_columns), self._floor(), rng)
+        sample = GappySample.drawn(rows, family, sample_size(family, count, rows.n_columns), self._floor(), rng)
         return GappySeeding(family, count, rows, sample, sample.guard(family, self._floor()), True, rng)
 
     def __sklearn_tags__(self) -> Tags:

@@ -17,7 +17,7 @@ from bagmix.mixture.families.guard import Guard
 from bagmix.mixture.families.moments import Moments
 from bagmix.mixture.fit.gappy_seeding import GappySample
 from bagmix.mixture.kernels import ward
-from bagmix.mixture.start.candidates import _in_metrics, _in_order_of_appearance
+from bagmix.mixture.start.candidates import in_metrics, in_order_of_appearance
 from bagmix.mixture.start.partition import partition
 from bagmix.runtime.machine import kernels
 from bagmix.runtime.parallel import on_threads
@@ -86,7 +86,7 @@ class Search:
 
     def _grown_trees(self, keys: list[Key]) -> list["_Tree"]:
         metrics = {metric for code, _ in keys for metric in FAMILIES[code].metrics} | {0}
-        measured = _in_metrics(self.sample.rows, self.sample, self.guard, metrics)
+        measured = in_metrics(self.sample.rows, self.sample, self.guard, metrics)
         n_leaves = max(tuning.SEARCH_LEAVES, 2 * max(count for _, count in keys))
         return [_Tree(measured[metric], n_leaves, self.rng) for metric in sorted(metrics, key=str)]
 
@@ -112,7 +112,7 @@ class Search:
         if not math.isfinite(log_likelihood):
             return entry
         bic = entry.n_parameters * math.log(self.n_rows) - 2 * log_likelihood
-        labels = _in_order_of_appearance(labels).astype(np.int32)
+        labels = in_order_of_appearance(labels).astype(np.int32)
         scores = log_likelihood, bic, bic + 2 * doubt
         return Entry(entry.code, entry.count, entry.n_parameters, "fitted", *scores, labels, parameters)
 
@@ -133,7 +133,7 @@ class _Tree:
         for kept, gone in reversed(self.merges[: max(len(roots) - count, 0)]):
             roots[gone] = roots[kept]
         labels = np.unique(roots, return_inverse=True)[1][self.leaves]
-        return _in_order_of_appearance(labels).astype(np.int32)
+        return in_order_of_appearance(labels).astype(np.int32)
 
 
 def _pathfinders(keys: list[Key]) -> list[Key]:

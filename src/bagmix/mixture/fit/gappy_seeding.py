@@ -35,15 +35,17 @@ class GappySample(Sample):
         ordinary = np.flatnonzero(~spread.admitting_bursts().extreme_rows(drawn.values))
         if len(ordinary) >= tuning.LEAST_ORDINARY_SHARE * len(drawn):
             drawn, stand_ins = drawn.take(ordinary), stand_ins[ordinary]
-        sample = cls(Block(stand_ins, drawn.weights), drawn, spread, drawn)
-        if np.isnan(drawn.values).any():
-            guard = sample.guard(family, floor)
-            model = family.at(spread.medians[None], or_usual(spread.variances) + guard.floors)
-            for _ in range(_FILLING_PASSES):
-                model = model.maximised(GapScorer(model, exact=True).statistics(drawn), guard)
-            sample.rows = GapScorer(model, exact=True).filled(drawn)
-        sample.all_rows = sample.rows
-        return sample
+        sample = cls(drawn, drawn, spread, drawn, drawn).filled_as(Block(stand_ins, drawn.weights))
+        if not np.isnan(drawn.values).any():
+            return sample
+        guard = sample.guard(family, floor)
+        model = family.at(spread.medians[None], or_usual(spread.variances) + guard.floors)
+        for _ in range(_FILLING_PASSES):
+            model = model.maximised(GapScorer(model, exact=True).statistics(drawn), guard)
+        return sample.filled_as(GapScorer(model, exact=True).filled(drawn))
+
+    def filled_as(self, rows: Block) -> Self:
+        return replace(self, rows=rows, all_rows=rows, points=rows)
 
 
 @dataclass
@@ -58,7 +60,7 @@ class GappySeeding(Seeding[Gaussians]):
         self, start: MixtureFit[Gaussians], em: EM[Gaussians], guard: Guard, has_noise: bool
     ) -> MixtureFit[Gaussians]:
         filled = GapScorer(start.model, exact=True).filled(self.sample.observed)
-        sample = replace(self.sample, rows=filled, all_rows=filled)
+        sample = self.sample.filled_as(filled)
         model = replace(self, rows=Source.of(filled.values, filled.weights), sample=sample).repaired(start, has_noise)[
             0
         ]
