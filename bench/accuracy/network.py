@@ -31,7 +31,6 @@ def main() -> None:
     rows = [
         ["objects", "`best`", f"{evaluate('objects', 'best', NETWORK)['accuracy']:.1f}"],
         ["objects", "Logistic regression on the class token", f"{class_token_accuracy('objects'):.1f}"],
-        ["scene15", "`best`", f"{evaluate('scene15', 'best', NETWORK)['accuracy']:.1f}"],
     ]
     rewrite(DOCS / "comparing-methods.md", "network", table(["Data", f"On `{NETWORK}`", "Accuracy"], rows))
 

@@ -214,12 +214,8 @@ class AutoGaussianMixture(DensityMixin, BaseEstimator):
                 f"{search.n_rows:,} rows of {rows.n_columns:,} columns support none of these models; try fewer "
                 '`components`, or `covariance_types="all"`'
             )
-        for further in _FURTHER_SIZES if sizes == list(_USUAL_SIZES) else ():
-            if search.ranked()[0].count < sizes[-2]:
-                break
-            leading = list(dict.fromkeys(each.code for each in search.ranked()))[:_FURTHER_FAMILIES]
-            search.add(leading, further)
-            sizes = [*sizes, *further]
+        if sizes == list(_USUAL_SIZES):
+            _go_further(search, codes)
         search.refine_leaders()
         return search
 
@@ -245,3 +241,14 @@ class AutoGaussianMixture(DensityMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = bool(self.allow_missing)
         return tags
+
+
+def _go_further(search: Search, codes: list[str]) -> None:
+    """While the largest sizes win, the leading families try larger ones. The others then try the best size."""
+    large = _USUAL_SIZES[-1]
+    for sizes in _FURTHER_SIZES:
+        if search.ranked()[0].count < large:
+            break
+        search.add(list(dict.fromkeys(each.code for each in search.ranked()))[:_FURTHER_FAMILIES], sizes)
+        large = sizes[-2]
+    search.add(codes, [search.ranked()[0].count])

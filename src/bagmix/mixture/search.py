@@ -1,12 +1,14 @@
 """The search over families and sizes, on a sample.
 
 One tree of partitions in each metric gives the starts of every size. A few families race those. Every other model
-starts from the partitions that the best models of its size have found, and so in the end do the leaders again.
+starts from the partitions that the best models of its size have found, and from one that is merged down from the
+largest size. In the end the leaders try each other's partitions again.
 """
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +24,7 @@ from bagmix.mixture.start.partition import partition
 from bagmix.runtime.machine import kernels
 from bagmix.runtime.parallel import on_threads
 from bagmix.runtime.progress import progress
-from bagmix.utils.typing import Floats, Integers
+from bagmix.utils.typing import Integers
 
 Key = tuple[str, int]  # a family's code, and the number of components
 
@@ -39,7 +41,7 @@ class Entry:
     bic: float = math.nan
     icl: float = math.nan
     labels: Integers = field(default_factory=lambda: np.zeros(0, np.int32))
-    parameters: tuple[Floats, ...] = ()  # the weights, means and covariances
+    parameters: tuple[Any, ...] = ()  # the weights, means and covariances
 
 
 class Search:
@@ -57,7 +59,8 @@ class Search:
         return sorted(fitted, key=lambda each: (round(getattr(each, self.criterion), 3), each.n_parameters))
 
     def add(self, codes: Sequence[str], sizes: Sequence[int]) -> None:
-        keys = [(code, count) for count in sizes for code in codes if self._enter(code, count)]
+        new = [(code, count) for count in sizes for code in codes if (code, count) not in self.entries]
+        keys = [key for key in new if self._enter(*key)]
         if not keys:
             return
         self._trees = self._trees or self._grown_trees(keys)
@@ -65,8 +68,9 @@ class Search:
         cuts = {count: [tree.cut(count) for tree in self._trees] for count in sizes}
         self._fit("Finding partitions", {key: cuts[key[1]] for key in firsts}, tuning.SEARCH_TOLERANCE)
         found = {count: self._best_partitions(count) or cuts[count] for count in sizes}
-        rest = {key: found[key[1]] for key in keys if key not in firsts}
-        self._fit("Trying the families", rest, tuning.SEARCH_TOLERANCE)
+        merged = self._merged_partitions()
+        starts = {key: found[key[1]] * (key not in firsts) + merged.get(key[1], []) for key in keys}
+        self._fit("Trying the families", {key: own for key, own in starts.items() if own}, tuning.SEARCH_TOLERANCE)
 
     def refine_leaders(self) -> None:
         leaders = self.ranked()[: tuning.SEARCH_LEADERS]
@@ -78,8 +82,8 @@ class Search:
         family = FAMILIES[code]
         of_covariances = family.count_covariance_parameters(count, self.n_columns)
         entry = self.entries[code, count] = Entry(code, count, count * (self.n_columns + 1) - 1 + of_covariances)
-        needed = count + self.n_columns * {"I": 0, "E": 1, "V": count}[code[2]]  # for scatters of full rank
-        needed = max(needed, count * (1 + ("V" in code)), of_covariances / tuning.COVARIANCE_PARAMETERS_A_ROW)
+        for_full_rank = count + self.n_columns * {"I": 0, "E": 1, "V": count}[code[2]]
+        needed = max(for_full_rank, 2 * count - 1, of_covariances / tuning.COVARIANCE_PARAMETERS_A_ROW)
         if needed > self.n_rows:
             entry.status = "too few rows"
         return needed <= self.n_rows
@@ -92,6 +96,22 @@ class Search:
 
     def _best_partitions(self, count: int) -> list[Integers]:
         return _distinct(each.labels for each in self.ranked(count))[: tuning.SHARED_PARTITIONS]
+
+    def _merged_partitions(self) -> dict[int, list[Integers]]:
+        """For each smaller size, from the largest size's best model, by merging the pair that loses least."""
+        partitions: dict[int, list[Integers]] = {}
+        for entry in sorted(self.ranked(), key=lambda each: -each.count)[:1]:
+            family = FAMILIES["full" if FAMILIES[entry.code].is_correlated else "diag"]
+            model, moments, labels = family(*entry.parameters), Moments(*entry.parameters), entry.labels
+            for count in range(entry.count - 1, 1, -1):
+                kept, gone = np.triu_indices(count + 1, 1)
+                cheapest = model.merging_bounds(moments[kept], moments[gone]).argmin()
+                renumbered = np.arange(count + 1)
+                renumbered[gone[cheapest]] = kept[cheapest]
+                renumbered = np.unique(renumbered, return_inverse=True)[1]
+                moments, labels = moments.pooled(renumbered), renumbered[labels]
+                partitions[count] = [in_order_of_appearance(labels).astype(np.int32)]
+        return partitions
 
     def _fit(self, stage: str, starts: dict[Key, list[Integers]], tol: float) -> None:
         """The dearest come first, so that the threads end together."""

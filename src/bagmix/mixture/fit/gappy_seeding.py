@@ -53,7 +53,7 @@ class GappySeeding(Seeding[Gaussians]):
     sample: GappySample
 
     def winner(self) -> MixtureFit[Gaussians]:
-        race = Race(self.family, self.count, self.sample.observed, self.guard, partial(GapScorer, exact=True))  # type: ignore[arg-type]
+        race = Race(self.family, self.count, self.sample.observed, self.guard, partial(GapScorer, exact=True))
         return MixtureFit(race.winner(self.candidates()), self.guard)
 
     def first_pass(
