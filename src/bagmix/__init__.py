@@ -42,6 +42,7 @@ _MODULES = {
     "GaussianMixture": "mixture.gaussian",
     "KMeans": "mixture.kmeans",
     "MixtureStatistics": "mixture.families.statistics",
+    "plot_clusters": "plots.clusters",
     "plot_evidence": "plots.evidence",
     "plot_class_accuracy": "plots.results",
     "plot_confusion": "plots.results",

@@ -32,6 +32,7 @@ from bagmix.mixture.bayesian import BayesianGaussianMixture as BayesianGaussianM
 from bagmix.mixture.families.statistics import MixtureStatistics as MixtureStatistics
 from bagmix.mixture.gaussian import GaussianMixture as GaussianMixture
 from bagmix.mixture.kmeans import KMeans as KMeans
+from bagmix.plots.clusters import plot_clusters as plot_clusters
 from bagmix.plots.evidence import plot_evidence as plot_evidence
 from bagmix.plots.results import plot_class_accuracy as plot_class_accuracy
 from bagmix.plots.results import plot_confusion as plot_confusion

@@ -9,6 +9,7 @@ import typer
 from typer.main import get_command
 
 from bagmix.cli.bench import bench
+from bagmix.cli.cluster import cluster
 from bagmix.cli.console import in_flags, say, set_encodings
 from bagmix.cli.demo import demo
 from bagmix.cli.encode import encode
@@ -20,12 +21,12 @@ from bagmix.cli.train import train
 from bagmix.utils.errors import one_line
 
 app = typer.Typer(
-    help="Classify and encode images, bags of vectors and corpora with Gaussian mixtures and topic models.",
+    help="Cluster tables, and classify and encode images, bags of vectors and corpora, with mixtures and topic models.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (train, predict, evaluate, encode, topics, demo, bench, info):
+for command in (train, predict, evaluate, encode, cluster, topics, demo, bench, info):
     app.command()(command)
 
 # The base of every usage error, which Typer does not export.

@@ -36,7 +36,7 @@ Data = Annotated[
         show_default=False,
     ),
 ]
-Model = Annotated[Path, Argument(help="A file written by train.", show_default=False)]
+Model = Annotated[Path, Argument(help="A file written by train, or by cluster --model.", show_default=False)]
 Inputs = Annotated[
     list[Path], Argument(help="Files, folders to search, tables or corpora.", show_default=False, callback=expanded)
 ]

@@ -16,6 +16,7 @@ class Content(StrEnum):
     BAGS = "tables of bags"
     TEXTS = "texts"
     COUNTS = "word counts"
+    ROWS = "rows of a table"
 
 
 @dataclass(frozen=True)

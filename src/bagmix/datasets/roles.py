@@ -25,7 +25,7 @@ class Roles:
         wanted = (key or trained.key_column, None if reading.labels else reading.label_column)
         names = {name for name in wanted if name is not None and not is_place(name)}
 
-        self.table = table = _opened(path, reading.encoding, names, usual)
+        self.table = table = opened_table(path, reading.encoding, names, usual)
         self.remarks: list[str] = []
         self.steady: dict[str, np.ndarray] = {}  # the spare columns that have one value for each example
         self._reading = reading
@@ -111,7 +111,7 @@ class Roles:
         return replace(layout_of(self.table), **names)  # type: ignore[arg-type]
 
 
-def _opened(path: Path, encoding: str, names: set[str], usual: frozenset[str]) -> Table:
+def opened_table(path: Path, encoding: str, names: set[str], usual: frozenset[str]) -> Table:
     """Failing `names`, a header is a first row of short cells that has one of the `usual` headings."""
 
     def is_header(row: list[str]) -> bool:

@@ -16,6 +16,7 @@ from bagmix.features.descriptor_files import DescriptorFiles
 from bagmix.io.models.file import load
 from bagmix.mixture.gaussian import GaussianMixture
 from bagmix.utils.errors import UnreadableFile
+from bagmix.workflows.clustering import is_clustering
 from bagmix.workflows.pipeline import Recipe
 
 _CHUNK = 2048
@@ -23,7 +24,13 @@ _CHUNK = 2048
 
 def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:
     """A saved model, as a pipeline that takes a data set's items."""
-    pipeline = for_files(load(path))
+    return as_pipeline(load(path), path, cache)
+
+
+def as_pipeline(saved: Any, path: Path, cache: Path | None) -> Pipeline:
+    if is_clustering(saved):
+        raise UnreadableFile(path, "this model holds a table's clusters, and only bagmix predict applies it")
+    pipeline = for_files(saved)
     try:
         ModelInput.of_model(pipeline)
     except ValueError as fault:
