@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bagmix.data.frames import column_names, with_columns
 from bagmix.plots.axes import axes_or_new, literal
-from bagmix.runtime.parallel import one_blas_thread
+from bagmix.runtime.machine import one_blas_thread
 from bagmix.utils.errors import import_extra
 
 if TYPE_CHECKING:

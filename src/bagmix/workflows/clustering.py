@@ -16,7 +16,7 @@ from bagmix.io.tables.delimited import records
 from bagmix.io.tables.table import text_of
 from bagmix.mixture.auto import AutoGaussianMixture
 from bagmix.plots.clusters import full_covariances
-from bagmix.runtime.parallel import one_blas_thread
+from bagmix.runtime.machine import one_blas_thread
 from bagmix.utils.errors import UnreadableFile
 from bagmix.utils.guard import Output
 from bagmix.workflows.pipeline import Recipe
