@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 # What each guide's words claim of its result.
 GUIDES = {
-    "clustering.md": lambda found: adjusted_rand_score(found["wine"].target, found["clusters"]) > 0.85,
+    "clustering.md": lambda found: adjusted_rand_score(found["penguins"]["species"], found["clusters"]) > 0.75,
     "text.md": lambda found: any("space" in words and "nasa" in words for words in found["lda"].top_words(10)),
     "classifying.md": lambda found: (found["predicted"] == found["truth"]).mean() > 0.86,
     "own-vectors.md": lambda found: found["accuracy"] > 0.8,

@@ -26,6 +26,4 @@ def test_the_first_axis_is_named_for_the_column_that_separates():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)) * [100, 1, 100], columns=["a", "b", "c"])
     frame["b"] += 12 * (np.arange(200) % 2)
     mixture = bagmix.GaussianMixture(2, random_state=0).fit(frame)
-    assert (
-        bagmix.plot_clusters(mixture, frame[["b", "c", "a"]], Figure().subplots()).get_xlabel().startswith("higher b")
-    )
+    assert bagmix.plot_clusters(mixture, frame, Figure().subplots()).get_xlabel().startswith("higher b")

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import eigh
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.data.frames import column_names, with_columns
+from bagmix.data.frames import column_names
 from bagmix.plots.axes import axes_or_new, literal
 from bagmix.runtime.machine import one_blas_thread
 from bagmix.utils.errors import import_extra
@@ -51,10 +51,9 @@ def plot_clusters(model: Any, X: ArrayLike, ax: "Axes | None" = None) -> "Axes":
     check_is_fitted(model)
     if not hasattr(model, "covariances_"):
         raise ValueError(f"plot_clusters takes a Gaussian mixture, and not a {type(model).__name__}")
-    trained = tuple(model.feature_names_in_) if hasattr(model, "feature_names_in_") else None
     clusters = model.predict(X)
-    rows = np.asarray(model.impute(X) if getattr(model, "allow_missing", False) else with_columns(X, trained), float)
-    names = trained or column_names(X) or [f"column {place}" for place in range(rows.shape[1])]
+    rows = np.asarray(model.impute(X) if getattr(model, "allow_missing", False) else X, float)
+    names = column_names(X) or [f"column {place}" for place in range(rows.shape[1])]
     return draw_clusters(model, rows, clusters, list(names), axes_or_new(ax, CLUSTERS_SIZE))
 
 

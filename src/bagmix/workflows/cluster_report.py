@@ -50,7 +50,7 @@ class Profiles:
     def remarks(self) -> list[str]:
         search, remarks = self.search, []
         if len(far := np.flatnonzero(self.is_far)):
-            first = f"from line {self.found.table.line_of(far[0]):,}"
+            first = f"first on line {self.found.table.line_of(far[0]):,}"
             remarks.append(f"Rows with an extreme value, placed after the fit: {len(far):,}, {first}")
         tried = search.results_.dropna(subset="bic")["n_components"]
         choice = f"The best of {len(tried)} models by BIC is {search.covariance_type_} with K = {search.n_components_}"
@@ -88,7 +88,7 @@ def write_cluster_report(path: Path, profiles: Profiles) -> None:
             }
             for at in telling
         ],
-        make_ups=sorted(filter(None, make_ups), key=lambda each: -each["association"])[:_MOST_COLUMNS],
+        make_ups=sorted(filter(None, make_ups), key=lambda each: -each["chi_squared"])[:_MOST_COLUMNS],
         **_unusual_rows(profiles),
     )
 
@@ -106,8 +106,7 @@ def _make_up(profiles: Profiles, place: int) -> dict[str, Any] | None:
     commonest = np.argsort(-overall, kind="stable")[:_MOST_LEVELS]
     return {
         "name": table.name(place),
-        "association": ((shares - overall[:, None]) ** 2 / overall[:, None]).sum(axis=0)
-        @ profiles.sizes,  # chi-squared
+        "chi_squared": ((shares - overall[:, None]) ** 2 / overall[:, None]).sum(axis=0) @ profiles.sizes,
         "levels": [{"name": levels[at], "overall": overall[at], "shares": shares[at]} for at in commonest],
         "n_others": len(levels) - len(commonest),
     }

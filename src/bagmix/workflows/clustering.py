@@ -54,7 +54,7 @@ def fit_clusters(found: Measurements, sizes: Sequence[int] | None, seed: int) ->
         raise UnreadableFile(found.table.path, "it has one row with numbers, which is too few to cluster")
     search = AutoGaussianMixture(allow_missing=True, random_state=seed)
     if sizes is not None:
-        search.set_params(n_components=range(sizes[0], min(sizes[-1], len(rows)) + 1))
+        search.set_params(n_components=list(range(sizes[0], min(sizes[-1], len(rows)) + 1)))
     search.fit(rows)
     counts = np.bincount(search.predict(found.values[has_numbers]), minlength=search.n_components_)
     _reorder(search.best_estimator_, np.argsort(-counts, kind="stable"))
