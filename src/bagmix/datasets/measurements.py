@@ -58,7 +58,7 @@ class Measurements:
         gaps = np.isnan(self.values)
         for place, is_gap in zip(self.used, gaps.T, strict=True):
             cells = table.texts(place)
-            if rows := [row for row in np.flatnonzero(is_gap) if cells[row].lower() not in MISSING]:
+            if rows := [row for row in np.flatnonzero(is_gap).tolist() if cells[row].lower() not in MISSING]:
                 first = f"{cells[rows[0]][:40]!r} on line {table.line_of(rows[0])}"
                 lines.append(f"Non-numbers in {table.name(place)}, taken as gaps: {len(rows):,}, first {first}")
         if n_partial := np.sum(gaps.any(axis=1) & ~gaps.all(axis=1)):
@@ -126,11 +126,11 @@ def added_headings(headings: Sequence[str]) -> list[list[str]]:
 def _read(path: Path, encoding: str, names: Sequence[str], usual_mark: str | None = None) -> Table:
     """Rows of measurements have numbers, so a first row of words is the header, whatever is under it."""
     table = opened_table(path, encoding, {name for name in names if not is_place(name)}, frozenset())
-    if table.width == 1 and len(parts := re.split("[,;]", table.headings[0])) > 1:  # most rows end in gaps
-        table = open_table(path, encoding, lambda row: len(row) == len(parts) and row[0] == parts[0].strip('" '))
     first = trimmed(list(map(text_of, table.head[0]))) if table.head and not table.has_header else []
     if first and not any(is_number(cell) or cell.lower() in MISSING - {""} for cell in first):
         table = open_table(path, encoding, lambda row: row == first)
+    if table.width == 1 and len(parts := re.split("[,;]", table.headings[0])) > 1:  # most rows end in gaps
+        table = open_table(path, encoding, lambda row: len(row) == len(parts) and row[0] == parts[0].strip('" '))
     table.read(range(table.width), usual_mark)
     if not len(table):
         raise UnreadableFile(path, "this table has no rows")

@@ -68,10 +68,10 @@ def draw_clusters(mixture: Any, rows: np.ndarray, clusters: np.ndarray, names: l
     with one_blas_thread():
         covariances = full_covariances(mixture)
         directions, labels = _projection(mixture.weights_, mixture.means_, covariances, names)
-        points, centres = rows @ directions, mixture.means_ @ directions
+        (x, y), centres = (rows @ directions).T, mixture.means_ @ directions
         shapes = directions.T @ covariances @ directions
     is_dense = len(rows) > _MOST_POINTS
-    ax.scatter(*points.T, s=5 if is_dense else 14, c=np.array(colours)[clusters], alpha=0.6, lw=0, rasterized=is_dense)
+    ax.scatter(x, y, s=5 if is_dense else 14, c=np.array(colours)[clusters], alpha=0.6, lw=0, rasterized=is_dense)
     angles = np.linspace(0, 2 * np.pi, 100)
     circle = _RADIUS * np.array([np.cos(angles), np.sin(angles)])
     for k in np.unique(clusters):
@@ -90,7 +90,7 @@ def draw_search(search: Any, ax: "Axes") -> "Axes":
     families = fitted.groupby("covariance_type")["bic"].min().sort_values(kind="stable").index
     for rank, (family, colour) in enumerate(zip(families, cluster_colours(len(families)), strict=True)):
         own = fitted[fitted["covariance_type"] == family].sort_values("n_components")
-        style = {"lw": 1, "alpha": 0.7} if rank else {"lw": 2.5, "zorder": 3}
+        style: dict[str, Any] = {"lw": 1, "alpha": 0.7} if rank else {"lw": 2.5, "zorder": 3}
         ax.plot(own["n_components"], own["bic"], ".-", color=colour, label=family, **style)
     ax.plot(search.n_components_, fitted["bic"].min(), "o", markersize=13, fillstyle="none", color="#222")
     ax.set(xlabel="Clusters", ylabel="BIC (lower is better)")

@@ -111,5 +111,5 @@ def table_output(path: Path) -> Output:
 
 def _has_added_headings(path: Path) -> bool:
     with path.open(encoding="utf-8", errors="replace", newline="") as file:
-        headings = next(records(file, ","), [])
+        headings: list[str] = next(records(file, ","), [])
     return headings[-3:] == added_headings(headings[:-3])[-1]
