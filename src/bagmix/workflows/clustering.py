@@ -100,7 +100,7 @@ def lines_with_clusters(found: Measurements, assigned: Assignments) -> Iterator[
     added = zip(assigned.clusters, assigned.probabilities, assigned.outlier_scores, strict=True)
     for cells, (cluster, probability, score) in zip(zip(*found.table._columns, strict=True), added, strict=True):
         own = (cell if isinstance(cell, str) else text_of(cell) for cell in cells)
-        yield csv_row(*own, *(("", "", "") if cluster < 0 else (cluster, f"{probability:.4f}", f"{score:.3f}")))
+        yield csv_row(*own, *(("", "", "") if cluster < 0 else (cluster, f"{probability:.4f}", f"{score:z.3f}")))
 
 
 def table_output(path: Path) -> Output:
