@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from bagmix.runtime.parallel import on_spans, stop_if_abandoned
 from bagmix.utils.arrays import as_float32, as_floats
@@ -62,6 +63,8 @@ class Block:
     ) -> Iterator["Block"]:
         """Small blocks in the form that the kernels read, so that no input is ever converted whole."""
         size = max(1, min(most_rows, BATCH_VALUES // max(self.n_columns, 1)))
+        if sparse.issparse(self.values):
+            size, convert = most_rows, sparse.csr_array
         for start in range(0, len(self), size):
             stop_if_abandoned()
             batch = self if size >= len(self) else self[start : start + size]
@@ -75,6 +78,11 @@ class Block:
     def check_finite(self) -> None:
         for _ in self.finite_batches():
             pass
+
+    def require_no_infinity(self, numbers: Sequence[int] | Integers) -> None:
+        if (is_infinite := np.isinf(self.values)).any():
+            row = self.name_row(numbers[int(is_infinite.any(axis=1).argmax())])
+            raise ValueError(f"{row} holds infinity; only NaN stands for a missing value")
 
     def require_finite(self, numbers: Sequence[int] | Integers, dtype: type = np.float32) -> None:
         """`numbers` are those of the rows in the input, and `dtype` the type that must hold the values."""

@@ -37,6 +37,8 @@ def changed_stream(n_rows: int) -> ValueError:
 
 
 def _as_array(part: object, start: int) -> Matrix:
+    if sparse.issparse(part):
+        raise ValueError("the array's chunks are sparse; make them dense, or give KMeans one SciPy sparse matrix")
     return np.asarray(check_unmasked(part, start))
 
 
@@ -52,6 +54,7 @@ class Source:
     name_row: Callable[[int], str] = "row {}".format
     weights: Floats | None = None
     selected: Integers | None = None  # the rising numbers of the rows that this source is limited to
+    row_entries: float | None = None  # in a usual row, where k-means reads the rows as sparse
 
     @classmethod
     def of(cls, matrix: Matrix, weights: Floats | None = None) -> "Source":
@@ -129,13 +132,16 @@ class Source:
         rising, places = np.unique(numbers, return_inverse=True)
         return self[rising].whole()[places]
 
-    def sample(self, size: int, rng: np.random.Generator) -> Block:
+    def sample(self, size: int, rng: np.random.Generator, allows_gaps: bool = False) -> Block:
         """Up to `size` rows of non-zero weight, in random order. Every kind of storage gives the same ones."""
         chosen = rng.choice(self.n_weighted(), min(size, self.n_weighted()), replace=False)
         if self.weights is not None:
             chosen = np.flatnonzero(self.weights)[chosen]
-        values = as_floats(self.rows_at(chosen))
-        Block(values, name_row=self.name_row).require_finite(chosen, np.float64)
+        values = self.rows_at(chosen)
+        if allows_gaps:
+            Block(values := as_floats(values), name_row=self.name_row).require_no_infinity(chosen)
+        elif not sparse.issparse(values):  # sparse rows were checked as they were read
+            Block(values := as_floats(values), name_row=self.name_row).require_finite(chosen, np.float64)
         return Block(values, None if self.weights is None else self.weights[chosen])
 
     @cached_property

@@ -12,8 +12,10 @@ from typing import Generic, NamedTuple, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from bagmix.data.blocks import BATCH_VALUES, Block, Matrix, non_finite
+from bagmix.mixture import sparse_centres
 from bagmix.mixture.conditioning import SharedColumns, Units
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.diagonal import DiagonalGaussians
@@ -88,6 +90,14 @@ class Scorer(Generic[Scored]):
             return self._conditioned.packed_narrow(self._conditioned.means), as_either_float
         return self._packed, as_floats
 
+    def filled(self, rows: Block) -> Block:
+        """With any gaps that this scorer takes replaced by their conditional means."""
+        return rows
+
+    def levels(self, rows: Block, level: float) -> Floats | float:
+        """The score under which each row is noise, if `level` is that of a row with no gaps."""
+        return level
+
     def statistics(self, rows: Block, about: Mixture | None = None) -> MixtureStatistics:
         """Rows are assigned under this mixture. The sums are about its means, or those of `about`."""
         return self.accumulate(rows, (about or self.model).zero_statistics())
@@ -104,6 +114,9 @@ class Scorer(Generic[Scored]):
         self, rows: Block, total: MixtureStatistics, groups: Integers | None = None, cutoff: float | None = None
     ) -> Iterator[ScoredRows]:
         """Like `accumulate`. It yields each batch, with its rows' scores, once that has been added."""
+        if sparse.issparse(rows.values):
+            yield ScoredRows(rows, sparse_centres.accumulate(self.model, rows, total))
+            return
         anchors = total._model.means if self.units is None else self.units.applied(total._model.means)
         cutoff = self.cutoff if cutoff is None else cutoff
         is_alike = total._model.moments_shape == self.model.moments_shape
@@ -177,6 +190,9 @@ class Scorer(Generic[Scored]):
 
     def _scores(self, rows: Block, cutoff: float, *wanted: bool) -> Iterator[tuple[Block, Floats, Integers]]:
         """Each batch, with its log-likelihoods and its best components if those are `wanted`."""
+        if sparse.issparse(rows.values):
+            yield rows, *sparse_centres.nearest(self.model, rows)
+            return
         packed, convert = self._for_scores
         for batch in self._batches(rows, convert):
             levelled, added = self._without_shared(batch)
@@ -298,14 +314,22 @@ def _in_float32(weights: Floats | None) -> tuple[float, Floats | None]:
 
 
 def scorer_of(
-    owner: object, names: Sequence[str], build: Callable[..., Family], exact: bool, kept_for: object = None
+    owner: object,
+    names: Sequence[str],
+    build: Callable[..., Family],
+    exact: bool,
+    kept_for: object = None,
+    kind: type[Scorer] = Scorer,
 ) -> Scorer[Family]:
     """The scorer of the mixture built from these attributes. It is kept until they are set or edited."""
 
     def fresh() -> tuple[Scorer[Family], Snapshot]:
-        return Scorer(build(*(getattr(owner, name) for name in names)), exact), Snapshot(owner, names)
+        return kind(build(*(getattr(owner, name) for name in names)), exact), Snapshot(owner, names)
 
-    return derived(kept_for or owner, fresh, lambda kept: kept[0].exact == exact and kept[1].is_current(owner))[0]
+    def is_current(kept: tuple[Scorer[Family], Snapshot]) -> bool:
+        return type(kept[0]) is kind and kept[0].exact == exact and kept[1].is_current(owner)
+
+    return derived(kept_for or owner, fresh, is_current)[0]
 
 
 class ClassTable:

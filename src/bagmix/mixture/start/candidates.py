@@ -8,10 +8,11 @@ import math
 from itertools import cycle, islice
 
 import numpy as np
+from scipy import sparse
 
 from bagmix.data.blocks import Block
 from bagmix.data.spread import ColumnSpread, or_usual
-from bagmix.mixture import tuning
+from bagmix.mixture import sparse_centres, tuning
 from bagmix.mixture.families.base import Mixture
 from bagmix.mixture.families.guard import Guard
 from bagmix.mixture.families.statistics import MixtureStatistics
@@ -31,14 +32,14 @@ def candidates(
     family: type[Mixture], sample: Sample, count: int, guard: Guard, n_rows: int, rng: np.random.Generator
 ) -> list[Mixture]:
     """As many as a fit to `n_rows` can afford. Those that are the same are given once."""
-    n_fine = _fine_clusters(sample.rows, count)
+    n_fine = _fine_clusters(sample.points, count)
     rows = sample.rows[: max(tuning.PARTITIONED_ROWS_A_CLUSTER * n_fine, tuning.FEWEST_STEP_ROWS)]
     kinds = _affordable_kinds(family, sample, count, guard, n_rows)
-    measured = _in_metrics(rows, sample, guard, {metric for metric, _ in kinds})
+    measured = in_metrics(sample.points[: len(rows)], sample, guard, {metric for metric, _ in kinds})
     partitions, n_spares = {}, _spare_components(family, sample.rows, count)
     for metric, has_spares in kinds:
         size = min(count + n_spares, n_fine) if has_spares else count
-        labels = _in_order_of_appearance(
+        labels = in_order_of_appearance(
             partition(measured[metric], size, n_fine, rng, hartigan=not family.is_correlated)
         )
         partitions[labels.tobytes()] = (family if size > count else family.simpler()), rows, labels, size
@@ -64,7 +65,11 @@ def _spare_components(family: type[Mixture], rows: Block, count: int) -> int:
 def statistics_of(
     family: type[Mixture], rows: Block, labels: Integers, count: int, spread: ColumnSpread
 ) -> MixtureStatistics:
-    """Of each label's rows, about one of them."""
+    """Of each label's rows, about one of them, or if they are sparse about the origin."""
+    if sparse.issparse(rows.values):
+        total = family.at(np.zeros((count, rows.n_columns)), spread.variances).zero_statistics()
+        sparse_centres.gather(rows, labels, total)
+        return total
     members = np.zeros(count, np.intp)
     members[labels] = np.arange(len(labels))
     variances = or_usual(spread.variances, (spread.medians**2).mean() or 1.0)
@@ -95,7 +100,7 @@ def step_size(count: int) -> int:
     return max(tuning.STEP_ROWS_A_COMPONENT * count, tuning.FEWEST_STEP_ROWS)
 
 
-def _in_metrics(rows: Block, sample: Sample, guard: Guard, metrics: set[float | None]) -> dict[float | None, Block]:
+def in_metrics(rows: Block, sample: Sample, guard: Guard, metrics: set[float | None]) -> dict[float | None, Block]:
     spread = sample.spread
     measured: dict[float | None, Floats] = {}
     if None in metrics:
@@ -125,7 +130,7 @@ def scaled(rows: Block, origin: Floats, deviations: Floats) -> Floats:
     return values
 
 
-def _in_order_of_appearance(labels: Integers) -> Integers:
+def in_order_of_appearance(labels: Integers) -> Integers:
     firsts = np.full(labels.max() + 1, len(labels))
     firsts[labels[::-1]] = np.arange(len(labels))[::-1]
     return firsts.argsort(kind="stable").argsort()[labels]
