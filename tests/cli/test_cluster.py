@@ -144,3 +144,12 @@ def test_bad_options_are_refused_before_anything_is_replaced(cli, columns):
     assert "different files" in cli.refusal(*RUN, "--model", "out.csv")
     assert "a range such as 2-12" in cli.refusal(*RUN[:-1], "5-2")
     assert read() == columns
+
+
+@pytest.mark.parametrize(("gap", "counts"), [(20, [12]), (4, range(2, 10))])
+def test_more_than_nine_clusters_are_given_only_if_they_are_distinct(cli, gap, counts):
+    rng = np.random.default_rng(0)
+    rows = np.tile(gap * np.indices((3, 4)).reshape(2, -1), 100) + rng.normal(size=(2, 1200))
+    write({"x": rows[0], "y": rows[1]})
+    cli(*RUN[:-2])
+    assert len(set(read()["cluster"])) in counts

@@ -53,7 +53,8 @@ class Measurements:
         table, by_reason = self.table, defaultdict(list)
         for place, reason in self.left_out.items():
             by_reason[reason].append(table.name(place))
-        lines = [f"Read {len(table):,} rows. Using {len(self.used)} of {table.width} columns: {_all_of(self.names)}"]
+        size = f"{len(table):,} row{'s' * (len(table) > 1)}"
+        lines = [f"Read {size}. Using {len(self.used)} of {table.width} columns: {_all_of(self.names)}"]
         lines += [f"Left out ({reason}): {_all_of(names)}" for reason, names in by_reason.items()]
         gaps = np.isnan(self.values)
         for place, is_gap in zip(self.used, gaps.T, strict=True):

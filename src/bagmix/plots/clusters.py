@@ -94,6 +94,10 @@ def draw_search(search: Any, ax: "Axes") -> "Axes":
         ax.plot(own["n_components"], own["bic"], ".-", color=colour, label=family, **style)
     ax.plot(search.n_components_, fitted["bic"].min(), "o", markersize=13, fillstyle="none", color="#222")
     ax.set(xlabel="Clusters", ylabel="BIC (lower is better)")
+    best = fitted["bic"].min()
+    reach = 3 * (fitted["bic"].median() - best)
+    if 0 < reach < fitted["bic"].max() - best:  # a family that does not suit the units would flatten the others
+        ax.set_ylim(best - reach / 20, best + reach)
     ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     ax.legend(title="Family", loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
     return ax

@@ -55,7 +55,7 @@ class Profiles:
         tried = search.results_.dropna(subset="bic")["n_components"]
         choice = f"The best of {len(tried)} models by BIC is {search.covariance_type_} with K = {search.n_components_}"
         is_at_limit = tried.min() < search.n_components_ == tried.max()
-        return [*remarks, choice + ", the most that were tried" * int(is_at_limit)]
+        return [*remarks, choice + ", the most that were tried; --components can ask for more" * int(is_at_limit)]
 
     def lines(self) -> list[str]:
         return [

@@ -23,6 +23,9 @@ from bagmix.workflows.pipeline import Recipe
 
 # In standard deviations. By Chebyshev's inequality, no group of over 1% of the rows can lie so far out in a column.
 _FAR = 10
+# BIC goes on adding Gaussians to follow a skewed shape. Those overlap, as many true groups seldom do.
+_MOST_READABLE = 9
+_LEAST_CERTAINTY = 0.95  # the mean probability of the rows' clusters
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,17 @@ def fit_clusters(found: Measurements, sizes: Sequence[int] | None, seed: int) ->
     if sizes is not None:
         search.set_params(n_components=list(range(sizes[0], min(sizes[-1], len(rows)) + 1)))
     search.fit(rows)
+    if sizes is None and search.n_components_ > _MOST_READABLE and not _are_distinct(search, rows):
+        search.set_params(n_components=list(range(2, _MOST_READABLE + 1))).fit(rows)
     counts = np.bincount(search.predict(found.values[has_numbers]), minlength=search.n_components_)
     _reorder(search.best_estimator_, np.argsort(-counts, kind="stable"))
     model = Recipe([("mixture", search)])
     model.schema_ = found.schema
     return model
+
+
+def _are_distinct(mixture: Any, rows: np.ndarray) -> bool:
+    return bool(mixture.predict_proba(rows).max(axis=1).mean() >= _LEAST_CERTAINTY)
 
 
 def _reorder(mixture: Any, order: np.ndarray) -> None:
