@@ -214,7 +214,7 @@ class AutoGaussianMixture(DensityMixin, BaseEstimator):
                 f"{search.n_rows:,} rows of {rows.n_columns:,} columns support none of these models; try fewer "
                 '`components`, or `covariance_types="all"`'
             )
-        if sizes == list(_USUAL_SIZES):
+        if isinstance(self.n_components, range) and self.n_components == _USUAL_SIZES:
             _go_further(search, codes)
         search.refine_leaders()
         return search

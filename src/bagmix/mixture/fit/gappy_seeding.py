@@ -32,7 +32,8 @@ class GappySample(Sample):
         """Gaps are filled under one Gaussian of the family. Rows with a marker such as -9999 are left to noise."""
         drawn = rows.sample(size, rng, allows_gaps=True)
         spread = ColumnSpread.of(stand_ins := _with_random_values(drawn.values, rng))
-        ordinary = np.flatnonzero(~spread.admitting_bursts().extreme_rows(drawn.values))
+        is_empty = np.isnan(drawn.values).all(axis=1)
+        ordinary = np.flatnonzero(~spread.admitting_bursts().extreme_rows(drawn.values) & ~is_empty)
         if len(ordinary) >= tuning.LEAST_ORDINARY_SHARE * len(drawn):
             drawn, stand_ins = drawn.take(ordinary), stand_ins[ordinary]
         sample = cls(drawn, drawn, spread, drawn, drawn).filled_as(Block(stand_ins, drawn.weights))
