@@ -87,3 +87,7 @@ def test_tiny_and_flat_tables(X):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         auto(**options).fit(np.eye(5))
+
+
+def test_a_given_range_is_kept_to():
+    assert auto(range(1, 10), "EII").fit(blobs(14)[0]).results_["n_components"].max() == 9

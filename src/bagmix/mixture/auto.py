@@ -40,8 +40,12 @@ def _listed(value: Any) -> list[Any]:
     return [value] if np.isscalar(value) else list(islice(value, _MOST_COMPONENTS + 1))
 
 
-def _are_sizes(sizes: Any) -> bool:
-    return not isinstance(sizes, Iterator) and bool(_listed(sizes)) and all(map(_SIZE.allows, _listed(sizes)))
+def _sizes(given: Any) -> list[Any]:
+    return _listed(_USUAL_SIZES if given is None else given)
+
+
+def _are_sizes(given: Any) -> bool:
+    return not isinstance(given, Iterator) and bool(_sizes(given)) and all(map(_SIZE.allows, _sizes(given)))
 
 
 def _is_table(columns: Any) -> bool:
@@ -67,8 +71,8 @@ class AutoGaussianMixture(DensityMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_components : int or sequence of int, default=range(1, 10)
-        The numbers to try. With the default, the leading families go on, up to 50, while the largest numbers win.
+    n_components : int or sequence of int, default=None
+        The numbers to try. None tries 1 to 9, and the leading families go on, up to 50, while the largest numbers win.
     covariance_types : "all", str or sequence of str, default="all"
         The families to try, by the names that `GaussianMixture` takes.
     criterion : {"bic", "icl"}, default="bic"
@@ -107,7 +111,7 @@ class AutoGaussianMixture(DensityMixin, BaseEstimator):
 
     best_estimator_: GaussianMixture
     _parameters: ClassVar = {
-        "n_components": Rule(f"{_SIZE.wanted}, or a sequence of them", _are_sizes),
+        "n_components": Rule(f"{_SIZE.wanted}, a sequence of them, or None", _are_sizes),
         "covariance_types": Rule(
             f'"all", or some of {", ".join(FAMILIES)}',
             lambda names: _listed(names) and set(_listed(names)) <= {"all", *FAMILIES},
@@ -122,7 +126,7 @@ class AutoGaussianMixture(DensityMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_components: int | Sequence[int] = _USUAL_SIZES,
+        n_components: int | Sequence[int] | None = None,
         covariance_types: str | Sequence[str] = "all",
         criterion: str = "bic",
         *,
@@ -197,7 +201,7 @@ class AutoGaussianMixture(DensityMixin, BaseEstimator):
         return self.best_estimator_
 
     def _searched(self, rows: Source, rng: np.random.Generator) -> Search:
-        sizes, names = sorted(set(map(int, _listed(self.n_components)))), _listed(self.covariance_types)
+        sizes, names = sorted(set(map(int, _sizes(self.n_components)))), _listed(self.covariance_types)
         codes = [code for code in CODES if "all" in names or FAMILIES[code] in map(FAMILIES.get, names)]
         if sizes[0] > rows.n_weighted():
             raise ValueError(f"n_components={sizes[0]} is more than the number of rows, n_samples={rows.n_weighted()}")
@@ -214,7 +218,7 @@ class AutoGaussianMixture(DensityMixin, BaseEstimator):
                 f"{search.n_rows:,} rows of {rows.n_columns:,} columns support none of these models; try fewer "
                 '`components`, or `covariance_types="all"`'
             )
-        if isinstance(self.n_components, range) and self.n_components == _USUAL_SIZES:
+        if self.n_components is None:
             _go_further(search, codes)
         search.refine_leaders()
         return search
