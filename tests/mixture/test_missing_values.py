@@ -95,3 +95,12 @@ def test_what_cannot_be_fitted_is_named(cls):
     for method in model.fit, model.predict, model.impute, model.score_samples:
         with pytest.raises(ValueError, match="row 7 holds infinity"):
             method(X)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, lambda X: da.from_array(X, chunks=(50_000, 4))])
+def test_a_column_that_the_sample_misses(storage):
+    _, X, labels = drawn(150_000)
+    X[np.arange(len(X)) != 70_000, 3] = np.nan
+    model = mixture("diag").fit(storage(X))
+    assert adjusted_rand_score(labels, model.predict(X)) > 0.99
+    assert_allclose(model.means_[:, 3], X[70_000, 3], atol=0.1)

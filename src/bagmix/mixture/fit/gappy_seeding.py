@@ -30,7 +30,7 @@ class GappySample(Sample):
     @classmethod
     def drawn(cls, rows: Source, family: type[Gaussians], size: int, floor: float, rng: np.random.Generator) -> Self:
         """Gaps are filled under one Gaussian of the family. Rows with a marker such as -9999 are left to noise."""
-        drawn = rows.sample(size, rng, allows_gaps=True)
+        drawn = _with_every_column(rows.sample(size, rng, allows_gaps=True), rows)
         spread = ColumnSpread.of(stand_ins := _with_random_values(drawn.values, rng))
         is_empty = np.isnan(drawn.values).all(axis=1)
         ordinary = np.flatnonzero(~spread.admitting_bursts().extreme_rows(drawn.values) & ~is_empty)
@@ -82,12 +82,24 @@ def _values_in_columns(rows: Block) -> Integers:
     return sum(counts, np.zeros(rows.n_columns, np.intp))
 
 
+def _with_every_column(drawn: Block, rows: Source) -> Block:
+    """Adds the few rows that have a column of which the sample has no value."""
+    unseen = np.flatnonzero(np.isnan(drawn.values).all(axis=0))
+    if not len(unseen):
+        return drawn
+    places = np.flatnonzero(rows.map(partial(_has_any_of, unseen)))
+    weights = None if rows.weights is None else np.append(drawn.weights_or_ones(), rows.weights[places])
+    return Block(np.concatenate([drawn.values, rows.rows_at(places)]), weights)
+
+
+def _has_any_of(columns: Integers, rows: Block) -> np.ndarray:
+    return ~np.isnan(rows.values[:, columns]).all(axis=1) & (rows.weights_or_ones() > 0)
+
+
 def _with_random_values(values: Floats, rng: np.random.Generator) -> Floats:
     """Each gap takes another value of its column, so the column keeps its spread and the way that it was recorded."""
     values, gaps = values.copy(), np.isnan(values)
     for column in np.flatnonzero(gaps.any(axis=0)):
         known = values[~gaps[:, column], column]
-        if not len(known):
-            raise ValueError(f"column {column} has no value in a sample of {len(values):,} rows; leave it out")
         values[gaps[:, column], column] = np.resize(rng.permutation(known), gaps[:, column].sum())
     return values
