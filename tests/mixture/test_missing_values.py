@@ -104,3 +104,9 @@ def test_a_column_that_the_sample_misses(storage):
     model = mixture("diag").fit(storage(X))
     assert adjusted_rand_score(labels, model.predict(X)) > 0.99
     assert_allclose(model.means_[:, 3], X[70_000, 3], atol=0.1)
+
+
+def test_pandas_na_among_objects_is_a_gap():
+    frame = pd.DataFrame(drawn()[0], columns=list("abcd"))
+    marked = frame.fillna(-999).replace(-999, pd.NA)
+    assert_allclose(mixture().fit(marked).impute(marked), mixture().fit(frame).impute(frame))

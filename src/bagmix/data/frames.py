@@ -24,6 +24,12 @@ def as_frame(table: Any) -> Any:
     return frame if isinstance(frame, narwhals.DataFrame) else None
 
 
+def with_na_as_nan(table: Any) -> Any:
+    """In a column of objects, which `replace(-999, pd.NA)` makes, pandas' NA does not convert to a float."""
+    has_objects = hasattr(type(table), "notna") and table.ndim == 2 and (table.dtypes == np.dtype(object)).any()
+    return table.where(table.notna(), np.nan) if has_objects else table
+
+
 def names_among(headings: Sequence[Hashable]) -> Names:
     """Mere numbers, which pandas gives to an array's columns, are places and not names."""
     return tuple(map(str, headings)) if any(isinstance(heading, str) for heading in headings) else None

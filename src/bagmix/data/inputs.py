@@ -17,7 +17,7 @@ from bagmix.data.bag_lists import CheckedBag
 from bagmix.data.bags import Bag, held_names
 from bagmix.data.blocks import Matrix
 from bagmix.data.counts import checked_counts, counts_of_pairs
-from bagmix.data.frames import Names
+from bagmix.data.frames import Names, with_na_as_nan
 from bagmix.data.named_bags import NamedBag
 from bagmix.data.source import Source, Storage
 from bagmix.data.streams import slices_of, stream_of_counts, stream_of_rows
@@ -105,7 +105,8 @@ def as_rows(
         options = {"ensure_all_finite": False, "ensure_min_samples": int(not empty)}
         if sparse.issparse(X) and get_tags(estimator).input_tags.sparse:
             X, options = check_sparse(X), options | {"accept_sparse": True}
-        source = Source.of(validate_data(estimator, without_torch(check_unmasked(X)), reset=reset, **options))
+        X = with_na_as_nan(without_torch(check_unmasked(X)))
+        source = Source.of(validate_data(estimator, X, reset=reset, **options))
     source = source if len(source) else Source.of(np.zeros(source.shape))
     source.weights = check_weights(sample_weight, len(source))
     return source
