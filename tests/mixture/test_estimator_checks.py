@@ -1,7 +1,7 @@
 from reference.covariances import TYPES
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from bagmix import BayesianGaussianMixture, GaussianMixture, KMeans
+from bagmix import AutoGaussianMixture, BayesianGaussianMixture, GaussianMixture, KMeans
 
 EXEMPTIONS = {
     "check_sample_weight_equivalence_on_dense_data": (
@@ -12,7 +12,12 @@ EXEMPTIONS = {
 
 
 @parametrize_with_checks(
-    [KMeans(2), BayesianGaussianMixture(2), *(GaussianMixture(2, covariance_type=kind) for kind in TYPES)],
+    [
+        KMeans(2),
+        AutoGaussianMixture(2, ["EII", "VVV"]),
+        BayesianGaussianMixture(2),
+        *(GaussianMixture(2, covariance_type=kind) for kind in TYPES),
+    ],
     expected_failed_checks=lambda estimator: EXEMPTIONS,
 )
 def test_scikit_learn_checks(estimator, check):
