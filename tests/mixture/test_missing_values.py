@@ -95,3 +95,18 @@ def test_what_cannot_be_fitted_is_named(cls):
     for method in model.fit, model.predict, model.impute, model.score_samples:
         with pytest.raises(ValueError, match="row 7 holds infinity"):
             method(X)
+
+
+@pytest.mark.parametrize("storage", [np.asarray, lambda X: da.from_array(X, chunks=(50_000, 4))])
+def test_a_column_that_the_sample_misses(storage):
+    _, X, labels = drawn(150_000)
+    X[np.arange(len(X)) != 70_000, 3] = np.nan
+    model = mixture("diag").fit(storage(X))
+    assert adjusted_rand_score(labels, model.predict(X)) > 0.99
+    assert_allclose(model.means_[:, 3], X[70_000, 3], atol=0.1)
+
+
+def test_pandas_na_among_objects_is_a_gap():
+    frame = pd.DataFrame(drawn()[0], columns=list("abcd"))
+    marked = frame.fillna(-999).replace(-999, pd.NA)
+    assert_allclose(mixture().fit(marked).impute(marked), mixture().fit(frame).impute(frame))
