@@ -67,7 +67,16 @@ def test_a_frame_a_file_and_the_threads(tmp_path):
     assert_array_equal(loaded.predict(frame), model.predict(frame))
 
 
-@pytest.mark.parametrize("X", [[[1.0, 2]], np.ones((30, 3)), np.eye(3, 40), np.arange(12)[:, None] % 2])
+@pytest.mark.parametrize(
+    "X",
+    [
+        [[1.0, 2]],
+        np.ones((30, 3)),
+        np.eye(3, 40),
+        np.arange(12)[:, None] % 2,
+        np.random.default_rng(0).normal(size=(10, 5)),
+    ],
+)
 def test_tiny_and_flat_tables(X):
     model = auto().fit(X)
     assert model.n_components_ <= 2 and np.isfinite(model.score(X))

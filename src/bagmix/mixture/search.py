@@ -83,7 +83,9 @@ class Search:
         of_covariances = family.count_covariance_parameters(count, self.n_columns)
         entry = self.entries[code, count] = Entry(code, count, count * (self.n_columns + 1) - 1 + of_covariances)
         for_full_rank = count + self.n_columns * {"I": 0, "E": 1, "V": count}[code[2]]
-        needed = max(for_full_rank, 2 * count - 1, of_covariances / tuning.COVARIANCE_PARAMETERS_A_ROW)
+        is_least = count == min(size for _, size in self.entries)  # the user may insist on many components
+        for_components = count * (1 if is_least else tuning.SEARCHED_ROWS_A_COMPONENT)
+        needed = max(for_full_rank, for_components, of_covariances / tuning.COVARIANCE_PARAMETERS_A_ROW)
         if needed > self.n_rows:
             entry.status = "too few rows"
         return needed <= self.n_rows

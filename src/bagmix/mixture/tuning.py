@@ -94,6 +94,7 @@ OVERFITTING_SHARE = 1 / 8  # K components gain about K / n by fitting mere noise
 SEARCHED_VALUES = 2**20  # in its sample
 SEARCHED_ROWS = 2_000, 20_000  # at least and at most
 COVARIANCE_PARAMETERS_A_ROW = 2  # a model with more is left out. BIC would count on far more rows than there are
+SEARCHED_ROWS_A_COMPONENT = 10  # with fewer, BIC finds clusters in mere noise
 SEARCH_LEAVES = 96  # of a tree of partitions
 SEARCH_LAP = 4  # the passes that each start gets
 SHARED_PARTITIONS = 2  # of each size, that other families start from
