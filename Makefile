@@ -76,8 +76,12 @@ test-wheel: dist
 test-windows: dist-windows
 	tools/test_windows.sh
 
+# On the installed scikit-learn, and on the lowest that pyproject.toml allows.
 test-compat: $(VENV)/has-test
 	$(VENV)/bin/python tools/sklearn_suite.py
+	$(VENV)/bin/python -m pip install --quiet --no-deps --upgrade --target build/lowest-sklearn \
+		"$$(grep -o 'scikit-learn>=[0-9.]*' pyproject.toml | head -1 | tr '>' '=')"
+	PYTHONPATH=build/lowest-sklearn $(VENV)/bin/python tools/sklearn_suite.py
 
 sanitize: $(VENV)/has-test
 	CXXFLAGS="-g1 -fno-sanitize-recover=all" $(SECOND_BUILD) -Csetup-args=-Db_sanitize=address,undefined \

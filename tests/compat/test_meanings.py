@@ -73,7 +73,6 @@ def test_em_tracks_scikit_learns(kind, options):
 def test_a_mixture_may_be_set_by_hand():
     model = compat.GaussianMixture(3)
     model.weights_, model.means_, model.covariances_ = PARAMETERS
-    assert_allclose(model.score_samples(ROWS), reference.log_likelihoods(ROWS, *PARAMETERS), atol=1e-4)
     model.precisions_cholesky_ = np.linalg.cholesky(np.linalg.inv(doubled := 2 * PARAMETERS[2]))
     assert_allclose(model.score_samples(ROWS), reference.log_likelihoods(ROWS, *PARAMETERS[:2], doubled), atol=1e-4)
 

@@ -34,7 +34,7 @@ def test_iterations_track_scikit_learns(kind, prior_type, width, has_own_priors)
         bagmix.compat.BayesianGaussianMixture(**options).fit(X),
         mixture.BayesianGaussianMixture(**options).fit(X),
     )
-    for name in POSTERIOR:
+    for name in (*POSTERIOR, "precisions_cholesky_"):
         setattr(ours, name, getattr(theirs, name))
     for model in ours, theirs:
         model.set_params(max_iter=5).fit(X)

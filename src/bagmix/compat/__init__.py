@@ -1,11 +1,18 @@
-"""scikit-learn's estimators of these names, on bagmix's kernels. Change the import, and keep the rest of a program.
+"""Subclasses of scikit-learn's estimators that run on bagmix's kernels. Change the import, or call `patch_sklearn`.
 
-They take scikit-learn's arguments, with its defaults and meanings, and have its fitted attributes.
 docs/migrating.md lists what differs.
 """
 
 from bagmix.compat.kmeans import KMeans
 from bagmix.compat.lda import LatentDirichletAllocation
 from bagmix.compat.mixtures import BayesianGaussianMixture, GaussianMixture
+from bagmix.compat.patching import patch_sklearn, unpatch_sklearn
 
-__all__ = ["BayesianGaussianMixture", "GaussianMixture", "KMeans", "LatentDirichletAllocation"]
+__all__ = [
+    "BayesianGaussianMixture",
+    "GaussianMixture",
+    "KMeans",
+    "LatentDirichletAllocation",
+    "patch_sklearn",
+    "unpatch_sklearn",
+]

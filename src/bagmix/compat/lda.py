@@ -3,20 +3,21 @@
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from itertools import islice
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn import decomposition
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from bagmix.compat.arrays import result_type
+from bagmix.compat.base import checked_by_sklearn, on_kernels, result_type
 from bagmix.data.inputs import as_count_matrix
 from bagmix.data.source import Source
 from bagmix.runtime.config import config_context
 from bagmix.runtime.machine import thread_count
-from bagmix.topics.base import for_counts, require_room_for_topics
+from bagmix.topics.base import require_room_for_topics
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Expectation, VariationalEM
 from bagmix.topics.inference import proportions
@@ -25,15 +26,13 @@ from bagmix.topics.pseudo_counts import PseudoCounts
 from bagmix.topics.seeding import seed_topics
 from bagmix.topics.topics import CountedTopics, Topics
 from bagmix.utils.fitting import seeded, undone_on_failure
-from bagmix.utils.outputs import KeepsIndex
-from bagmix.utils.typing import Counts, CountsLike, Floats, Seed
-from bagmix.utils.validation import check_amount, check_choice, check_count
+from bagmix.utils.typing import Counts, CountsLike, Floats
 
 _NOMINAL_LENGTH = 1000  # our sweeps stop on a change for each word of the document, and scikit-learn's on a plain one
 
 
-class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
-    """A topic model, with the arguments and attributes of `sklearn.decomposition.LatentDirichletAllocation`.
+class LatentDirichletAllocation(decomposition.LatentDirichletAllocation):
+    """`sklearn.decomposition.LatentDirichletAllocation`, on bagmix's kernels.
 
     Examples
     --------
@@ -44,45 +43,10 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, KeepsIndex, Bas
     [16.0, 16.0, 16.0, 16.0]
     """
 
-    def __init__(
-        self,
-        n_components: int = 10,
-        *,
-        doc_topic_prior: float | None = None,
-        topic_word_prior: float | None = None,
-        learning_method: str = "batch",
-        learning_decay: float = 0.7,
-        learning_offset: float = 10.0,
-        max_iter: int = 10,
-        batch_size: int = 128,
-        evaluate_every: int = -1,
-        total_samples: float = 1e6,
-        perp_tol: float = 0.1,
-        mean_change_tol: float = 1e-3,
-        max_doc_update_iter: int = 100,
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_components = n_components
-        self.doc_topic_prior = doc_topic_prior
-        self.topic_word_prior = topic_word_prior
-        self.learning_method = learning_method
-        self.learning_decay = learning_decay
-        self.learning_offset = learning_offset
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.evaluate_every = evaluate_every
-        self.total_samples = total_samples
-        self.perp_tol = perp_tol
-        self.mean_change_tol = mean_change_tol
-        self.max_doc_update_iter = max_doc_update_iter
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.random_state = random_state
-
+    @on_kernels
     def fit(self, X: CountsLike, y: object = None) -> Self:
         """Seeds the topics, and makes `max_iter` passes over the documents, or stops once the perplexity settles."""
+        checked_by_sklearn(self)
         with undone_on_failure(self), self._threads():
             counts, last = self._begin(X), math.inf
             passes = self._online_passes(counts) if self.learning_method == "online" else self._batch_passes(counts)
@@ -98,14 +62,15 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, KeepsIndex, Bas
                     break
                 self.n_iter_ = number
             self._take_up(self._posterior(topics), X)
-            self.bound_ = _perplexity(self._fitted(), counts)
+            self.bound_ = _perplexity(self._posterior(self.components_), counts)
         return self
 
+    @on_kernels
     def partial_fit(self, X: CountsLike, y: object = None) -> Self:
         """Learns from more documents by online variational Bayes, as if they were a sample of `total_samples`."""
+        checked_by_sklearn(self)
         with undone_on_failure(self), self._threads():
             if hasattr(self, "components_"):
-                self._check_arguments()
                 counts, posterior = (
                     as_count_matrix(self, X, reset=False),
                     self._posterior(self.components_.astype(float)),
@@ -116,41 +81,28 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, KeepsIndex, Bas
             self._take_up(posterior, X)
         return self
 
+    @on_kernels
     def transform(self, X: CountsLike, *, normalize: bool = True) -> Floats:
         """Each document's expected topic proportions or, without `normalize`, its Dirichlet posterior."""
         with self._threads():
             gammas = self._fitted().infer(as_count_matrix(self, X, reset=False))[0]
         return (proportions(gammas) if normalize else gammas).astype(result_type(X), copy=False)
 
-    def fit_transform(self, X: CountsLike, y: object = None, *, normalize: bool = True) -> Floats:
-        """`fit`, then `transform` on the same documents."""
-        return self.fit(X).transform(X, normalize=normalize)
-
+    @on_kernels
     def score(self, X: CountsLike, y: object = None) -> float:
         """The evidence lower bound of the documents and the topics together."""
         with self._threads():
-            posterior = self._fitted()
-            return posterior.infer(as_count_matrix(self, X, reset=False))[1] - posterior.divergence()
+            posterior = self._scored()
+            return np.float64(posterior.infer(as_count_matrix(self, X, reset=False))[1] - posterior.divergence())
 
+    @on_kernels
     def perplexity(self, X: CountsLike, sub_sampling: bool = False) -> float:
         """exp(-score / words). With `sub_sampling`, the documents stand for `total_samples` of them."""
         with self._threads():
-            posterior, counts = self._fitted(), as_count_matrix(self, X, reset=False)
+            posterior, counts = self._scored(), as_count_matrix(self, X, reset=False)
             return _perplexity(posterior, counts, self.total_samples / counts.shape[0] if sub_sampling else 1)
 
-    def _check_arguments(self) -> None:
-        check_choice("learning_method", self.learning_method, ("batch", "online"))
-        lowest_counts = {"n_components": 1, "max_iter": 0, "batch_size": 1, "max_doc_update_iter": 1}
-        for name, lowest in (lowest_counts | {"evaluate_every": -(2**31)}).items():
-            check_count(name, getattr(self, name), lowest)
-        for name in "learning_decay", "learning_offset", "perp_tol", "mean_change_tol":
-            check_amount(name, getattr(self, name))
-        for name in "total_samples", "doc_topic_prior", "topic_word_prior":
-            if getattr(self, name) is not None:
-                check_amount(name, getattr(self, name), positive=True)
-
     def _begin(self, X: CountsLike) -> Counts:
-        self._check_arguments()
         counts = as_count_matrix(self, X, reset=True)
         require_room_for_topics(self.n_components, counts.shape[1])
         self.doc_topic_prior_ = self.doc_topic_prior or 1 / self.n_components
@@ -159,8 +111,6 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, KeepsIndex, Bas
         return counts
 
     def _threads(self) -> AbstractContextManager[None]:
-        if self.n_jobs is not None:
-            check_count("n_jobs", self.n_jobs, -1024)
         return config_context(threads=min(self.n_jobs, thread_count()) if self.n_jobs and self.n_jobs > 0 else None)
 
     def _batch_passes(self, counts: Counts) -> Iterator[Topics | Floats]:
@@ -199,24 +149,20 @@ class LatentDirichletAllocation(ClassNamePrefixFeaturesOutMixin, KeepsIndex, Bas
         return PseudoCounts(topics, self.doc_topic_prior_, self.topic_word_prior_, sweeps)
 
     def _fitted(self) -> PseudoCounts:
-        check_is_fitted(self, "components_")
-        return self._posterior(np.asarray(self.components_))
+        """As in scikit-learn, documents are inferred under `exp_dirichlet_component_`, whatever `components_` is."""
+        check_is_fitted(self, ["components_", "exp_dirichlet_component_"])
+        return replace(self._posterior(np.asarray(self.components_)), weights=np.asarray(self.exp_dirichlet_component_))
+
+    def _scored(self) -> PseudoCounts:
+        """The bound follows `components_`, in which a rare word's weight has not underflowed."""
+        return replace(self._fitted(), weights=None)
 
     def _take_up(self, posterior: PseudoCounts, X: CountsLike) -> None:
         self.components_ = np.ascontiguousarray(posterior.values, result_type(X))
         self.exp_dirichlet_component_ = np.ascontiguousarray(np.exp(posterior.expected_logs()), result_type(X))
 
-    @property
-    def _n_features_out(self) -> int:
-        return len(self.components_)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = for_counts(super().__sklearn_tags__())
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-
-def _perplexity(posterior: PseudoCounts, counts: Counts, copies: float = 1) -> float:
+def _perplexity(posterior: PseudoCounts, counts: Counts, copies: float = 1) -> np.float64:
     bound = copies * posterior.infer(counts)[1] - posterior.divergence()
     with np.errstate(over="ignore"):
-        return float(np.exp(-bound / (copies * counts.data.sum(dtype=np.float64) or 1)))
+        return np.float64(np.exp(-bound / (copies * counts.data.sum(dtype=np.float64) or 1)))

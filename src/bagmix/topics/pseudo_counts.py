@@ -17,6 +17,8 @@ from bagmix.topics.kernels import Sweeps
 from bagmix.topics.topics import GivenTopics
 from bagmix.utils.typing import Counts, Floats, Integers
 
+_LEAST_WEIGHT = np.float64(1e-300)
+
 
 @dataclass
 class PseudoCounts:
@@ -24,6 +26,7 @@ class PseudoCounts:
     alpha: float
     prior: float
     sweeps: Sweeps
+    weights: Floats | None = None  # to infer under, if not exp E[log probability]
 
     def expected_logs(self, words: Integers | slice = slice(None)) -> Floats:
         totals = self.values.sum(axis=1, keepdims=True, dtype=np.float64)
@@ -61,6 +64,6 @@ class PseudoCounts:
         words = np.flatnonzero(np.bincount(np.append(counts.indices, 0)))
         places = np.searchsorted(words, counts.indices).astype(np.int32)
         narrowed = sparse.csr_array((counts.data, places, counts.indptr), (counts.shape[0], len(words)))
-        logs = self.expected_logs(words)
+        logs = self.expected_logs(words) if self.weights is None else np.log(self.weights[:, words] + _LEAST_WEIGHT)
         largest = logs.max(axis=0)
         return words, narrowed, GivenTopics(np.exp(logs - largest)), largest

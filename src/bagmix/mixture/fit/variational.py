@@ -43,14 +43,18 @@ class Posterior:
 
     def for_scoring(self) -> tuple[Floats, float]:
         """The weights of the plain mixture, and what its log-likelihood falls short of the expected one by."""
+        logs = self.log_factors()
+        weights = np.exp(logs - (top := logs.max()))
+        return weights / (total := weights.sum()), float(top) + math.log(total)
+
+    def log_factors(self) -> Floats:
+        """What each component's expected log joint density has beyond its Gaussian's log-density."""
         logs = digamma(self.concentration) - digamma(self.concentration.sum(axis=0))
         if logs.ndim == 2:
             logs = logs[0] + logs[1].cumsum() - logs[1]
         # The expected log determinant of a Wishart precision, less the log determinant of its mean.
         gap = digamma(self._halves).sum(axis=1) + self.n_features * np.log(2 / self.degrees_of_freedom)
-        logs += (gap - self.n_features / self.mean_precision) / 2
-        weights = np.exp(logs - (top := logs.max()))
-        return weights / (total := weights.sum()), float(top) + math.log(total)
+        return logs + (gap - self.n_features / self.mean_precision) / 2
 
     def log_normaliser(self, log_determinants: Floats) -> float:
         """Of the whole posterior, less constants. `log_determinants` are those of the covariances."""
