@@ -107,7 +107,8 @@ def same_starts() -> str:
             results[code].append(np.subtract(log_likelihood_from(code, rows, labels), theirs))
     gains, counts = np.transpose(list(results.values()), (2, 1, 0))
     lines = [
-        [name, *(f"{each:z.2f}" for each in row)] for name, row in zip(("crabs", "wine", "banknote"), gains, strict=True)
+        [name, *(f"{each:z.2f}" for each in row)]
+        for name, row in zip(("crabs", "wine", "banknote"), gains, strict=True)
     ]
     return f"{pages.table(['', *CODES], lines)}\n\nThe counts of parameters differ in {np.count_nonzero(counts)} cases."
 
