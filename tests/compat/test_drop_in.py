@@ -4,6 +4,7 @@ import copy
 import pickle
 import subprocess
 import sys
+from unittest import mock
 
 import dask.array as da
 import numpy as np
@@ -75,6 +76,14 @@ def test_a_subclass_s_own_step_is_called(cls):
 
     assert not Centred(n_components=2).fit(ROWS).means_[0].any()
     assert cls(n_components=2).fit(ROWS)._estimate_weighted_log_prob(ROWS).shape == (603, 2)
+
+
+@pytest.mark.parametrize("is_on_class", [False, True])
+def test_a_step_may_be_replaced_after_a_first_fit(is_on_class):
+    model = type("Own", (compat.GaussianMixture,), {})(2).fit(ROWS)
+    with mock.patch.object(type(model) if is_on_class else model, "_m_step") as step:
+        model.fit(ROWS)
+    assert step.called
 
 
 def test_k_means_in_float64_on_dask_and_with_weights():

@@ -18,7 +18,7 @@ def on_kernels(method: Method) -> Method:
 
     @wraps(method)
     def chosen(self: BaseEstimator, *arguments: Any, **keywords: Any) -> Any:
-        if _overrides_a_step(self.__class__) or get_config()["array_api_dispatch"]:
+        if _overrides_a_step(self) or get_config()["array_api_dispatch"]:
             return getattr(original_of(self.__class__), method.__name__)(self, *arguments, **keywords)
         return method(self, *arguments, **keywords)
 
@@ -32,16 +32,17 @@ def original_of(cls: type) -> Any:
     return ours.__bases__[-1]
 
 
+def _overrides_a_step(estimator: BaseEstimator) -> bool:
+    """It is asked at each call, because a step may be set at any time, on a class or on the estimator itself."""
+    original = original_of(estimator.__class__)
+    owners = estimator, *(each for each in estimator.__class__.__mro__ if each not in original.__mro__)
+    return not all(_steps(original).isdisjoint(vars(each)) for each in owners)
+
+
 @cache
-def _overrides_a_step(cls: type) -> bool:
-    original = original_of(cls)
-    steps = (name for name in dir(original) if name.startswith("_") and not name.endswith("__"))
-    methods = (name for name in steps if callable(getattr(original, name, None)))
-    return any(_function(getattr(cls, name)) is not _function(getattr(original, name)) for name in methods)
-
-
-def _function(method: Any) -> object:
-    return getattr(method, "__func__", method)
+def _steps(original: type) -> frozenset[str]:
+    private = (name for name in dir(original) if name.startswith("_") and not name.endswith("__"))
+    return frozenset(name for name in private if callable(getattr(original, name, None)))
 
 
 class _Reached(Exception):
