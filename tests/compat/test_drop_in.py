@@ -86,6 +86,14 @@ def test_a_step_may_be_replaced_after_a_first_fit(is_on_class):
     assert step.called
 
 
+@pytest.mark.parametrize(
+    ("cls", "method"), [(compat.GaussianMixture, "predict"), (compat.KMeans, "transform"), (compat.KMeans, "score")]
+)
+def test_a_series_is_refused_with_the_remedy(cls, method):
+    with pytest.raises(ValueError, match="Pass a DataFrame"):
+        getattr(cls(2).fit(ROWS[:, :1]), method)(pd.Series(ROWS[:, 0]))
+
+
 def test_k_means_in_float64_on_dask_and_with_weights():
     weights = np.arange(603) % 2 + 1.0
     model = compat.KMeans(3, random_state=0)

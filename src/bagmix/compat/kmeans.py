@@ -123,12 +123,12 @@ class KMeans(cluster.KMeans):
     @on_kernels
     def score(self, X: RowsLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of the rows."""
-        assign = partial(_assigned, self._scorer(), result_type(X))
-        return -self._rows(X, sample_weight).sum(assign).inertia
+        scorer, rows = self._scorer(), self._rows(X, sample_weight)
+        return -rows.sum(partial(_assigned, scorer, result_type(X))).inertia
 
     def _distances(self, X: RowsLike) -> Floats:
-        distances = partial(kmeans.distances_to_centres, self._scorer(), dtype=result_type(X))
-        return self._rows(X).map(distances)
+        scorer, rows = self._scorer(), self._rows(X)
+        return rows.map(partial(kmeans.distances_to_centres, scorer, dtype=result_type(X)))
 
     def _rows(self, X: RowsLike, sample_weight: ArrayLike | None = None) -> Source:
         rows = as_rows(self, X, sample_weight, reset=False)

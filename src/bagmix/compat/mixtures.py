@@ -80,9 +80,8 @@ class _OnKernels:
         return self._per_row(Density.log_likelihoods, X)
 
     def _per_row(self: Any, work: Any, X: RowsLike) -> Any:
-        density = self._density()
-        work = partial(work, density, result_type(X), result_type(X, vars(self)["means_"]))
-        return as_rows(self, X, reset=False).map(work)
+        density, rows = self._density(), as_rows(self, X, reset=False)
+        return rows.map(partial(work, density, result_type(X), result_type(X, vars(self)["means_"])))
 
     def _density(self: Any) -> Density:
         """It is kept until an attribute is set or edited."""
