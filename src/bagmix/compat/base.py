@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, wraps
+from functools import cache, lru_cache, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -68,4 +68,9 @@ def checked_by_sklearn(estimator: BaseEstimator, X: object = Stop(), **keywords:
 def result_type(*arrays: object) -> type[np.floating]:
     """scikit-learn computes in the type of its input, and programs rely on the type of what it returns."""
     types = (getattr(X, "dtypes", [getattr(X, "dtype", None)]) for X in arrays)  # a frame has one for each column
-    return np.float32 if {str(each).lower() for own in types for each in own} == {"float32"} else np.float64
+    return np.float32 if {_name(each) for own in types for each in own} == {"float32"} else np.float64
+
+
+@lru_cache(typed=True)  # NumPy takes longer to name a type than the kernels to score a row
+def _name(dtype: object) -> str:
+    return str(dtype).lower()
