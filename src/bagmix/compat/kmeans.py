@@ -160,7 +160,8 @@ class _Assigned:
 
 def _assigned(scorer: Scorer[Centres], dtype: type, rows: Block) -> _Assigned:
     (labels, score), centres, weights = scorer.best_and_total(rows), scorer.model.means, rows.weights_or_ones()
-    assigned = _Assigned([labels], abs(score), np.bincount(labels, weights, len(centres)), np.zeros(centres.shape))
+    totals = np.bincount(labels, weights, len(centres)).astype(np.float64)
+    assigned = _Assigned([labels], abs(score), totals, np.zeros(centres.shape))
     if dtype is np.float32 or sparse.issparse(rows.values):  # sparse rows are worked in float64 throughout
         return assigned
 
