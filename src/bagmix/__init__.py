@@ -35,6 +35,7 @@ _MODULES = {
     "MedLDA": "classify.topics.medlda",
     "GMMClassifier": "classify.bayes.per_class",
     "SupervisedLDA": "classify.topics.supervised",
+    "TextVectorizer": "text.vectorizer",
     "read_corpus": "io.corpora.files",
     "load": "io.models.file",
     "save": "io.models.file",

@@ -40,6 +40,7 @@ from bagmix.plots.results import plot_confusion as plot_confusion
 from bagmix.plots.topic_map import plot_topic_map as plot_topic_map
 from bagmix.runtime.config import config_context as config_context
 from bagmix.runtime.machine import info as info
+from bagmix.text.vectorizer import TextVectorizer as TextVectorizer
 from bagmix.topics.lda import LDA as LDA
 from bagmix.workflows.evaluation import evaluate as evaluate
 from bagmix.workflows.recipes.table import recipe as recipe

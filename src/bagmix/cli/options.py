@@ -75,7 +75,10 @@ RECIPE = {
     "max_side": _number(int, "Shrink larger pictures to this many pixels; 512 by default."),
     "min_df": _number(float, "Drop words that are in fewer texts: a number, or a share. By default 2 to 5 texts."),
     "max_df": _number(float, "Drop words that are in more texts: a share up to 1, or a number. By default 0.5."),
-    "stop_words": _text("Words to drop from texts: english (the default), none, or a file with one a line."),
+    "language": _text("Whose stop list to use, such as de. By default, the lists that fit the texts."),
+    "stop_words": _text("Words to drop from texts in place of those lists: english, none, or a file with one a line."),
+    "passage_words": _number(int, "For lda: fit long texts as passages of this many words; 200 by default."),
+    "seed_words": _text("For lda: a file with a line for each named topic, such as 'space: nasa orbit'.", "FILE"),
 }
 # The keywords of `load_dataset`.
 READING = {

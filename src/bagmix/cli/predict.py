@@ -16,7 +16,7 @@ def predict(
 ) -> None:
     """Print CSV: path,label,confidence. For a number it is path,value, and for a mixture path,score.
 
-    A model from cluster prints the table's own rows, with cluster, probability and outlier_score added.
+    For a topic model it is id,topic,words,share. A model from cluster prints the table's own rows, with its three columns.
     """
     from bagmix.cli.running import running
     from bagmix.io.csv_text import csv_row
@@ -29,7 +29,8 @@ def predict(
     if is_clustering(saved := load(model)):
         return _predict_clusters(saved, paths, {**options, "evidence": evidence})
     pipeline = as_pipeline(saved, model, options["cache"])
-    header = csv_row("path", *headings_of(pipeline))
+    headings = headings_of(pipeline)
+    header = csv_row("id" if "topic" in headings else "path", *headings)
     if evidence is not None:
         check_has_evidence(pipeline)
     with running(options, [page_output(evidence)] if evidence else [], [model, *paths]) as run:
@@ -37,7 +38,7 @@ def predict(
         if evidence is not None:
             check_has_evidence(pipeline, dataset.items, dataset._names)
         run.say_what_was_read()
-        for name, cells in zip(dataset._names, answers(pipeline, dataset.items), strict=True):
+        for name, cells in zip(dataset.ids if "topic" in headings else dataset._names, answers(pipeline, dataset.items), strict=True):
             write(header + csv_row(name, *cells))
             header = ""  # it comes with the first answer, so a run that fails at once prints nothing
         if evidence is not None:

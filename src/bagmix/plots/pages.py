@@ -18,7 +18,7 @@ from bagmix.plots.embedded import drawing, embedded_jpeg
 from bagmix.plots.evidence_page import evidence_page
 from bagmix.plots.patches import picture_of, word_mosaics
 from bagmix.plots.topic_map import MOST_MAPPED, TOPIC_MAP_SIZE, draw_topic_map
-from bagmix.plots.topic_sets import TopicSet, topic_step, topic_titles
+from bagmix.plots.topic_sets import TopicSet, topic_step, topic_titles, words_before
 from bagmix.runtime.progress import progress
 from bagmix.topics.divergence import divergences
 from bagmix.topics.words import HasTopics
@@ -47,7 +47,7 @@ def write_topics(path: Path, pipeline: Pipeline, items: Items, names: list[str],
     """css-LDA has a section for each class, whose examples are those of its label, or else of its prediction."""
     place = topic_step(pipeline)
     assert place is not None
-    step, model = pipeline[place], pipeline[place]._topic_model()
+    model = pipeline[place]._topic_model()
     counts = checked_counts(pipeline[:place].transform(items) if place else items)
     if isinstance(model, ClassSpecificLDA):
         given = pipeline[place:].predict(counts) if labels is None else as_classes(labels, model.classes_, names)
@@ -65,7 +65,7 @@ def write_topics(path: Path, pipeline: Pipeline, items: Items, names: list[str],
                 )
             advance(1)
     used = sorted({word for section in sections for topic in section["topics"] for word in topic["words"]})
-    known = _words_of(pipeline, place, step)
+    known = words_before(pipeline, place)
     mosaics = word_mosaics(pipeline[:place], items, used) if place else {}
     words = {word: str(word if known is None else known[word]) for word in used}
     pictures = {word: embedded_jpeg(mosaic, 90) for word, mosaic in mosaics.items()}
@@ -90,13 +90,6 @@ def _section(found: TopicSet, label: str, titles: list[str], example: Callable[.
         "divergence": max(0, divergences(found.topics.mean(axis=0)[None], found.flat[None])[0, 0]),
         "topics": topics,
     }
-
-
-def _words_of(pipeline: Pipeline, place: int, step: HasTopics) -> Sequence[object] | None:
-    """A pipeline that is no recipe keeps its words in the vectoriser."""
-    if place and isinstance(pipeline[place - 1], CountVectorizer):
-        return pipeline[place - 1].get_feature_names_out()
-    return step._known_words()
 
 
 def write_evidence(path: Path, model: Pipeline, items: Sequence[object], names: list[str]) -> None:

@@ -1,9 +1,11 @@
 """What a page says of a model's topics."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
 from bagmix.classify.topics.flat import FlatClassifier, TopicSupervisedLDA
@@ -16,6 +18,7 @@ from bagmix.utils.typing import Counts, Floats, Integers
 
 _TOP_WORDS = 10
 _TYPICAL = 2
+RELEVANCE = 0.6  # at which Sievert and Shirley's readers named topics best
 
 
 @dataclass
@@ -38,7 +41,7 @@ class TopicSet:
         used = posterior_of(counts, topics_of(model)[number], alpha, sweeps).topic_counts
         # A very short document can be all of one topic by chance, so each counts as a little longer than it is.
         lengths = used.sum(axis=1, keepdims=True)
-        typical = np.argsort(-used / (lengths + np.median(lengths) / 2 + 1e-9), axis=0, kind="stable")[:_TYPICAL].T
+        typical = _typical_documents(counts, used / (lengths + np.median(lengths) / 2 + 1e-9))
         topics = np.asarray(model.components_).reshape(-1, *np.shape(model.components_)[-2:])[number]
         tops = most_probable(topics, _TOP_WORDS)
         scores = coherence(tops, Source.of(counts)) if tops.shape[1] > 1 else np.zeros(len(tops))
@@ -50,6 +53,13 @@ def topic_step(pipeline: Pipeline) -> int | None:
     return next((place for place, step in enumerate(pipeline) if isinstance(step, HasTopics)), None)
 
 
+def words_before(pipeline: Pipeline, place: int) -> Any:
+    """The vocabulary of the step that has topics. A pipeline that is no recipe keeps it in the vectorizer."""
+    if place and isinstance(pipeline[place - 1], CountVectorizer):
+        return pipeline[place - 1].get_feature_names_out()
+    return pipeline[place]._known_words()
+
+
 def topic_titles(model: Any) -> list[str]:
     """For css-LDA, one class's after another's."""
     numbers = range(1, np.shape(model.components_)[-2] + 1)
@@ -57,4 +67,13 @@ def topic_titles(model: Any) -> list[str]:
         return [f"{label}, topic {number}" for label in model.classes_ for number in numbers]
     if isinstance(model, FlatClassifier | TopicSupervisedLDA) or getattr(model, "topics", None) == "classes":
         return [f"Topic {number} ({label})" for number, label in zip(numbers, model.classes_, strict=True)]
-    return [f"Topic {number}" for number in numbers]
+    names = getattr(model, "topic_names_", [""] * len(numbers))
+    return [f"Topic {number}" + f" ({name})" * bool(name) for number, name in zip(numbers, names, strict=True)]
+
+
+def _typical_documents(counts: Counts, typicality: Floats) -> Integers:
+    """For each topic, the first few that differ in their words, so that a text and its copy are not both shown."""
+    rows = (counts.indices[start:end].tobytes() for start, end in pairwise(counts.indptr))
+    distinct = np.array(list({words: place for place, words in reversed(list(enumerate(rows)))}.values()))
+    distinct.sort()
+    return distinct[np.argsort(-typicality[distinct], axis=0, kind="stable")[:_TYPICAL].T]

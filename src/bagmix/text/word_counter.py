@@ -1,4 +1,4 @@
-"""The recipes' step from texts to word counts."""
+"""The step from texts to counts in models that were saved before `TextVectorizer`."""
 
 from sklearn.feature_extraction.text import CountVectorizer
 

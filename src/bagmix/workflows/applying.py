@@ -15,11 +15,14 @@ from bagmix.encoding.views import file_readers
 from bagmix.features.descriptor_files import DescriptorFiles
 from bagmix.io.models.file import load
 from bagmix.mixture.gaussian import GaussianMixture
+from bagmix.plots.topic_sets import RELEVANCE, words_before
+from bagmix.topics.lda import LDA
 from bagmix.utils.errors import UnreadableFile
 from bagmix.workflows.clustering import is_clustering
 from bagmix.workflows.pipeline import Recipe
 
 _CHUNK = 2048
+_WORDS_OF_A_TOPIC = 5
 
 
 def load_pipeline(path: Path, cache: Path | None = None) -> Pipeline:
@@ -70,6 +73,8 @@ def headings_of(pipeline: Pipeline) -> list[str]:
         return ["score"]
     if target_of_model(pipeline) == "number":
         return ["value"]
+    if isinstance(pipeline[-1], LDA):
+        return ["topic", "words", "share"]
     if not hasattr(pipeline, "classes_"):
         raise ValueError("this model has no classifier; use bagmix encode")
     return ["label", "confidence"]
@@ -78,6 +83,8 @@ def headings_of(pipeline: Pipeline) -> list[str]:
 def answers(pipeline: Pipeline, items: Items) -> Iterator[tuple[object, ...]]:
     if isinstance(pipeline[-1], GaussianMixture):
         return ((_figure(score),) for score in pipeline[-1].score_bags(pipeline[:-1].transform(items)))
+    if isinstance(pipeline[-1], LDA):
+        return _main_topics(pipeline, items)
     if target_of_model(pipeline) == "number":
         return ((";".join(f"{value:.7g}" for value in np.ravel(row)),) for row in estimate(pipeline, items))
     if target_of_model(pipeline) == "tags":
@@ -112,6 +119,18 @@ def tag(model: Pipeline, items: Items) -> Iterator[tuple[np.ndarray, np.ndarray]
         if isinstance(strengths, list):  # scikit-learn's trees and neighbours give a two-column matrix for each tag
             strengths = np.column_stack([each[:, -1] for each in strengths])
         yield from zip(given, strengths, strict=True)
+
+
+def _main_topics(model: Pipeline, items: Items) -> Iterator[tuple[object, ...]]:
+    """A topic is given by its name, or else its number. A text with none of the model's words has none."""
+    lda = model[-1]
+    words = lda.top_words(_WORDS_OF_A_TOPIC, words_before(model, len(model) - 1), relevance=RELEVANCE)
+    names = [name or number for number, name in enumerate(getattr(lda, "topic_names_", [""] * len(words)), 1)]
+    for chunk in chunks(items, _CHUNK):
+        counts = model[:-1].transform(chunk) if len(model) > 1 else chunk
+        for shares, length in zip(np.asarray(lda.transform(counts)), np.ravel(counts.sum(axis=1)), strict=True):
+            main = shares.argmax()
+            yield (names[main], " ".join(map(str, words[main])), _figure(shares[main])) if length else ("", "", "")
 
 
 def _tag_cells(model: Pipeline, given: np.ndarray, strengths: np.ndarray) -> tuple[str, str]:

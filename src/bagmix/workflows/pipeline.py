@@ -19,6 +19,8 @@ from bagmix.datasets.model_input import ModelInput
 from bagmix.datasets.targets import as_numbers, as_tags, labels_and_headings, target_of_labels, target_of_model
 from bagmix.topics.words import HasTopics
 from bagmix.utils import fields
+from bagmix.workflows.topic_fit import finds_topics_of_words, fit_topics
+from bagmix.data.inputs import rereadable
 
 
 class Recipe(Pipeline):
@@ -27,10 +29,25 @@ class Recipe(Pipeline):
     schema_: Schema
     _fields: ClassVar = {"schema": fields.record(Schema).optional()}
 
+    def __init__(
+        self,
+        steps: list[tuple[str, Any]],
+        *,
+        seed_words: dict[str, list[str]] | None = None,
+        transform_input: Any = None,
+        memory: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(steps, transform_input=transform_input, memory=memory, verbose=verbose)
+        self.seed_words = seed_words
+
     def fit(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Self:
         """As `Pipeline.fit`. Every step that takes `groups` gets them. A `Dataset` brings its labels and groups."""
         items, y, tags = self._examples(X, y)
-        fit_with_groups(self, super().fit, items, y, _groups_of(X, groups), **params)
+        if finds_topics_of_words(self):
+            fit_topics(self, items, self.seed_words)
+        else:
+            fit_with_groups(self, super().fit, items, y, _groups_of(X, groups), **params)
         if tags is not None:
             self[-1].classes_ = tags
         self._remember(schema_of(items))
@@ -40,6 +57,8 @@ class Recipe(Pipeline):
     def fit_transform(self, X: Any, y: Any = None, groups: Any = None, **params: Any) -> Any:
         """As `Pipeline.fit_transform`. `X` and `groups` are as for `fit`."""
         items, y, _ = self._examples(X, y)
+        if finds_topics_of_words(self):
+            return self.fit(items := rereadable(items)).transform(items)
         vectors = fit_with_groups(self, super().fit_transform, items, y, _groups_of(X, groups), **params)
         self._remember(schema_of(items))
         return vectors

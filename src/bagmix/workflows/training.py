@@ -16,7 +16,8 @@ from bagmix.datasets.targets import target_of_model
 from bagmix.encoding.views import left_out_views
 from bagmix.features.cache import file_digest
 from bagmix.io.models.checkpoint import digest_of
-from bagmix.plots.topic_sets import topic_step, topic_titles
+from bagmix.plots.topic_sets import RELEVANCE, topic_step, topic_titles
+from bagmix.text.vectorizer import TextVectorizer
 from bagmix.workflows.recipes.sizes import require_room
 from bagmix.workflows.recipes.table import recipe
 
@@ -77,7 +78,9 @@ def identity_of(dataset: Dataset) -> str:
 
 
 def choices_made(model: Pipeline) -> Iterator[str]:
-    """What `best` found in the training data."""
+    """What the steps found in the training data."""
+    if isinstance(model[0], TextVectorizer) and model[0]._report:
+        yield model[0]._report
     for view in left_out_views(model[0]):
         yield f"The pictures give the view {view} too little to learn from, so the model does without it"
     if shares := getattr(model[0], "shares_", None):
@@ -98,7 +101,7 @@ def topic_lines(pipeline: Pipeline) -> Iterator[str]:
     place = topic_step(pipeline)
     if place is None or pipeline[place]._known_words() is None:
         return
-    tops = np.array(pipeline[place].top_words(), object)
+    tops = np.array(pipeline[place].top_words(relevance=RELEVANCE), object)
     for title, words in zip(
         topic_titles(pipeline[place]._topic_model()), tops.reshape(-1, tops.shape[-1]), strict=True
     ):

@@ -16,12 +16,13 @@ from bagmix.encoding.whitening import WhitenedPCA, check_dimensions
 from bagmix.features.named import FEATURES, OF_PICTURES, WORKING_SIZE, named_features
 from bagmix.features.pca import DescriptorPCA
 from bagmix.mixture.gaussian import GaussianMixture
-from bagmix.workflows.recipes.text import word_counter
+from bagmix.workflows.recipes.text import SeedWords, named_seeds, text_vectorizer
 
 Steps = list[tuple[str, BaseEstimator]]
 
 _WIDE = 192  # columns from which descriptors count as embeddings, which need few components
 ROWS_A_COMPONENT = 40
+_FOR_TEXTS = "min_df", "max_df", "stop_words", "language", "passage_words", "seed_words"
 _PROBED_BAGS = 16
 _PROBED_ARRAYS = 256
 
@@ -42,10 +43,13 @@ class Settings:
     min_df: float | None = None
     max_df: float | None = None
     stop_words: str | Sequence[str] | None = None
+    language: str | None = None
+    passage_words: int | None = None
+    seed_words: SeedWords | None = None
     cache: str | os.PathLike[str] | None = None
     seed: int | None = 0
     data: Sequence[object] | None = None
-    encoding: str = "utf-8"  # of a file of stop words
+    encoding: str = "utf-8"  # of the files of stop words and seeds
 
     def __post_init__(self) -> None:
         self.features = os.fspath(self.features)
@@ -55,8 +59,10 @@ class Settings:
         self.has_words = self.features in ("counts", "text")
         if self.cache is not None and (self.has_words or self.features == "descriptors"):
             raise ValueError(f"there is nothing to cache: no descriptors are computed from {self.features}")
-        if self.features != "text" and (self.min_df, self.max_df, self.stop_words) != (None, None, None):
-            raise ValueError(f"`min_df`, `max_df` and `stop_words` are for text, and the features are {self.features}")
+        for name in () if self.features == "text" else _FOR_TEXTS:
+            if getattr(self, name) is not None and (name, self.features) != ("seed_words", "counts"):
+                raise ValueError(f"`{name}` is for text, and the features are {self.features}")
+        self.seeds = None if self.seed_words is None else named_seeds(self.seed_words, self.encoding)
         self.wide = self.is_network or self.features == "descriptors"
         self.has_positions = self.features != "descriptors"
         self.n_rows = self.bag_size = math.inf
@@ -89,8 +95,7 @@ class Settings:
         if self.features == "counts":
             return None
         if self.features == "text":
-            n_texts = None if self.data is None else len(self.data)
-            return word_counter(n_texts, self.min_df, self.max_df, self.stop_words, self.encoding)
+            return text_vectorizer(self.language, self.stop_words, self.min_df, self.max_df, self.encoding)
         return named_features(os.fspath(self.features), self.working_size, self.cache)
 
     def to_bags(self) -> Steps:

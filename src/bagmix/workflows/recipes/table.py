@@ -29,7 +29,7 @@ _FEATURES_OF: dict[Content | None, str] = {
     Content.COUNTS: "counts",
     Content.TEXTS: "text",
 }
-_SHARED_OPTIONS = ("features", "components", "max_side", "min_df", "max_df", "stop_words", "cache", "seed", "data")
+_SHARED_OPTIONS = ("features", "components", "max_side", "min_df", "max_df", "stop_words", "language", "cache", "seed", "data")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ METHODS = {
     "bow-vec": _on_counts(topics.bow_vec, ("kernel",), any_target=True),
     "lda-vec": _on_counts(topics.lda_vec, ("topics", "alpha", "kernel"), any_target=True),
     "css-lda-vec": _on_counts(topics.css_lda_vec, ("topics", "alpha", "kernel")),
-    "lda": _on_counts(topics.lda, ("topics", "alpha"), classifies=False),
+    "lda": _on_counts(topics.lda, ("topics", "alpha", "passage_words", "seed_words"), classifies=False),
     "bow": Method(mixtures.bow, ("levels", "pooling", "dimensions"), classifies=False),
     "fisher": Method(mixtures.fisher, ("levels", "dimensions"), classifies=False),
     "vlad": Method(mixtures.vlad, ("dimensions",), classifies=False),
@@ -90,7 +90,7 @@ def check_options(name: str | None, options: Mapping[str, object]) -> None:
             raise ValueError(f"the method {name} does not use `{option}`{_methods_that_use(option, METHODS[name])}")
         if option == "target":
             check_choice(f"`{option}`", value, TARGETS)
-        elif option in ("components", "topics", "max_side", "dimensions"):
+        elif option in ("components", "topics", "max_side", "dimensions", "passage_words"):
             check_count(f"`{option}`", value)
         elif option in ("min_df", "max_df"):
             check_amount(f"`{option}`", value, positive=True)
@@ -169,8 +169,15 @@ def recipe(method: str | None = None, **options: Any) -> Pipeline:
         min_df, max_df : float, default=None
             A word is kept if this many texts have it, at least and at most: a number, or a share. By default, 2 to 5
             texts, and half of them. 1 is one text for `min_df`, and all for `max_df`.
-        stop_words : str or sequence of str, default="english"
-            Words to leave out of texts: "english", "none", a file of them, or a list.
+        language : str, default=None
+            Whose stop list to use, as a code such as "de". By default, the lists that fit the texts.
+        stop_words : str or sequence of str, default=None
+            Words to leave out of texts in place of those lists: "english", "none", a file of them, or a list.
+        passage_words : int, default=200
+            "lda" is fitted to passages of about this many words.
+        seed_words : path-like, dict or sequence, default=None
+            Words from which the first topics of "lda" grow: a file with a line `name: word word` for each, a
+            dictionary from names to words, or lists of words.
         cache : path-like, default=None
             A folder in which to keep each picture's descriptors for later runs.
         seed : int or None, default=0
@@ -211,4 +218,4 @@ def recipe(method: str | None = None, **options: Any) -> Pipeline:
         refuse_descriptors(options["data"])
     given = {name: value for name, value in options.items() if value is not None or name == "seed"}
     settings = Settings(**given, encoding=schema.encoding)
-    return Recipe(_steps_for_target(method, settings) + settings.shortening())
+    return Recipe(_steps_for_target(method, settings) + settings.shortening(), seed_words=settings.seeds)

@@ -1,40 +1,52 @@
-"""The step from texts to word counts."""
+"""The options for texts: the step to word counts, and the seeds of named topics."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 from bagmix.io.text import read_text
-from bagmix.text.word_counter import WordCounter
+from bagmix.text.stop_lists import code_of
+from bagmix.text.vectorizer import TextVectorizer
 
-_FEW_TEXTS = 10  # among fewer, no word can be called rare or common
-_TEXTS_FOR_EACH_REPEAT = 200
+SeedWords = str | os.PathLike[str] | Mapping[str, Sequence[str]] | Sequence[Sequence[str]]
 
 
-def word_counter(
-    n_texts: int | None,
-    min_df: float | None,
-    max_df: float | None,
-    stop_words: str | Sequence[str] | None,
-    encoding: str,
-) -> WordCounter:
-    """By default a word must be in two to five texts, the more the more there are, and in at most half of them."""
-    is_few = n_texts is not None and n_texts < _FEW_TEXTS
-    if min_df is None:
-        min_df = 1 if is_few else min(5, max(2, (n_texts or 0) // _TEXTS_FOR_EACH_REPEAT))
-    if max_df is None:
-        max_df = 1.0 if is_few else 0.5
-    if n_texts and min_df * (n_texts if min_df < 1 else 1) > max_df * (n_texts if max_df <= 1 else 1):
-        raise ValueError(f"no word of {n_texts:,} texts can meet both `min_df={min_df:g}` and `max_df={max_df:g}`")
-    if isinstance(stop_words, str) and stop_words not in ("english", "none"):
+def text_vectorizer(
+    language: str | None, stop_words: str | Sequence[str] | None, min_df: float | None, max_df: float | None, encoding: str
+) -> TextVectorizer:
+    language = None if language in (None, "auto") else code_of(str(language))
+    if isinstance(stop_words, str | os.PathLike) and stop_words not in ("english", "none"):
         if not os.path.exists(stop_words):
             raise ValueError(f"`stop_words` must be english, none or a file, and there is no file {stop_words}")
-        stop_words = read_text(stop_words, encoding).split()
-    if isinstance(stop_words, str | None):
-        stop_words = None if stop_words == "none" else stop_words or "english"
-    else:
-        stop_words = sorted({word.lower() for word in stop_words})
-    return WordCounter(
-        min_df=int(min_df) if min_df >= 1 else min_df,
-        max_df=int(max_df) if max_df > 1 else float(max_df),
-        stop_words=stop_words,
+        stop_words = [word for line in _lines(stop_words, encoding, "#|") for word in line.split()]
+    if not isinstance(stop_words, str):
+        stop_words = None if stop_words is None else sorted(stop_words)
+    return TextVectorizer(
+        language=language or "auto",
+        stop_words=[] if stop_words == "none" else stop_words,
+        min_df=None if min_df is None else int(min_df) if min_df >= 1 else float(min_df),
+        max_df=None if max_df is None else int(max_df) if max_df > 1 else float(max_df),
     )
+
+
+def named_seeds(seeds: SeedWords, encoding: str) -> dict[str, list[str]]:
+    """A line of a file is `name: word word`. A topic with no name takes its first word's."""
+    if isinstance(seeds, str | os.PathLike):
+        lines = (re.split(r"[:：\t]", line.strip(), maxsplit=1) for line in _lines(seeds, encoding, "#"))  # noqa: RUF001
+        pairs = [(parts[0].strip() * (len(parts) > 1), parts[-1]) for parts in lines]
+    else:
+        pairs = list(seeds.items() if isinstance(seeds, Mapping) else (("", words) for words in seeds))
+    named: dict[str, list[str]] = {}
+    for name, given in pairs:
+        words = re.findall(r'[^\s,;"，、]+', given if isinstance(given, str) else " ".join(given))  # noqa: RUF001
+        if not words:
+            raise ValueError(f"`seed_words` has no words for the topic {name!r}")
+        named.setdefault(str(name) or words[0], []).extend(words)
+    if not named:
+        raise ValueError("`seed_words` names no topic; write a line for each, such as: space: nasa orbit moon")
+    return named
+
+
+def _lines(path: str | os.PathLike[str], encoding: str, comment_marks: str) -> Iterator[str]:
+    lines = (re.split(f"[{comment_marks}]", line)[0] for line in read_text(path, encoding).splitlines())
+    return filter(str.strip, lines)

@@ -17,6 +17,9 @@ from bagmix.mixture.kmeans import KMeans
 from bagmix.topics.lda import LDA
 from bagmix.workflows.recipes.settings import Settings, Steps
 
+_PASSAGE_WORDS = 200
+_FREE_TOPICS = 5  # at least, beside the seeded ones
+
 
 class _Prior(TypedDict, total=False):
     alpha: float
@@ -103,7 +106,13 @@ def css_lda(settings: Settings) -> Steps:
 
 
 def lda(settings: Settings) -> Steps:
-    return _on_counts(settings, encoder=_lda(settings, 30))
+    n_seeded = len(settings.seeds or ())
+    if n_seeded > (settings.topics or n_seeded):
+        raise ValueError(f"`seed_words` names {n_seeded} topics, but `topics` is {settings.topics}; raise that")
+    steps = _on_counts(settings, encoder=_lda(settings, max(30, n_seeded + _FREE_TOPICS)))
+    if settings.features == "text":
+        steps[0][1].set_params(passage_words=settings.passage_words or _PASSAGE_WORDS)
+    return steps
 
 
 def lda_svm(settings: Settings) -> Steps:

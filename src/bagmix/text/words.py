@@ -1,0 +1,51 @@
+"""From a text to its words, in one normal form."""
+
+import html
+import unicodedata
+
+import regex
+
+_NOT_PROSE = regex.compile(
+    r"""
+    <!--.*?(?:-->|\Z) | <(script|style)\b[^<>]*>.*?(?:</\1>|\Z)
+    | </?[a-z][\w:-]*+(?:\s[^<>=]*+=[^<>]*+)?\s*+/?> | <[!?](?:doctype|xml)[^<>]*+>
+    | (?:https?://|ftp://|\bwww\.)[!#-;=?-~]++
+    | @(?<!\w@)\w++  # a handle
+    """,
+    regex.VERBOSE | regex.DOTALL,
+)
+_SIGNS_OF_MARKUP = "<", "@", "://", "www."
+_INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}\u0640--\u200b]|(?<=i)\u0307", regex.V1)  # and İ's dot
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\u30fc\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}]*+(?:'\p{L}[\p{L}\p{M}]*+)*+")
+_HAS_UNSPACED = regex.compile(f"[{_UNSPACED}]")
+_RUN = regex.compile(rf"(?P<whole>[\p{{Katakana}}\u30fc]+|[^{_UNSPACED}]+)|\p{{Han}}+|\p{{Hiragana}}+|[{_UNSPACED}]+")
+_CHARACTER = regex.compile(r"\X")
+_ELIDED = regex.compile(r"^(?:[cdjlmnst]|\w*qu|(?:de|da|a|ne|su)ll|un)'(?=\w\w)")  # l'homme, dell'arte
+_ENDING = regex.compile(r"'(?<!n'(?=t$))(?:(?<=\p{Latin}{2}').*|m|d|ve|ll)$")  # we've, Obama's, İstanbul'da
+
+
+def tokens_of(text: str) -> list[str]:
+    """Runs of letters, marks and digits, in lower case and with no markup. `words_of` finishes each."""
+    text = html.unescape(html.unescape(text))  # exports often escape what was escaped already
+    text = unicodedata.normalize("NFKC", text).lower()
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("’", "'").replace("ʼ", "'")  # noqa: RUF001
+    if any(sign in text for sign in _SIGNS_OF_MARKUP):
+        text = _NOT_PROSE.sub(" ", text)
+    return _WORD.findall(text)
+
+
+def words_of(token: str) -> list[str]:
+    """Scripts without spaces give overlapping pairs of characters. In the others, a lone letter is no word."""
+    if token.isascii() or not _HAS_UNSPACED.search(token):
+        word = _ENDING.sub("", _ELIDED.sub("", token)) if "'" in token else token
+        return [word] if len(word) > 1 or "가" <= word <= "힣" else []  # a Korean character is a syllable
+    words = []
+    for run in _RUN.finditer(token):
+        if run["whole"]:  # katakana spells one borrowed word at a time
+            words += [run[0]] * (len(run[0]) > 1)
+        else:
+            characters = _CHARACTER.findall(run[0])
+            words += map(str.__add__, characters, characters[1:]) if len(characters) > 1 else characters
+    return words
