@@ -38,7 +38,9 @@ def predict(
         if evidence is not None:
             check_has_evidence(pipeline, dataset.items, dataset._names)
         run.say_what_was_read()
-        for name, cells in zip(dataset.ids if "topic" in headings else dataset._names, answers(pipeline, dataset.items), strict=True):
+        for name, cells in zip(
+            dataset.ids if "topic" in headings else dataset._names, answers(pipeline, dataset.items), strict=True
+        ):
             write(header + csv_row(name, *cells))
             header = ""  # it comes with the first answer, so a run that fails at once prints nothing
         if evidence is not None:

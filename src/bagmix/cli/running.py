@@ -36,7 +36,11 @@ class Run:
 def running(options: Options, outputs: Sequence[Output] = (), inputs: Sequence[object] = ()) -> Iterator[Run]:
     """`inputs` are all that the command is told to read, or None. Unusable files are listed at the end."""
     run = Run(options)
-    named = [Path(str(each)) for each in (*inputs, options.get("stop_words"), options.get("seed_words")) if each not in (None, "english", "none")]
+    named = [
+        Path(str(each))
+        for each in (*inputs, options.get("stop_words"), options.get("seed_words"))
+        if each not in (None, "english", "none")
+    ]
     config = config_context(progress=sys.stderr.isatty(), threads=options["threads"], client=options.get("scheduler"))
     try:
         with claimed(outputs, named), config:

@@ -257,7 +257,9 @@ def _documents_as_matrix(estimator: BaseEstimator, X: Any, reset: bool) -> objec
     first = next((item for item in X if not isinstance(item, list | tuple) or item), None)
     entry = first[0] if isinstance(first, list | tuple) else first
     if isinstance(entry, str):
-        raise ValueError(f"expected counts, but got the text {entry[:40]!r}; TextVectorizer or CountVectorizer turns text into them")
+        raise ValueError(
+            f"expected counts, but got the text {entry[:40]!r}; TextVectorizer or CountVectorizer turns text into them"
+        )
     if not isinstance(first, list | tuple) or not isinstance(entry, list | tuple) or len(entry) != 2:
         return X
     if isinstance(entry, list):

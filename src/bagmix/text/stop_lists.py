@@ -16,8 +16,8 @@ _NAMED = {"chinese": "zh", "japanese": "ja", "korean": "ko", "hindi": "hi", "ben
 # scikit-learn's English list has these, which say what a text is about.
 _OF_SUBSTANCE = "amount bill bottom call cry detail empty fill fire front full interest mill move name part serious side system thick thin top"
 _NEGATED = "ai are ca could did do does had has have is must need should was were wo would"
-_LEAST_SHARE = 0.04  # of the words, that a language's list must cover
-_FEWEST_HITS = 4  # different words
+_LEAST_SHARE = 0.015  # of the words, that a language's list must cover
+_FEWEST_HITS = 4, 12  # different words, of the first language and of any other
 _VOWEL_SIGNS = regex.compile(r"[\u064b-\u0652\u0670\u05b0-\u05c7]")  # Arabic's and Hebrew's, which lists leave out
 _GRAMMAR = regex.compile(r"\p{N}+|\p{Hiragana}+|.?[的了是在和].?")  # numbers, and pairs that no list could hold
 
@@ -50,8 +50,9 @@ def languages_of(words: Iterable[str]) -> list[str]:
     counts, found = Counter(map(without_vowel_signs, words)), []
     least = _LEAST_SHARE * counts.total()
     while True:
+        fewest = _FEWEST_HITS[bool(found)]
         hits = {code: stop_list(code) & counts.keys() for code in LANGUAGES}
-        covered = {code: sum(map(counts.__getitem__, own)) * (len(own) >= _FEWEST_HITS) for code, own in hits.items()}
+        covered = {code: sum(map(counts.__getitem__, own)) * (len(own) >= fewest) for code, own in hits.items()}
         best = max(LANGUAGES, key=covered.__getitem__)
         if covered[best] <= least:
             return found

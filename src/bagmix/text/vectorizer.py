@@ -1,11 +1,14 @@
 """From texts to word counts."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from itertools import chain, count
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.utils.validation import check_is_fitted
 
@@ -79,7 +82,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
     """
 
     _report = ""
-    _not_saved = (*vars(CountVectorizer()), "fixed_vocabulary_", "_stop_words_id", "_report")
+    _not_saved = (*vars(CountVectorizer()), "vocabulary_", "fixed_vocabulary_", "_report")
     _parameters: ClassVar = {
         "language": NONE | Rule("a language's code", lambda name: isinstance(name, str)),
         "stop_words": NONE | choice("english") | _STRINGS,
@@ -90,7 +93,9 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
         "passage_words": NONE | COUNT,
     }
     _fields: ClassVar = {
-        "words": fields.satisfying(lambda words: _STRINGS.allows(words) and 0 < len(set(words)) == len(words), "different words").at("_words"),
+        "words": fields.satisfying(
+            lambda words: _STRINGS.allows(words) and 0 < len(set(words)) == len(words), "different words"
+        ).at("_words"),
         "stop_list": fields.satisfying(_STRINGS.allows, "words").at("_stop_list"),
         "languages": fields.satisfying(_STRINGS.allows, "codes"),
     }
@@ -167,7 +172,10 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
             Each text's count of each word.
         """
         check_is_fitted(self, "vocabulary_")
-        return CountVectorizer.transform(self, as_texts(X))
+        columns, all_terms = self.vocabulary_, map(self.build_analyzer(), as_texts(X))
+        return self._counted(
+            (map(columns.__getitem__, filter(columns.__contains__, each)) for each in all_terms), columns
+        )
 
     def build_analyzer(self) -> Callable[[str], list[str]]:
         """The function from a text to its columns' names.
@@ -177,7 +185,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
         callable
             Until `fit`, it knows no language.
         """
-        words, terms = _word_reader(), self._term_reader()
+        words, terms = self._word_reader(), self._term_reader()
         return lambda text: terms(words(text))
 
     def get_stop_words(self) -> frozenset[str]:
@@ -193,39 +201,56 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
     def _own_stop_words(self) -> list[str]:
         return stop_lists.as_words(() if isinstance(self.stop_words, str | None) else self.stop_words)
 
-    def _term_reader(self) -> Callable[[list[str]], list[str]]:
+    def _word_reader(self) -> Callable[[str], list[str]]:
+        """A word that is left out becomes an empty one, so that it still counts towards a passage."""
         listed, is_prose = self.get_stop_words(), bool(vars(self).get("languages_"))
 
-        def is_kept(word: str) -> bool:
+        def kept(word: str) -> str:
             is_listed = word in listed or stop_lists.without_vowel_signs(word) in listed
-            return not is_listed and not (is_prose and stop_lists.is_grammar(word))
+            return "" if is_listed or (is_prose and stop_lists.is_grammar(word)) else word
 
-        keeps = _Memo(is_kept).__getitem__
+        words = _Memo(lambda token: tuple(map(kept, words_of(token)))).__getitem__
+        return lambda text: list(chain.from_iterable(map(words, tokens_of(text))))
+
+    def _term_reader(self) -> Callable[[list[str]], list[str]]:
         options = {"lowercase": False, "token_pattern": None, "ngram_range": tuple(self.ngram_range)}
-        return CountVectorizer(tokenizer=lambda words: list(filter(keeps, words)), **options).build_analyzer()
+        return CountVectorizer(tokenizer=lambda words: list(filter(None, words)), **options).build_analyzer()
 
     def _fit_passages(self, X: Iterable[str]) -> Counts:
         """Returns the passages' counts."""
         check_parameters(self)
         texts, lengths = as_texts(X), list[int]()
+        if not texts:
+            raise ValueError("there are no texts")
         with undone_on_failure(self):
             self._choose_stop_words(texts)
-            counter = CountVectorizer(analyzer=self._term_reader(), binary=self.binary)
-            try:
-                counts = counter.fit_transform(_passages(texts, self.passage_words, lengths))
-            except ValueError:
-                raise ValueError('the texts have no words but those of the stop list; give `stop_words="none"`') from None
-            names, totals = counter.get_feature_names_out(), np.asarray(counts.sum(axis=0)).ravel()
+            columns: defaultdict[str, int] = defaultdict(count().__next__)
+            passages = map(self._term_reader(), _passages(texts, self._word_reader(), self.passage_words, lengths))
+            counts = self._counted((map(columns.__getitem__, terms) for terms in passages), columns)
+            if not columns:
+                raise ValueError('the texts have no words but those of the stop list; give `stop_words="none"`')
+            names, totals = np.array(list(columns), object), np.bincount(counts.indices, counts.data)
             is_rare, is_common = self._pruned(np.bincount(counts.indices), totals, len(lengths))
             is_kept = ~is_rare & ~is_common
             if not is_kept.any():
                 raise ValueError("every word is in too few texts or too many; lower `min_df`, or raise `max_df`")
-            self._words = names[is_kept].tolist()
+            kept = np.flatnonzero(is_kept)[np.argsort(names[is_kept])]
+            self._words = names[kept].tolist()
             self._check_fields()
             shares = totals / max(sum(lengths), totals.sum())
             self._report = _report(self.languages_, names, shares, is_rare, is_common)
             self._report += f". Fitted {len(lengths):,} passages" * (len(lengths) != len(texts))
-        return counts[:, is_kept]
+        return counts[:, kept].sorted_indices()
+
+    def _counted(self, rows: Iterable[Iterable[int]], columns: Sized) -> Counts:
+        """From each row's columns, with repeats."""
+        indices, ends = array("i"), [0]
+        for row in rows:
+            indices.extend(row)
+            ends.append(len(indices))
+        counts = sparse.csr_matrix((np.ones(len(indices), np.int32), indices, ends), (len(ends) - 1, len(columns)))
+        counts.sum_duplicates()
+        return (counts > 0 if self.binary else counts).astype(np.int64)
 
     def _choose_stop_words(self, texts: list[str]) -> None:
         named = [self.language] * (self.language not in (None, "auto")) + ["en"] * (isinstance(self.stop_words, str))
@@ -233,7 +258,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
         if self.language == "auto" and self.stop_words is None:
             sampled = texts[:: math.ceil(len(texts) / _SAMPLED_TEXTS)]
             parts = (text[: _SAMPLED_CHARACTERS // len(sampled)] for text in sampled)
-            self.languages_ = stop_lists.languages_of(chain.from_iterable(map(_word_reader(), parts)))
+            self.languages_ = stop_lists.languages_of(stop_lists.as_words(parts))
             lists = self.languages_ or ["en"]
         self._stop_list = sorted(set(self._own_stop_words()).union(*map(stop_lists.stop_list, lists)))
 
@@ -243,7 +268,9 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
         limits = [usual[place] if given is None else given for place, given in enumerate([self.min_df, self.max_df])]
         least, most = (limit * (n_texts if isinstance(limit, float) else 1) for limit in limits)
         if least > most:
-            raise ValueError(f"no word of {n_texts:,} texts can meet both `min_df={limits[0]:g}` and `max_df={limits[1]:g}`")
+            raise ValueError(
+                f"no word of {n_texts:,} texts can meet both `min_df={limits[0]:g}` and `max_df={limits[1]:g}`"
+            )
         is_rare, is_common = n_texts_with < least, n_texts_with > most
         if self.max_features is not None:
             is_rare[np.argsort(-totals * (~is_rare & ~is_common), kind="stable")[self.max_features :]] = True
@@ -264,29 +291,26 @@ def as_texts(X: Any) -> list[str]:
     for place, text in enumerate(texts):
         if not isinstance(text, str):
             raise ValueError(f'text {place} is {text!r:.40}, and not a string; leave it out, or make it ""')
-    if not texts:
-        raise ValueError("there are no texts")
     return texts
 
 
-def _word_reader() -> Callable[[str], list[str]]:
-    words = _Memo(words_of).__getitem__
-    return lambda text: list(chain.from_iterable(map(words, tokens_of(text))))
-
-
-def _passages(texts: list[str], size: int | None, lengths: list[int]) -> Iterator[list[str]]:
+def _passages(
+    texts: list[str], words_in: Callable[[str], list[str]], size: int | None, lengths: list[int]
+) -> Iterator[list[str]]:
     """Notes each one's length. A text that would outweigh the rest gives only some, evenly spaced."""
-    words_in, longest = _word_reader(), max(_LONGEST_TEXT * np.median(list(map(len, texts))), _WHOLE_TEXT)
+    longest = max(_LONGEST_TEXT * np.median(list(map(len, texts))), _WHOLE_TEXT)
     for text in texts:
         words = words_in(text)
-        count = max(1, round(len(words) / size)) if size else 1
-        for number in range(0, count, max(1, math.ceil(len(text) / longest))):
-            passage = words[number * len(words) // count : (number + 1) * len(words) // count]
+        n_parts = max(1, round(len(words) / size)) if size else 1
+        for number in range(0, n_parts, max(1, math.ceil(len(text) / longest))):
+            passage = words[number * len(words) // n_parts : (number + 1) * len(words) // n_parts]
             lengths.append(len(passage))
             yield passage
 
 
-def _report(languages: list[str], names: np.ndarray, shares: np.ndarray, is_rare: np.ndarray, is_common: np.ndarray) -> str:
+def _report(
+    languages: list[str], names: np.ndarray, shares: np.ndarray, is_rare: np.ndarray, is_common: np.ndarray
+) -> str:
     listed, rare, common = 1 - shares.sum(), shares[is_rare].sum(), shares[is_common].sum()
     commonest = names[is_common][np.argsort(-shares[is_common], kind="stable")]
     examples = f" ({', '.join(commonest[:8])}{', ...' * (len(commonest) > 8)})" * bool(len(commonest))

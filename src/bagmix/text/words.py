@@ -33,14 +33,14 @@ def tokens_of(text: str) -> list[str]:
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).replace("’", "'").replace("ʼ", "'")  # noqa: RUF001
     if any(sign in text for sign in _SIGNS_OF_MARKUP):
         text = _NOT_PROSE.sub(" ", text)
-    return _WORD.findall(text)
+    return _WORD.findall(text, concurrent=False)
 
 
-def words_of(token: str) -> list[str]:
+def words_of(token: str) -> tuple[str, ...]:
     """Scripts without spaces give overlapping pairs of characters. In the others, a lone letter is no word."""
     if token.isascii() or not _HAS_UNSPACED.search(token):
         word = _ENDING.sub("", _ELIDED.sub("", token)) if "'" in token else token
-        return [word] if len(word) > 1 or "가" <= word <= "힣" else []  # a Korean character is a syllable
+        return (word,) if len(word) > 1 or "가" <= word <= "힣" else ()  # a Korean character is a syllable
     words = []
     for run in _RUN.finditer(token):
         if run["whole"]:  # katakana spells one borrowed word at a time
@@ -48,4 +48,4 @@ def words_of(token: str) -> list[str]:
         else:
             characters = _CHARACTER.findall(run[0])
             words += map(str.__add__, characters, characters[1:]) if len(characters) > 1 else characters
-    return words
+    return tuple(words)

@@ -29,7 +29,18 @@ _FEATURES_OF: dict[Content | None, str] = {
     Content.COUNTS: "counts",
     Content.TEXTS: "text",
 }
-_SHARED_OPTIONS = ("features", "components", "max_side", "min_df", "max_df", "stop_words", "language", "cache", "seed", "data")
+_SHARED_OPTIONS = (
+    "features",
+    "components",
+    "max_side",
+    "min_df",
+    "max_df",
+    "stop_words",
+    "language",
+    "cache",
+    "seed",
+    "data",
+)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,11 @@ SeedWords = str | os.PathLike[str] | Mapping[str, Sequence[str]] | Sequence[Sequ
 
 
 def text_vectorizer(
-    language: str | None, stop_words: str | Sequence[str] | None, min_df: float | None, max_df: float | None, encoding: str
+    language: str | None,
+    stop_words: str | Sequence[str] | None,
+    min_df: float | None,
+    max_df: float | None,
+    encoding: str,
 ) -> TextVectorizer:
     language = None if language in (None, "auto") else code_of(str(language))
     if isinstance(stop_words, str | os.PathLike) and stop_words not in ("english", "none"):
