@@ -61,3 +61,15 @@ def test_a_new_fit_forgets_the_vocabulary():
     model.vocabulary_ = np.array(WORDS)
     assert model.top_words(1)[0][0] in WORDS
     assert model.fit(COUNTS).top_words(1)[0][0] in range(8)
+
+
+@pytest.mark.parametrize("relevance", [0, 0.6, 1])
+def test_words_are_ranked_by_relevance(relevance):
+    counts = np.random.default_rng(0).poisson(np.random.default_rng(1).gamma(1, 9, (2, 30))[[0] * 50 + [1] * 5])
+    model = bagmix.LDA(2, random_state=0).fit(counts)
+    topics, overall = model.components_, counts.sum(axis=1) @ model.transform(counts) @ model.components_
+    expected = np.argsort(-relevance * np.log(topics) - (1 - relevance) * np.log(topics / overall))[:, :5]
+    assert model.top_words(5, relevance=relevance) == expected.tolist()
+    np.testing.assert_allclose(model.coherence(counts, 5, relevance), [plain_npmi(top, counts) for top in expected])
+    with pytest.raises(ValueError, match="relevance.* from 0 to 1"):
+        model.top_words(relevance=1.5)

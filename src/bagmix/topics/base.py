@@ -11,7 +11,6 @@ from bagmix.topics.em import TopicFit, VariationalEM
 from bagmix.topics.topics import CountedTopics
 from bagmix.utils import fields
 from bagmix.utils.fitting import warn_unconverged
-from bagmix.utils.typing import Floats
 from bagmix.utils.validation import AMOUNT, COUNT, NONE, POSITIVES, whole_number
 
 _BYTES_PER_PROBABILITY = 24  # the table, the counts of two passes and of the start, and the result
@@ -43,7 +42,7 @@ def set_fitted_topics(estimator: BaseEstimator, fit: TopicFit) -> None:
     estimator.components_, estimator.objectives_ = fit.topics.components(), np.array(fit.objectives)
     estimator.n_iter_, estimator.converged_ = len(fit.objectives), fit.converged
     if isinstance(fit.topics, CountedTopics):
-        _warn_of_unused_topics(estimator, fit.topics.totals)
+        _warn_of_unused_topics(fit.topics)
     if not fit.converged:
         warn_unconverged(estimator)
 
@@ -53,12 +52,13 @@ def for_counts(tags: Tags) -> Tags:
     return tags
 
 
-def _warn_of_unused_topics(estimator: BaseEstimator, totals: Floats) -> None:
-    if estimator.smoothing * estimator.components_.size < totals.sum() / 2:
+def _warn_of_unused_topics(topics: CountedTopics) -> None:
+    totals = topics.totals
+    if topics.smoothing * topics.count * topics.counts.n_words < totals.sum() / 2:
         return
     if (unused := np.count_nonzero(totals < 0.05 * totals.mean())) > len(totals) / 5:
         warnings.warn(
-            f"{unused} of the {len(totals)} topics are hardly used, because smoothing={estimator.smoothing} "
+            f"{unused} of the {len(totals)} topics are hardly used, because smoothing={topics.smoothing} "
             "outweighs the counts. Lower it, or ask for fewer topics; and pass counts, not tf-idf weights",
             stacklevel=5,
         )

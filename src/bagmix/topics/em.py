@@ -12,7 +12,7 @@ from bagmix.runtime.progress import progress
 from bagmix.topics.corpus import Corpus, EStep, Totals
 from bagmix.topics.dirichlet import expected_log_proportions, fit_alpha
 from bagmix.topics.kernels import DocumentBatch, PackedTopics, Sweeps, count_words, infer
-from bagmix.topics.topics import CHECKPOINTED_TOPICS, CountedTopics, Topics
+from bagmix.topics.topics import CHECKPOINTED_TOPICS, CountedTopics, Topics, WordCounts
 from bagmix.utils.typing import Counts, Floats, Integers
 
 # Each document goes on from where the last pass left it, so a few sweeps a pass are enough.
@@ -104,6 +104,14 @@ class VariationalEM:
     smoothing: float
     max_iter: int
     tol: float | None
+    excess: WordCounts | None = None  # of a prior for each topic and word, over `smoothing`
+
+    def topics_from(self, counts: WordCounts) -> CountedTopics:
+        return CountedTopics(counts, self.smoothing, self.excess)
+
+    def log_prior(self, topics: Topics) -> float:
+        of_excess = (self.excess.values * np.log(topics.at(self.excess.words))).sum() if self.excess else 0
+        return topics.log_prior(self.smoothing) + float(of_excess)
 
     def least_gain(self, corpus: Corpus, n_tokens: float) -> float:
         """Fitting p parameters to mere noise gains about p / 2 nats. By default EM stops at a small share of it."""
@@ -139,12 +147,12 @@ class VariationalEM:
             while len(fit.objectives) < self.max_iter and not fit.converged:
                 totals = corpus.sum(fit.topics, model.expectation(), learn_topics)
                 n_tokens = totals.n_tokens or 1
-                objective = totals.bound + fit.topics.log_prior(self.smoothing) + model.maximise(totals, fit.topics)
+                objective = totals.bound + self.log_prior(fit.topics) + model.maximise(totals, fit.topics)
                 gain = abs(objective - fit.objectives[-1]) if fit.objectives else np.inf
                 fit.converged = bool(gain < self.least_gain(corpus, n_tokens)) and not model.is_moving
                 fit.objectives.append(objective)
                 if totals.expected is not None:
-                    fit.topics = CountedTopics(totals.expected, self.smoothing)
+                    fit.topics = self.topics_from(totals.expected)
                 checkpoint.save_if_due(state)
                 advance(1, objective / n_tokens)
                 yield fit

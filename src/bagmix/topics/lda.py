@@ -1,6 +1,7 @@
 """Latent Dirichlet allocation."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, ClassVar, Self
@@ -21,7 +22,6 @@ from bagmix.topics.base import (
     EM_HISTORY,
     TOPIC_PARAMETERS,
     TOPICS,
-    em_of,
     for_counts,
     require_room_for_topics,
     set_fitted_topics,
@@ -30,18 +30,23 @@ from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Expectation, TopicFit, VariationalEM
 from bagmix.topics.inference import Inferred, checked_alpha, posterior_of, proportions, sweeps_of, topics_of
 from bagmix.topics.online import EarlyDocuments, RunningCounts
+from bagmix.topics.priors import split_smoothing
 from bagmix.topics.seeding import Earlier, Start, sample_size, seed_topics
 from bagmix.topics.topics import CountedTopics, Topics
-from bagmix.topics.words import HasTopics, coherence, most_probable
+from bagmix.topics.words import HasTopics, coherence
 from bagmix.utils import fields
 from bagmix.utils.fitting import seeded, undone_on_failure
 from bagmix.utils.outputs import KeepsIndex
 from bagmix.utils.typing import Counts, CountsLike, Floats, Seed
-from bagmix.utils.validation import COUNT, check_count, check_parameters, choice
+from bagmix.utils.validation import AMOUNT, COUNT, NUMBERS, Rule, check_count, check_parameters, choice
 
 # EM after a stream is seeded again. Two passes sharpen the rare words' topics. More pay only among few topics.
 _FEWEST_EM_PASSES = 2
 _EM_PASSES_TIMES_TOPICS = 200
+_AMOUNTS = Rule(
+    "an array of such numbers",
+    lambda value: NUMBERS.allows(value) and np.size(value) > 0 and 0 <= np.min(value) <= np.max(value) < np.inf,
+)
 
 
 class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator):
@@ -55,8 +60,8 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         The Dirichlet prior on a document's topic proportions.
     learn_alpha : bool or "symmetric", default=False
         Learn a value for each topic, or one for all, starting from `alpha`.
-    smoothing : float, default=0.1
-        Added to each topic's expected count of each word.
+    smoothing : float or array-like of shape (n_topics, n_words), default=0.1
+        Added to each topic's expected count of each word. Large values in a topic's row seed it with those words.
     max_iter : int, default=100
         The most passes of EM. Seeding first takes about twice as many collapsed passes, up to a limit of its own.
     tol : float or None, default=None
@@ -85,7 +90,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
     alpha_ : ndarray of shape (n_topics,)
         The Dirichlet prior on a document's topic proportions.
     objectives_ : ndarray of shape (n_iter_,)
-        In each pass, the evidence lower bound plus `smoothing` times the sum of log `components_`. After
+        In each pass, the evidence lower bound plus the sum of `smoothing` times log `components_`. After
         `partial_fit` there are none.
     n_iter_ : int
         The passes of EM that were made.
@@ -112,7 +117,12 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
     _running: RunningCounts | None = None
     _early: EarlyDocuments | None = None
     _not_saved = ("_running", "_early")
-    _parameters: ClassVar = {**TOPIC_PARAMETERS, "learn_alpha": choice(False, True, "symmetric"), "n_init": COUNT}
+    _parameters: ClassVar = {
+        **TOPIC_PARAMETERS,
+        "learn_alpha": choice(False, True, "symmetric"),
+        "n_init": COUNT,
+        "smoothing": AMOUNT | _AMOUNTS,
+    }
     _fields: ClassVar = {
         **fields.INPUT_COLUMNS,
         **TOPICS,
@@ -127,7 +137,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         alpha: ArrayLike = 0.1,
         *,
         learn_alpha: bool | str = False,
-        smoothing: float = 0.1,
+        smoothing: ArrayLike = 0.1,
         max_iter: int = 100,
         tol: float | None = None,
         n_init: int = 1,
@@ -208,7 +218,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
             if warm:
                 self._check_same_topics("warm_start")
             corpus, rng = self._corpus(X, reset=not warm), seeded(self.random_state)
-            alpha, em = checked_alpha(self.alpha_ if warm else self.alpha, self.n_topics), em_of(self)
+            alpha, em = checked_alpha(self.alpha_ if warm else self.alpha, self.n_topics), self._em()
 
             def attempt(number: int) -> tuple[TopicFit, Floats]:
                 with checkpoint_scope(f"try-{number}"):
@@ -228,6 +238,10 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
             raise ValueError(
                 f"{what} goes on from {found} topics, but n_topics is {self.n_topics}; start from a new estimator"
             )
+
+    def _em(self) -> VariationalEM:
+        least, excess = split_smoothing(self.smoothing, self.n_topics, self.n_features_in_)
+        return VariationalEM(least, self.max_iter, self.tol, excess)
 
     def _run_em(self, em: VariationalEM, corpus: Corpus, start: Start, alpha: Floats) -> tuple[TopicFit, Floats]:
         step = Expectation(alpha, exact=self.exact, start=start.topic_counts)
@@ -275,7 +289,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         corpus, earlier = Corpus(Source.of(counts), len(self.alpha_)), None
         # An alpha that was learned from a few documents can be so large that no topics would form under it.
         alpha = checked_alpha(self.alpha, corpus.n_topics) if self.learn_alpha else self.alpha_
-        em = em_of(self)
+        em = self._em()
         if before is not None:
             earlier = Earlier.of(before.counts.values, counts[: before.n_documents])
         start = seed_topics(corpus, alpha, em, seeded(self.random_state), earlier)
@@ -289,7 +303,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
     def _learn_online(self, counts: Counts) -> None:
         running = self._running_counts(counts)
         step = Expectation(checked_alpha(self.alpha_, len(running.totals)), exact=self.exact)
-        self.alpha_ = running.learn(counts, step, em_of(self).smoothing, self._learning(), forgets=self._early is None)
+        self.alpha_ = running.learn(counts, step, self._em(), self._learning(), forgets=self._early is None)
         self._keep_running(running)
 
     def _keep_running(self, running: RunningCounts) -> None:
@@ -303,7 +317,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         require_room_for_topics(*components.shape)
         if totals is None or seen is None:  # given topics count for as much as this batch
             totals, seen = np.full(len(components), batch.data.sum(dtype=np.float64) / len(components)), batch.shape[0]
-        return RunningCounts.of(components, totals, seen, em_of(self).smoothing)
+        return RunningCounts.of(components, totals, seen, self._em())
 
     def _topics(self) -> Topics:
         if self._running is not None and "components_" not in vars(self):
@@ -373,7 +387,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         bound, length = self._per_document(_bounds_and_lengths, X).sum(axis=0)
         return float(np.exp(-bound / (length or 1)))
 
-    def coherence(self, X: CountsLike, n_words: int = 10) -> Floats:
+    def coherence(self, X: CountsLike, n_words: int = 10, relevance: float = 1.0) -> Floats:
         """How often each topic's top words occur together: their mean normalised pointwise mutual information (NPMI).
 
         Parameters
@@ -382,6 +396,8 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
             The documents to count in, usually the training ones.
         n_words : int, default=10
             The top words of each topic. The mean is over their pairs.
+        relevance : float, default=1.0
+            How the top words are chosen, as in `top_words`.
 
         Returns
         -------
@@ -392,7 +408,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         check_count("n_words", n_words, 2)
         if self.n_features_in_ < 2:
             raise ValueError("coherence compares words, but the model has only one")
-        return coherence(most_probable(np.asarray(self.components_), n_words), as_counts(self, X, reset=False))
+        return coherence(self._top_columns(n_words, relevance), as_counts(self, X, reset=False))
 
     def _corpus(self, X: CountsLike, reset: bool) -> Corpus:
         counts = as_counts(self, X, reset=reset)
@@ -416,6 +432,12 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
     def _plan(self, n_features: int, n_classes: int = 0) -> int:
         require_room_for_topics(self.n_topics, n_features)
         return self.n_topics
+
+    def __copy__(self) -> Self:
+        """`partial_fit` changes the running counts in place, so a copy has its own."""
+        copied = type(self).__new__(type(self))
+        vars(copied).update(vars(self), _running=deepcopy(self._running))
+        return copied
 
     def __sklearn_is_fitted__(self) -> bool:
         return "components_" in vars(self) or self._running is not None

@@ -10,7 +10,7 @@ from bagmix.data.source import Source
 from bagmix.runtime.progress import progress
 from bagmix.topics.corpus import Corpus, Totals
 from bagmix.topics.dirichlet import expected_log_proportions, fit_alpha
-from bagmix.topics.em import Expectation
+from bagmix.topics.em import Expectation, VariationalEM
 from bagmix.topics.kernels import PackedCounts, Sweeps
 from bagmix.topics.topics import CountedTopics, WordCounts
 from bagmix.utils.typing import Counts, Floats
@@ -50,36 +50,40 @@ class RunningCounts:
     totals: Floats  # of the expected counts
     n_documents: int
     smoothing: float  # of the last step
+    excess: WordCounts | None  # likewise
     unit: float = 1.0
 
     @classmethod
-    def of(cls, components: Floats, totals: Floats, n_documents: int, smoothing: float) -> Self:
+    def of(cls, components: Floats, totals: Floats, n_documents: int, em: VariationalEM) -> Self:
         """Undoes the M step."""
         n_words = components.shape[1]
-        values = np.multiply(components.T, totals + smoothing * n_words, out=np.empty(components.T.shape, np.float32))
-        np.maximum(values - np.float32(smoothing), 0, out=values)
+        excess = em.excess or WordCounts.zeros(np.arange(0), len(totals), n_words)
+        sizes = totals + em.smoothing * n_words + excess.values.sum(axis=0, dtype=np.float64)
+        values = np.multiply(components.T, sizes, out=np.empty(components.T.shape, np.float32))
+        values[excess.words] -= excess.values
+        np.maximum(values - np.float32(em.smoothing), 0, out=values)
         counts = WordCounts(np.arange(n_words), values, n_words)
-        return cls(counts, values.sum(axis=0, dtype=np.float64), n_documents, smoothing)
+        return cls(counts, values.sum(axis=0, dtype=np.float64), n_documents, em.smoothing, em.excess)
 
     @classmethod
     def of_topics(cls, topics: CountedTopics, n_documents: int) -> Self:
         n_words = topics.counts.n_words
         counts = WordCounts.zeros(np.arange(n_words), topics.count, n_words)
         counts.values[topics.counts.words] = topics.counts.values
-        return cls(counts, topics.totals, n_documents, topics.smoothing)
+        return cls(counts, topics.totals, n_documents, topics.smoothing, topics.excess)
 
     def topics(self) -> CountedTopics:
-        return CountedTopics(self.counts, self.smoothing / self.unit, self.totals / self.unit)
+        excess = self.excess and self.excess.times(1 / self.unit)
+        return CountedTopics(self.counts, self.smoothing / self.unit, excess, self.totals / self.unit)
 
     def learn(
-        self, documents: Counts, step: Expectation, smoothing: float, learn_alpha: str | None, forgets: bool
+        self, documents: Counts, step: Expectation, em: VariationalEM, learn_alpha: str | None, forgets: bool
     ) -> Floats:
         """Returns the new alpha. If it `forgets`, a document counts as the square of its place in the stream."""
         words, alpha = PackedCounts(documents).words, step.alpha
         # The work is done on a copy of the batch's words, so that an interruption changes nothing.
-        now = replace(
-            self, counts=replace(self.counts, words=words, values=self.counts.values[words]), smoothing=smoothing
-        )
+        own = replace(self.counts, words=words, values=self.counts.values[words])
+        now = replace(self, counts=own, smoothing=em.smoothing, excess=em.excess)
         with progress("Updating the topics", documents.shape[0]) as advance:
             for first in range(0, documents.shape[0], _DOCUMENTS_A_STEP):
                 batch = Corpus(Source.of(documents[first : first + _DOCUMENTS_A_STEP]), len(alpha))
@@ -91,7 +95,7 @@ class RunningCounts:
                 advance(batch.n_documents, totals.bound / (totals.n_tokens or 1))
         self.counts.values = np.require(self.counts.values, requirements="W")  # it may be mapped from a file
         self.counts.values[words] = now.counts.values
-        self.totals, self.n_documents, self.smoothing, self.unit = now.totals, now.n_documents, smoothing, now.unit
+        vars(self).update(vars(now), counts=self.counts)
         return alpha
 
     def _add(self, batch: Totals, size: int, forgets: bool) -> float:

@@ -21,7 +21,7 @@ from bagmix.runtime.progress import progress
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Expectation, TopicFit, VariationalEM
 from bagmix.topics.kernels import SPARSE_ALPHA, CollapsedCounts, PackedCounts, collapsed_counts
-from bagmix.topics.topics import CHECKPOINTED_TOPICS, CountedTopics, Topics, WordCounts
+from bagmix.topics.topics import CHECKPOINTED_TOPICS, Topics, WordCounts
 from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed
 from bagmix.utils.typing import Counts, Floats, Integers
@@ -104,14 +104,28 @@ class _Schedule(NamedTuple):
     n_settling: int  # passes at the end with no momentum, so that the result does not overshoot
 
 
+def _heavy_words(excess: WordCounts | None, counts: Counts, n_topics: int) -> Counts:
+    """[topics, words]: how much more of the prior a topic has than the word's least topic, for words that occur."""
+    heavy = sparse.lil_array((n_topics, counts.shape[1]))
+    if excess:
+        occurs = counts.sum(axis=0)[excess.words, None] > 0
+        heavy[:, excess.words] = (occurs * (excess.values - excess.values.min(axis=1, keepdims=True))).T
+    return heavy.tocsr()
+
+
+def _unit_rows(counts: Counts) -> Counts:
+    return sparse.diags_array(1 / np.maximum(counts.sum(axis=1, dtype=np.float64), 1e-30)) @ counts.tocsr()
+
+
 class _Annealing:
     def __init__(self, counts: Counts, alpha: Floats, em: VariationalEM, rng: np.random.Generator) -> None:
-        self.counts, self.alpha, self.smoothing, self.rng = counts, alpha, em.smoothing, rng
+        self.counts, self.alpha, self.em, self.rng = counts, alpha, em, rng
+        self.heavy = _heavy_words(em.excess, counts, len(alpha))
         packed = PackedCounts(counts)
         self.words, self.documents = packed.words, packed.documents(0, counts.shape[0])
         self.n_topics, self.n_tokens = len(alpha), float(self.documents.lengths.sum())
         unit = min(1, self.n_tokens / max(counts.nnz, 1))
-        self.priors = np.clip([alpha.mean(), self.smoothing], 1e-3 * unit, 1e9)
+        self.priors = np.clip([alpha.mean(), em.smoothing], 1e-3 * unit, 1e9)
         # Annealing spreads each document over many topics. Among few topics that is free, and is worth most.
         is_dense = alpha.mean() > SPARSE_ALPHA
         self.strength = 1 if is_dense else min(1, (32 / self.n_topics) ** 2)
@@ -123,7 +137,7 @@ class _Annealing:
         """Tries cost little on a small corpus. They are judged on each token given the others, which cannot overfit."""
         if not self.n_tokens:
             nothing = WordCounts.zeros(self.words, self.n_topics, self.counts.shape[1])
-            return Start(CountedTopics(nothing, self.smoothing))
+            return Start(self.em.topics_from(nothing))
         is_plenty = self.documents.size >= 10 * self.n_topics
         n_tries = max(1, is_plenty * _CHEAP_TERMS // (self.counts.nnz * self.n_topics))
         goes_on = earlier is not None and self._is_worth_resuming(earlier)
@@ -137,8 +151,11 @@ class _Annealing:
         np.maximum(topic_counts, 0, out=topic_counts)
         if not goes_on and (order := self._order(found, values, earlier)) is not None:
             values, topic_counts = values.take(order, axis=1), topic_counts[:, order]
+        if self.heavy.nnz:
+            order = self._order_of_heavy_words(values)
+            values, topic_counts = values.take(order, axis=1), topic_counts[:, order]
         counts = WordCounts(self.words, values, self.counts.shape[1])
-        return Start(CountedTopics(counts, self.smoothing), sparse.csr_array(topic_counts))
+        return Start(self.em.topics_from(counts), sparse.csr_array(topic_counts))
 
     def _is_worth_resuming(self, earlier: Earlier) -> bool:
         is_cheap = len(_TEMPERATURES) * self.counts.nnz * self.n_topics < _CHEAP_TERMS
@@ -155,14 +172,31 @@ class _Annealing:
         sizes = np.outer(earlier.counts.sum(axis=1, dtype=np.float64), found.totals())
         return linear_sum_assignment(overlaps / np.sqrt(np.maximum(sizes, 1e-300)), maximize=True)[1]
 
+    def _order_of_heavy_words(self, values: Floats) -> Integers:
+        """The passes know only the prior's least value, so topics can trade places. This order suits the rest best."""
+        smoothed = np.maximum(values, 0) + self.priors[1]
+        log_priors = self.heavy[:, self.words] @ np.log(smoothed / smoothed.sum(axis=0))
+        staying = 1e-9 * self.heavy.max() * np.eye(self.n_topics)  # for the topics that have no heavy words
+        return linear_sum_assignment(log_priors + staying, maximize=True)[1]
+
     def _random_documents(self) -> Counts:
-        """Each topic starts as one document, drawn by its length. The counts are shaken, so that no two are equal."""
+        """A topic with no heavy words starts as one document, drawn by its length and shaken, so no two are equal."""
         lengths = self.documents.lengths
         order = np.argsort(self.rng.exponential(size=len(lengths)) / np.maximum(lengths, 1e-30))
         chosen = np.resize(order[: np.count_nonzero(lengths)], self.n_topics)
         drawn = self.counts[chosen].astype(np.float64)
         drawn.data *= self.rng.uniform(0.5, 1.5, drawn.nnz)
-        return sparse.diags_array(self.n_tokens / self.n_topics / lengths[chosen]) @ drawn[:, self.words]
+        is_free = self.heavy.sum(axis=1) == 0
+        size = self.n_tokens / self.n_topics
+        start = sparse.diags_array(is_free * size / lengths[chosen]) @ drawn + size * self._documents_of_heavy_words()
+        return start[:, self.words]
+
+    def _documents_of_heavy_words(self) -> Counts:
+        """[topics, words]: the mean document in which a topic's heavy words occur. A rare one has as much say."""
+        words = np.unique(self.heavy.indices)
+        weights = self.heavy[:, words] @ _unit_rows(self.counts[:, words].T)
+        documents = np.unique(weights.indices)
+        return _unit_rows(weights[:, documents] @ _unit_rows(self.counts[documents]))
 
     def _fresh_schedule(self, temperature: float) -> _Schedule:
         # At first the priors weigh as much as a document, and half as much as a topic.

@@ -29,6 +29,9 @@ class WordCounts:
     def zeros(cls, words: Integers, n_topics: int, n_words: int) -> Self:
         return cls(words, np.zeros((len(words), n_topics), np.float32), n_words)
 
+    def times(self, factor: float) -> Self:
+        return type(self)(self.words, np.float32(factor) * self.values, self.n_words)
+
     def rows_of(self, words: Integers) -> Integers:
         """A word that has no counts gets the row past the last."""
         if len(self.words) == self.n_words:
@@ -59,6 +62,9 @@ class Topics(Protocol):
     def packed(self, words: Integers) -> PackedTopics:
         """These words' probabilities, as the kernels read them."""
 
+    def at(self, words: Integers) -> Floats:
+        """These words' probabilities, [words, topics]. They must have counts."""
+
     def components(self) -> Floats:
         """[topics, words], in float64."""
 
@@ -69,24 +75,31 @@ class Topics(Protocol):
 class CountedTopics(Topics):
     """The M step: in proportion to the counts plus the smoothing. A topic with no mass at all is uniform."""
 
-    def __init__(self, counts: WordCounts, smoothing: float, totals: Floats | None = None) -> None:
-        """`totals` must be given if `counts` lacks some words that have counts."""
-        self.counts, self.smoothing = counts, float(smoothing)
-        self.totals = self._sums[0] if totals is None else totals
-        sizes = self.totals + smoothing * counts.n_words
+    def __init__(
+        self, counts: WordCounts, smoothing: float, excess: WordCounts | None = None, totals: Floats | None = None
+    ) -> None:
+        """`excess` is the prior's, over `smoothing`. `totals` must be given if `counts` lacks words that have some."""
+        self.counts, self.smoothing, self.excess = counts, float(smoothing), excess
+        self._with_excess = counts + excess if excess else counts
+        fixed = excess.values.sum(axis=0, dtype=np.float64) if excess else 0
+        self.totals = np.maximum(self._sums[0] - fixed, 0) if totals is None else totals
+        sizes = self.totals + fixed + smoothing * counts.n_words
         self._added = np.where(sizes > _LEAST_SMOOTHING, smoothing, 1.0)
-        self._scale = 1 / (self.totals + self._added * counts.n_words)
+        self._scale = 1 / (self.totals + fixed + self._added * counts.n_words)
 
     @property
     def count(self) -> int:
         return len(self.totals)
 
     def packed(self, words: Integers) -> PackedTopics:
-        return pack_counts(self.counts.values, self.counts.rows_of(words), self._added, self._scale)
+        return pack_counts(self._with_excess.values, self._with_excess.rows_of(words), self._added, self._scale)
+
+    def at(self, words: Integers) -> Floats:
+        return self._probabilities(self._with_excess.values[self._with_excess.rows_of(words)])
 
     def components(self) -> Floats:
         """It lies word by word in memory, which is how it is made here and read by inference."""
-        counts, size = self.counts, max(1, 2**15 // self.count)
+        counts, size = self._with_excess, max(1, 2**15 // self.count)
         by_word = np.empty((counts.n_words, self.count))
         by_word[np.setdiff1d(np.arange(counts.n_words), counts.words, assume_unique=True)] = self._probabilities(0.0)
         for first in range(0, len(counts.words), size):  # a part at a time, so that the temporaries stay in cache
@@ -104,7 +117,7 @@ class CountedTopics(Topics):
 
     @cached_property
     def _sums(self) -> tuple[Floats, float]:
-        return sum_counts(self.counts.values, max(self.smoothing, _LEAST_SMOOTHING))
+        return sum_counts(self._with_excess.values, max(self.smoothing, _LEAST_SMOOTHING))
 
 
 class GivenTopics(Topics):
@@ -120,6 +133,9 @@ class GivenTopics(Topics):
 
     def packed(self, words: Integers) -> PackedTopics:
         return PackedTopics(_checked(self._components.T[words].astype(np.float32)))
+
+    def at(self, words: Integers) -> Floats:
+        return np.maximum(self._components.T[words], LEAST_PROBABILITY)
 
     def components(self) -> Floats:
         return np.maximum(self._components, LEAST_PROBABILITY)
@@ -148,6 +164,6 @@ def _checked(probabilities: Floats) -> Floats:
 
 
 CHECKPOINTED_TOPICS = fields.Field(
-    lambda stored, _: CountedTopics(WordCounts(**stored[0]), stored[1]),
-    lambda topics: (vars(topics.counts), topics.smoothing),
+    lambda stored, _: CountedTopics(WordCounts(**stored[0]), stored[1], stored[2] and WordCounts(**stored[2])),
+    lambda topics: (vars(topics.counts), topics.smoothing, topics.excess and vars(topics.excess)),
 )
