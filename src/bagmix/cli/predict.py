@@ -16,7 +16,8 @@ def predict(
 ) -> None:
     """Print CSV: path,label,confidence. For a number it is path,value, and for a mixture path,score.
 
-    For a topic model it is id,topic,words,share. A model from cluster prints the table's own rows, with its three columns.
+    For a topic model it is id,topic,words,share. A model from cluster prints the table's own rows, with cluster,
+    probability and outlier_score added.
     """
     from bagmix.cli.running import running
     from bagmix.io.csv_text import csv_row

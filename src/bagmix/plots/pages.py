@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.pipeline import Pipeline
 
 from bagmix.classify.topics.class_specific import ClassSpecificLDA
@@ -21,7 +20,6 @@ from bagmix.plots.topic_map import MOST_MAPPED, TOPIC_MAP_SIZE, draw_topic_map
 from bagmix.plots.topic_sets import TopicSet, topic_step, topic_titles, words_before
 from bagmix.runtime.progress import progress
 from bagmix.topics.divergence import divergences
-from bagmix.topics.words import HasTopics
 from bagmix.utils.atomic import atomic_write
 from bagmix.utils.errors import import_extra
 from bagmix.utils.guard import Output

@@ -13,7 +13,7 @@ from bagmix.data.source import Source
 from bagmix.topics.flat import flat_model
 from bagmix.topics.inference import posterior_of, proportions, sweeps_of, topics_of
 from bagmix.topics.kernels import Sweeps
-from bagmix.topics.words import HasTopics, coherence, most_probable
+from bagmix.topics.words import HasTopics, coherence, most_probable, relevances
 from bagmix.utils.typing import Counts, Floats, Integers
 
 _TOP_WORDS = 10
@@ -28,7 +28,7 @@ class TopicSet:
     topics: Floats
     flat: Floats  # the documents' own distribution of words
     shares: Floats  # of the documents' words
-    tops: Integers  # each topic's most probable words
+    tops: Integers  # each topic's most relevant words
     coherence: Floats
     typical: Integers  # each topic's most typical documents
 
@@ -43,9 +43,11 @@ class TopicSet:
         lengths = used.sum(axis=1, keepdims=True)
         typical = _typical_documents(counts, used / (lengths + np.median(lengths) / 2 + 1e-9))
         topics = np.asarray(model.components_).reshape(-1, *np.shape(model.components_)[-2:])[number]
-        tops = most_probable(topics, _TOP_WORDS)
+        tops = most_probable(relevances(topics, RELEVANCE, used.sum(axis=0)), _TOP_WORDS)
         scores = coherence(tops, Source.of(counts)) if tops.shape[1] > 1 else np.zeros(len(tops))
-        return cls(topics, flat_model(counts, model.smoothing), proportions(used.sum(axis=0)), tops, scores, typical)
+        return cls(
+            topics, flat_model(counts, np.min(model.smoothing)), proportions(used.sum(axis=0)), tops, scores, typical
+        )
 
 
 def topic_step(pipeline: Pipeline) -> int | None:

@@ -14,7 +14,10 @@ from bagmix.text.words import tokens_of, words_of
 LANGUAGES = tuple(sorted(stopwordsiso.langs()))
 _NAMED = {"chinese": "zh", "japanese": "ja", "korean": "ko", "hindi": "hi", "bengali": "bn", "polish": "pl"}
 # scikit-learn's English list has these, which say what a text is about.
-_OF_SUBSTANCE = "amount bill bottom call cry detail empty fill fire front full interest mill move name part serious side system thick thin top"
+_OF_SUBSTANCE = (
+    "amount bill bottom call cry detail empty fill fire front full interest mill move name part serious side system "
+    "thick thin top"
+)
 _NEGATED = "ai are ca could did do does had has have is must need should was were wo would"
 _LEAST_SHARE = 0.015  # of the words, that a language's list must cover
 _FEWEST_HITS = 4, 12  # different words, of the first language and of any other
@@ -47,15 +50,19 @@ def as_words(entries: Iterable[str]) -> list[str]:
 
 def languages_of(words: Iterable[str]) -> list[str]:
     """The one whose list covers most, and then any that covers enough of the rest, as in a half-translated book."""
-    counts, found = Counter(map(without_vowel_signs, words)), []
+    counts, found = Counter(map(without_vowel_signs, words)), list[str]()
     least = _LEAST_SHARE * counts.total()
     while True:
         fewest = _FEWEST_HITS[bool(found)]
         hits = {code: stop_list(code) & counts.keys() for code in LANGUAGES}
         covered = {code: sum(map(counts.__getitem__, own)) * (len(own) >= fewest) for code, own in hits.items()}
-        best = max(LANGUAGES, key=covered.__getitem__)
-        if covered[best] <= least:
+        # Roots favour a list with many different hits, over a neighbour's that shares the commonest few.
+        merits = {
+            code: sum(counts[word] ** 0.5 for word in sorted(hits[code])) for code in hits if covered[code] > least
+        }
+        if not merits:
             return found
+        best = max(merits, key=merits.__getitem__)
         found.append(best)
         for word in hits[best]:
             del counts[word]

@@ -112,7 +112,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
         binary: bool = False,
         passage_words: int | None = None,
     ) -> None:
-        vars(self).update(vars(CountVectorizer()))
+        self.__dict__.update(vars(CountVectorizer()))
         self.language = language
         self.stop_words = stop_words
         self.min_df = min_df
@@ -254,7 +254,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
 
     def _choose_stop_words(self, texts: list[str]) -> None:
         named = [self.language] * (self.language not in (None, "auto")) + ["en"] * (isinstance(self.stop_words, str))
-        self.languages_ = lists = sorted(set(map(stop_lists.code_of, named)))
+        self.languages_ = lists = sorted(set(stop_lists.code_of(str(name)) for name in named))
         if self.language == "auto" and self.stop_words is None:
             sampled = texts[:: math.ceil(len(texts) / _SAMPLED_TEXTS)]
             parts = (text[: _SAMPLED_CHARACTERS // len(sampled)] for text in sampled)
@@ -283,7 +283,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
 def as_texts(X: Any) -> list[str]:
     if isinstance(X, str | bytes):
         raise ValueError("expected a list of texts, but got one text; put it in a list")
-    if len(shape := getattr(X, "shape", ())) == 2:
+    if len(shape := list(getattr(X, "shape", ()))) == 2:
         if shape[1] != 1:
             raise ValueError(f"expected one column of texts, but got {shape[1]}; give just that column")
         X = np.asarray(X, object)[:, 0]
@@ -311,9 +311,10 @@ def _passages(
 def _report(
     languages: list[str], names: np.ndarray, shares: np.ndarray, is_rare: np.ndarray, is_common: np.ndarray
 ) -> str:
-    listed, rare, common = 1 - shares.sum(), shares[is_rare].sum(), shares[is_common].sum()
+    listed, rare, common = max(1 - shares.sum(), 0), shares[is_rare].sum(), shares[is_common].sum()
     commonest = names[is_common][np.argsort(-shares[is_common], kind="stable")]
     examples = f" ({', '.join(commonest[:8])}{', ...' * (len(commonest) > 8)})" * bool(len(commonest))
     lists = f" ({', '.join(languages)})" * bool(languages)
     parts = f"{listed:.0%} as stop words{lists}, {rare:.0%} as rare, {common:.0%} as too common{examples}"
-    return f"Kept {(~is_rare & ~is_common).sum():,} different words, and dropped {listed + rare + common:.0%} of the text: {parts}"
+    n_kept, dropped = (~is_rare & ~is_common).sum(), listed + rare + common
+    return f"Kept {n_kept:,} different words, and dropped {dropped:.0%} of the text: {parts}"

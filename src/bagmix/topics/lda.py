@@ -127,6 +127,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         **fields.INPUT_COLUMNS,
         **TOPICS,
         **EM_HISTORY,
+        "topic_names": fields.array("topics", kinds="UO").optional(),
         "topic_totals": fields.array("topics", lowest=0).at("_topic_totals").optional(),
         "documents_seen": fields.count(1).at("_documents_seen").optional(),
     }

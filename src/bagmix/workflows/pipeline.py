@@ -13,6 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bagmix.classify.base import ScoringClassifier
 from bagmix.classify.svm.heads import SVMRegressor, SVMTagger
+from bagmix.data.inputs import rereadable
 from bagmix.data.schema import Schema, schema_of
 from bagmix.datasets.dataset import Dataset
 from bagmix.datasets.model_input import ModelInput
@@ -20,7 +21,6 @@ from bagmix.datasets.targets import as_numbers, as_tags, labels_and_headings, ta
 from bagmix.topics.words import HasTopics
 from bagmix.utils import fields
 from bagmix.workflows.topic_fit import finds_topics_of_words, fit_topics
-from bagmix.data.inputs import rereadable
 
 
 class Recipe(Pipeline):
