@@ -1,4 +1,4 @@
-"""Do default fits find the true groups of real data? It writes its tables into docs/mixtures.md.
+"""Do default fits find the true groups of real data? It writes tables of docs/comparing-methods.md.
 
 python -m bench.clusters
 """
@@ -93,7 +93,7 @@ def main() -> None:
     for part, measure in ("real tables", real_tables), ("planted clusters", planted_clusters):
         text = f"{measure()}\n\nMeasured on: {pages.processor()}."
         print(text)
-        pages.rewrite(pages.DOCS / "mixtures.md", part, text)
+        pages.rewrite(pages.DOCS / "comparing-methods.md", part, text)
 
 
 if __name__ == "__main__":

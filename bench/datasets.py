@@ -51,7 +51,7 @@ def labelled_files(folder: Path) -> tuple[list[Path], list[str]]:
 
 def data_set(name: str) -> Path:
     if not (DATA / name).exists():
-        raise Unavailable(f"{DATA} has no {name}; set BAGMIX_DATA to the folder that docs/datasets.md describes")
+        raise Unavailable(f"{DATA} has no {name}; set BAGMIX_DATA to the folder that docs/installing.md describes")
     return DATA / name
 
 

@@ -1,4 +1,4 @@
-"""The search over families and sizes beside R's mclust, and missing values. It writes its tables into docs/mixtures.md.
+"""The search over families and sizes beside R's mclust, and missing values. For docs/comparing-methods.md.
 
 It needs Debian's r-cran-mclust: python -m bench.search
 """
@@ -117,7 +117,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     for part, text in ("same starts", same_starts()), ("search", f"{searches()}\n\nMeasured on: {pages.processor()}."):
         print(text)
-        pages.rewrite(pages.DOCS / "mixtures.md", part, text)
+        pages.rewrite(pages.DOCS / "comparing-methods.md", part, text)
 
 
 if __name__ == "__main__":

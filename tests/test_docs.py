@@ -17,10 +17,8 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 GUIDES = {
     "clustering.md": lambda found: adjusted_rand_score(found["penguins"]["species"], found["clusters"]) > 0.75,
     "text.md": lambda found: any("space" in words and "nasa" in words for words in found["lda"].top_words(10)),
-    "classifying.md": lambda found: (found["predicted"] == found["truth"]).mean() > 0.86,
-    "own-vectors.md": lambda found: found["accuracy"] > 0.8,
-    "verifying.md": lambda found: found["errors"].min() < 0.04,
-    "searching.md": lambda found: found["right"].sum() > 90,
+    "classifying.md": lambda found: (found["predicted"] == found["truth"]).mean() > 0.86 and found["right"].sum() > 90,
+    "own-vectors.md": lambda found: found["accuracy"] > 0.8 and found["errors"].min() < 0.04,
 }
 NUMBER = re.compile(r"(?<![\w.])-?\d+(?:,\d{3})*(?:\.\d*)?%?(?!\w)")
 
@@ -88,8 +86,9 @@ def test_the_examples_print_and_draw_what_the_page_shows(page, tmp_path, monkeyp
         fresh, names = run_page(text)
     assert not changed_lines(text, fresh), "the output has changed; run make guides"
     if page.name in GUIDES:
-        (picture,) = re.findall(r"\(figures/(.*)\)", text)
-        assert Path(picture).exists() and GUIDES[page.name](names)
+        pictures = re.findall(r"\(figures/(.*)\)", text)
+        assert pictures and all(Path(picture).exists() for picture in pictures)
+        assert GUIDES[page.name](names)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

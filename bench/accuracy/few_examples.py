@@ -46,7 +46,7 @@ def main() -> None:
     rows = [[f"`{method}`", *(f"{each:.1f}" for each in (*own, np.mean(own)))] for method, own in scores.items()]
     rewrite(DOCS / "comparing-methods.md", "small bags", table(["Method", *map(str.title, SETS), "Mean"], rows))
     line = f"Pooled over {N_DRAWS} draws of {N_PICTURES} training pictures, the error is {calibration_error():.2f}."
-    rewrite(DOCS / "methods.md", "calibration", line)
+    rewrite(DOCS / "comparing-methods.md", "calibration", line)
 
 
 if __name__ == "__main__":
