@@ -13,7 +13,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bagmix
-from bagmix.mixture.families import PLAIN_TYPES
+from bagmix.io.models.objects import _OF_RECIPES
+from bagmix.mixture.families import CODES, PLAIN_TYPES
 from bagmix.workflows.recipes.table import METHODS
 
 FILES = Path(__file__).with_name("format_versions")
@@ -83,12 +84,24 @@ def test_the_families_and_the_other_recipes_give_what_they_gave_when_saved():
         assert agree(output(model, stored["inputs"][inputs]), expected), name
 
 
-def test_format_2_has_a_file_of_every_method_family_and_class():
+def test_format_2_has_a_file_of_every_method_and_family():
     names = [*bagmix.load(FILES / "2.bagmix")["methods"], *bagmix.load(FILES / "2-families.bagmix")["cases"]]
     families = [f"{cls} {kind}" for cls in ("GaussianMixture", "BayesianGaussianMixture") for kind in PLAIN_TYPES]
     assert not {*METHODS, *families} - set(names)
-    stored = {name for file in FILES.glob("2*") for name in re.findall(r'"class":"(\w+)"', manifest_of(file))}
-    assert not {name for name in bagmix.__all__ if hasattr(getattr(bagmix, name), "_fields")} - stored
+
+
+def test_format_3_gives_what_it_gave_when_saved():
+    """The file holds each class and family that format 3 added, with made-up inputs and their outputs."""
+    for name, (model, inputs, expected) in bagmix.load(FILES / "3.bagmix").items():
+        found = model.predict(inputs) if name == "number" else output(model, inputs)
+        assert_allclose(found, expected, rtol=1e-3, atol=1e-3, err_msg=name)
+
+
+def test_every_family_and_class_is_in_a_stored_file():
+    assert set(CODES) <= bagmix.load(FILES / "3.bagmix").keys()
+    stored = {name for file in FILES.glob("[23]*") for name in re.findall(r'"class":"(\w+)"', manifest_of(file))}
+    public = {name for name in bagmix.__all__ if hasattr(getattr(bagmix, name), "_fields")}
+    assert not {*public, *_OF_RECIPES} - stored
 
 
 def manifest_of(path):

@@ -54,9 +54,11 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
         takes the lists that fit the texts, unless `stop_words` is given.
     stop_words : sequence of str or "english", default=None
         Words to leave out.
-    min_df, max_df : int, float or None, default=1 and 1.0
-        A word is kept if this many texts have it, at least and at most: a number, or as a float a share. None gives 2
-        to 5 texts, and half of them, if there are ten or more.
+    min_df : int, float or None, default=1
+        A word is kept only if this many texts have it: a number, or as a float a share. None gives 2 to 5 texts, if
+        there are ten or more.
+    max_df : int, float or None, default=1.0
+        And only if no more than this many have it. None gives half of them, if there are ten or more.
     max_features : int, default=None
         Keep only this many of the commonest words.
     ngram_range : tuple of (int, int), default=(1, 1)
