@@ -12,8 +12,9 @@ from bagmix.runtime.derived import derived
 from bagmix.runtime.memory import require_memory
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.topics.kernels import DocumentBatch, PackedCounts, PackedTopics
+from bagmix.topics.lengths import shortened
 from bagmix.topics.topics import Topics, WordCounts
-from bagmix.utils.typing import Floats, Integers
+from bagmix.utils.typing import Counts, Floats, Integers
 
 
 @dataclass
@@ -47,26 +48,32 @@ class EStep(Protocol):
 
 
 class Corpus:
-    def __init__(self, counts: Source, n_topics: int) -> None:
-        self.counts, self.n_topics = counts, n_topics
+    def __init__(self, counts: Source, n_topics: int, longest: float = np.inf) -> None:
+        """A document of more than `longest` words is scaled down to that."""
+        self.counts, self.n_topics, self.longest = counts, n_topics, longest
         self.n_documents, self.n_words = counts.shape
         self.states: dict[int, State] = {}
 
     def forget_states(self) -> None:
         self.states = {}
 
+    def rows_at(self, numbers: Integers) -> Counts:
+        return shortened(self.counts.rows_at(numbers), self.longest)
+
     def sum(self, topics: Topics, step: EStep, count_words: bool = True) -> Totals:
-        return self.counts.sum_with_states(partial(_pass_over_block, topics, step, count_words), self.states)
+        return self.counts.sum_with_states(
+            partial(_pass_over_block, topics, step, count_words, self.longest), self.states
+        )
 
 
 def _pass_over_block(
-    topics: Topics, step: EStep, count_words: bool, block: Block, states: State
+    topics: Topics, step: EStep, count_words: bool, longest: float, block: Block, states: State
 ) -> tuple[Totals, State]:
     n_topics, states, totals = topics.count, states or {}, Totals(0, 0)
 
     def pack() -> tuple[int, Integers, list[DocumentBatch]]:
         require_memory(4 * len(block) * max(n_topics, 16), f"{n_topics:,} topics in each of {len(block):,} documents")
-        counts = PackedCounts(block.values)
+        counts = PackedCounts(shortened(block.values, longest))
         # Smaller batches would each spend more on the rows of their words than on their documents.
         return n_topics, counts.words, list(counts.batches(min(n_topics, 128), block.first))
 

@@ -3,11 +3,33 @@
 import numpy as np
 from scipy.special import digamma, gammaln, polygamma
 
-from bagmix.utils.typing import Floats
+from bagmix.utils.typing import Counts, Floats
 
 
 def expected_log_proportions(gamma: Floats) -> Floats:
     return digamma(gamma) - digamma(gamma.sum(axis=-1, keepdims=True))
+
+
+def concentration_from_pairs(documents: Counts, word_counts: Floats) -> float | None:
+    """Alpha's sum, from how alike two tokens of one document are. It is None if there is nothing to tell it from.
+
+    Under a Dirichlet of mean m, two tokens' topics are one draw from m with probability r = 1 / (1 + sum alpha), and
+    otherwise two. With f_w = p(topic | w), and g_k its mean over topic k's words, the mean of f_w . f_v over such pairs
+    is therefore r sum_k m_k |g_k|^2 + (1 - r) |m|^2, whatever the documents' lengths.
+    """
+    counts = word_counts.astype(np.float64)
+    totals, of_word = counts.sum(axis=0), counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-30)
+    shares, of_topic = totals / totals.sum(), counts.T @ of_word / np.maximum(totals, 1e-30)[:, None]
+    apart, together = shares @ shares, shares @ np.square(of_topic).sum(axis=1)
+
+    selves = documents.multiply(documents.minimum(1))  # a token makes no pair with itself
+    lengths = documents.sum(axis=1, dtype=np.float64)
+    weights = 1 / np.maximum(lengths, 1e-30)  # so that a document counts as its tokens do, and not as its pairs
+    products = np.square(documents @ of_word).sum(axis=1) - selves @ np.square(of_word).sum(axis=1)
+    n_pairs = weights @ (lengths**2 - selves.sum(axis=1, dtype=np.float64))
+    if n_pairs <= 1e-6 * lengths.sum() or together - apart <= 1e-6:
+        return None
+    return float(1 / np.clip((weights @ products / n_pairs - apart) / (together - apart), 1e-3, 1 - 1e-3) - 1)
 
 
 def fit_alpha(alpha: Floats, mean_logs: Floats, kind: str) -> Floats:

@@ -29,6 +29,7 @@ from bagmix.topics.base import (
 from bagmix.topics.corpus import Corpus
 from bagmix.topics.em import DirichletModel, Expectation, TopicFit, VariationalEM
 from bagmix.topics.inference import Inferred, checked_alpha, posterior_of, proportions, sweeps_of, topics_of
+from bagmix.topics.lengths import length_limit, shortened
 from bagmix.topics.online import EarlyDocuments, RunningCounts
 from bagmix.topics.priors import split_smoothing
 from bagmix.topics.seeding import Earlier, Start, sample_size, seed_topics
@@ -222,7 +223,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
 
             def attempt(number: int) -> tuple[TopicFit, Floats]:
                 with checkpoint_scope(f"try-{number}"):
-                    start = Start(topics_of(self)[0]) if warm else seed_topics(corpus, alpha, em, rng)
+                    start = Start(topics_of(self)[0]) if warm else self._seeded(corpus, alpha, rng)
                     return self._run_em(em, corpus, start, alpha)
 
             fit, alpha = max(map(attempt, range(1 if warm else self.n_init)), key=lambda each: each[0].objectives[-1])
@@ -243,9 +244,17 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         least, excess = split_smoothing(self.smoothing, self.n_topics, self.n_features_in_)
         return VariationalEM(least, self.max_iter, self.tol, excess)
 
+    def _seeded(self, corpus: Corpus, alpha: Floats, rng: np.random.Generator, earlier: Earlier | None = None) -> Start:
+        learns = bool(self.learn_alpha) and not self.exact
+        return seed_topics(corpus, alpha, self._em(), rng, earlier, revives=True, learns_alpha=learns)
+
     def _run_em(self, em: VariationalEM, corpus: Corpus, start: Start, alpha: Floats) -> tuple[TopicFit, Floats]:
+        learning = self._learning()
+        if start.alpha is not None:  # the bound misjudges alpha's sum, so EM keeps the one that seeding found
+            alpha = np.full_like(alpha, start.alpha)
+            learning = "proportions" if learning == "asymmetric" else None
         step = Expectation(alpha, exact=self.exact, start=start.topic_counts)
-        model = DirichletModel(step, corpus.n_documents, self._learning())
+        model = DirichletModel(step, corpus.n_documents, learning)
         return em.run(corpus, start.topics, model), model.alpha[0]
 
     def partial_fit(self, X: CountsLike, y: object = None) -> Self:
@@ -286,13 +295,13 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         return self
 
     def _seed_again(self, counts: Counts, before: RunningCounts | None) -> None:
-        corpus, earlier = Corpus(Source.of(counts), len(self.alpha_)), None
+        corpus, earlier = self._limited(Source.of(counts)), None
         # An alpha that was learned from a few documents can be so large that no topics would form under it.
         alpha = checked_alpha(self.alpha, corpus.n_topics) if self.learn_alpha else self.alpha_
         em = self._em()
         if before is not None:
             earlier = Earlier.of(before.counts.values, counts[: before.n_documents])
-        start = seed_topics(corpus, alpha, em, seeded(self.random_state), earlier)
+        start = self._seeded(corpus, alpha, seeded(self.random_state), earlier)
         if before is not None and not self.learn_alpha:  # alpha needs many passes to settle
             n_passes = max(_FEWEST_EM_PASSES, _EM_PASSES_TIMES_TOPICS // corpus.n_topics)
             em = replace(em, max_iter=min(em.max_iter, n_passes))
@@ -302,6 +311,10 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
 
     def _learn_online(self, counts: Counts) -> None:
         running = self._running_counts(counts)
+        if not self.exact:
+            counts = shortened(
+                counts, length_limit(document_lengths(counts), running.totals.sum(), running.n_documents)
+            )
         step = Expectation(checked_alpha(self.alpha_, len(running.totals)), exact=self.exact)
         self.alpha_ = running.learn(counts, step, self._em(), self._learning(), forgets=self._early is None)
         self._keep_running(running)
@@ -412,7 +425,11 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
 
     def _corpus(self, X: CountsLike, reset: bool) -> Corpus:
         counts = as_counts(self, X, reset=reset)
-        return Corpus(counts, self._plan(counts.n_columns))
+        self._plan(counts.n_columns)
+        return self._limited(counts)
+
+    def _limited(self, counts: Source) -> Corpus:
+        return Corpus(counts, self.n_topics, np.inf if self.exact else length_limit(counts.map(_lengths)))
 
     def _check_parameters(self) -> None:
         if self.learn_alpha == "symmetric" and np.ptp(np.asarray(self.alpha)) > 0:
@@ -446,6 +463,10 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         tags = for_counts(super().__sklearn_tags__())
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+
+def _lengths(block: Block) -> Floats:
+    return document_lengths(block.values)
 
 
 def _posterior(model: LDA, block: Block) -> Inferred:

@@ -8,7 +8,7 @@ A stream goes on from its earlier topics. It makes passes in proportion to the d
 seedings together cost little more than one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from bagmix.runtime.checkpoints import checkpoint_scope, checkpointed
 from bagmix.runtime.parallel import stop_if_abandoned
 from bagmix.runtime.progress import progress
 from bagmix.topics.corpus import Corpus
+from bagmix.topics.dirichlet import concentration_from_pairs
 from bagmix.topics.em import DirichletModel, Expectation, TopicFit, VariationalEM
 from bagmix.topics.kernels import SPARSE_ALPHA, CollapsedCounts, PackedCounts, collapsed_counts
 from bagmix.topics.topics import CHECKPOINTED_TOPICS, Topics, WordCounts
@@ -26,6 +27,9 @@ from bagmix.utils import fields
 from bagmix.utils.fitting import draw_seed
 from bagmix.utils.typing import Counts, Floats, Integers
 
+_EMPTY_SHARE = 0.05  # of a mean topic's count
+_REVIVALS = 3
+_ALPHA_ROUNDS = 40
 _MOMENTUM = 0.9
 _SETTLING_PASSES = 3
 _TEMPERATURES = (1, 0.25, 0.06, 0.5)  # of each try. The first suits real corpora, but can blur faint topics
@@ -61,11 +65,12 @@ class Earlier:
 class Start:
     topics: Topics
     topic_counts: Counts | None = None  # each document's, if the sample was the whole corpus
+    alpha: float | None = None  # its mean, if that was learned
 
 
 _CHECKPOINTED_START = fields.Field(
-    lambda stored, _: Start(CHECKPOINTED_TOPICS.load(stored[0], {}), stored[1]),
-    lambda start: (CHECKPOINTED_TOPICS.dump(start.topics), start.topic_counts),
+    lambda stored, _: Start(CHECKPOINTED_TOPICS.load(stored[0], {}), *stored[1:]),
+    lambda start: (CHECKPOINTED_TOPICS.dump(start.topics), start.topic_counts, start.alpha),
 )
 
 
@@ -75,13 +80,22 @@ def sample_size(n_topics: int) -> int:
 
 
 def seed_topics(
-    corpus: Corpus, alpha: Floats, em: VariationalEM, rng: np.random.Generator, earlier: Earlier | None = None
+    corpus: Corpus,
+    alpha: Floats,
+    em: VariationalEM,
+    rng: np.random.Generator,
+    earlier: Earlier | None = None,
+    *,
+    revives: bool = False,
+    learns_alpha: bool = False,
 ) -> Start:
+    """If it `revives`, topics that end up empty begin again. The classifiers keep the topics that they get."""
+
     def seed() -> Start:
         size = min(corpus.n_documents, sample_size(len(alpha)))
-        counts = corpus.counts.rows_at(np.sort(rng.choice(corpus.n_documents, size, replace=False)))
-        start = _Annealing(counts, alpha, em, rng).best(earlier)
-        return start if size == corpus.n_documents else Start(start.topics)
+        counts = corpus.rows_at(np.sort(rng.choice(corpus.n_documents, size, replace=False)))
+        start = _Annealing(counts, alpha, em, rng, learns_alpha).best(earlier, revives)
+        return start if size == corpus.n_documents else replace(start, topic_counts=None)
 
     return checkpointed("start", seed, rng, _CHECKPOINTED_START)
 
@@ -118,7 +132,10 @@ def _unit_rows(counts: Counts) -> Counts:
 
 
 class _Annealing:
-    def __init__(self, counts: Counts, alpha: Floats, em: VariationalEM, rng: np.random.Generator) -> None:
+    def __init__(
+        self, counts: Counts, alpha: Floats, em: VariationalEM, rng: np.random.Generator, learns_alpha: bool
+    ) -> None:
+        self.learns_alpha = learns_alpha
         self.counts, self.alpha, self.em, self.rng = counts, alpha, em, rng
         self.heavy = _heavy_words(em.excess, counts, len(alpha))
         packed = PackedCounts(counts)
@@ -133,7 +150,7 @@ class _Annealing:
             2 + 2 * em.max_iter, 10 + 2 * counts.shape[0], 70 if is_dense else round(26 + 20 * self.strength)
         )
 
-    def best(self, earlier: Earlier | None) -> Start:
+    def best(self, earlier: Earlier | None, revives: bool) -> Start:
         """Tries cost little on a small corpus. They are judged on each token given the others, which cannot overfit."""
         if not self.n_tokens:
             nothing = WordCounts.zeros(self.words, self.n_topics, self.counts.shape[1])
@@ -147,6 +164,9 @@ class _Annealing:
             schedules = map(self._fresh_schedule, _TEMPERATURES[:n_tries])
             tries = (self._annealed(self._random_documents(), schedule) for schedule in schedules)
             found = max(tries, key=CollapsedCounts.log_likelihood) if n_tries > 1 else next(tries)
+        if revives:
+            found = self._revived(found)
+        alpha = self._learned_alpha(found) if self.learns_alpha else None
         values, topic_counts = found.word_counts(), found.topic_counts()
         np.maximum(topic_counts, 0, out=topic_counts)
         if not goes_on and (order := self._order(found, values, earlier)) is not None:
@@ -155,7 +175,46 @@ class _Annealing:
             order = self._order_of_heavy_words(values)
             values, topic_counts = values.take(order, axis=1), topic_counts[:, order]
         counts = WordCounts(self.words, values, self.counts.shape[1])
-        return Start(self.em.topics_from(counts), sparse.csr_array(topic_counts))
+        return Start(self.em.topics_from(counts), sparse.csr_array(topic_counts), alpha)
+
+    def _revived(self, found: CollapsedCounts) -> CollapsedCounts:
+        """Annealing can starve a topic. Each empty one takes a part of one of the largest, and the passes go on."""
+        for _ in range(_REVIVALS):
+            totals = found.totals()
+            order = np.argsort(totals)
+            n_empty = min(np.count_nonzero(totals < _EMPTY_SHARE * totals.mean()), self.n_topics // 2)
+            if not n_empty:
+                break
+            values, used = found.word_counts(), np.maximum(found.topic_counts(), 0)
+            for empty, large in zip(order[:n_empty], order[::-1], strict=False):
+                values[:, empty] = values[:, large] * self._shares_of_a_half(used[:, large])
+                values[:, large] -= values[:, empty]
+            schedule = _Schedule(self.priors, self.priors, _FEWEST_PASSES, 1, _MOMENTUM, _SETTLING_PASSES)
+            found = self._annealed(sparse.csr_array(values.T), schedule)
+        return found
+
+    def _shares_of_a_half(self, used: Floats) -> Floats:
+        """Each word's share in the half of a topic's documents that is most like one of them, drawn at random."""
+        rows = _unit_rows(self.counts[:, self.words])
+        whole = np.maximum(used @ rows, 1e-30)
+        half = np.arange(len(used)) == np.argmax(used / self.rng.exponential(size=len(used)))
+        for _ in range(5):
+            order = np.argsort(-(rows @ ((used * half) @ rows / whole)))
+            half[order] = np.cumsum(used[order]) - used[order] / 2 < used.sum() / 2
+        return (used * half) @ rows / whole
+
+    def _learned_alpha(self, found: CollapsedCounts) -> float:
+        """Alpha and the counts take turns, at the model's own smoothing."""
+        (alpha, smoothing), documents = self.priors, self.counts[:, self.words]
+        for _ in range(_ALPHA_ROUNDS):
+            total, before = concentration_from_pairs(documents, found.word_counts()), alpha
+            alpha = total / self.n_topics if total else alpha
+            if abs(alpha / before - 1) < 0.003:
+                break
+            for _ in range(3):
+                stop_if_abandoned()
+                found.update(alpha, smoothing, self.counts.shape[1], 0.5, True, draw_seed(self.rng))
+        return float(alpha)
 
     def _is_worth_resuming(self, earlier: Earlier) -> bool:
         is_cheap = len(_TEMPERATURES) * self.counts.nnz * self.n_topics < _CHEAP_TERMS
