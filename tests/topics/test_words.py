@@ -71,5 +71,5 @@ def test_words_are_ranked_by_relevance(relevance):
     expected = np.argsort(-relevance * np.log(topics) - (1 - relevance) * np.log(topics / overall))[:, :5]
     assert model.top_words(5, relevance=relevance) == expected.tolist()
     np.testing.assert_allclose(model.coherence(counts, 5, relevance), [plain_npmi(top, counts) for top in expected])
-    with pytest.raises(ValueError, match="relevance.* from 0 to 1"):
+    with pytest.raises(ValueError, match=r"relevance.* from 0 to 1"):
         model.top_words(relevance=1.5)

@@ -5,6 +5,8 @@ from scipy.special import digamma, gammaln, polygamma
 
 from bagmix.utils.typing import Counts, Floats
 
+_TRUSTED_COUNT = 500  # a rarer word's topics echo its own few documents, which makes their tokens seem too alike
+
 
 def expected_log_proportions(gamma: Floats) -> Floats:
     return digamma(gamma) - digamma(gamma.sum(axis=-1, keepdims=True))
@@ -14,20 +16,22 @@ def concentration_from_pairs(documents: Counts, word_counts: Floats) -> float | 
     """Alpha's sum, from how alike two tokens of one document are. It is None if there is nothing to tell it from.
 
     Under a Dirichlet of mean m, two tokens' topics are one draw from m with probability r = 1 / (1 + sum alpha), and
-    otherwise two. With f_w = p(topic | w), and g_k its mean over topic k's words, the mean of f_w . f_v over such pairs
-    is therefore r sum_k m_k |g_k|^2 + (1 - r) |m|^2, whatever the documents' lengths.
+    otherwise two. Give each word a vector f_w, whose mean over topic k is g_k. The mean of f_w . f_v over such pairs is
+    then r sum_k m_k |g_k|^2 + (1 - r) |sum_k m_k g_k|^2, whatever the lengths. f_w is p(topic | w), shrunk towards m.
     """
     counts = word_counts.astype(np.float64)
-    totals, of_word = counts.sum(axis=0), counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-30)
-    shares, of_topic = totals / totals.sum(), counts.T @ of_word / np.maximum(totals, 1e-30)[:, None]
-    apart, together = shares @ shares, shares @ np.square(of_topic).sum(axis=1)
+    totals = np.maximum(counts.sum(axis=0), 1e-30)
+    shares = totals / totals.sum()
+    of_word = (counts + _TRUSTED_COUNT * shares) / (counts.sum(axis=1, keepdims=True) + _TRUSTED_COUNT)
+    of_topic = counts.T @ of_word / totals[:, None]
+    apart, together = np.square(shares @ of_topic).sum(), shares @ np.square(of_topic).sum(axis=1)
 
     selves = documents.multiply(documents.minimum(1))  # a token makes no pair with itself
     lengths = documents.sum(axis=1, dtype=np.float64)
     weights = 1 / np.maximum(lengths, 1e-30)  # so that a document counts as its tokens do, and not as its pairs
     products = np.square(documents @ of_word).sum(axis=1) - selves @ np.square(of_word).sum(axis=1)
     n_pairs = weights @ (lengths**2 - selves.sum(axis=1, dtype=np.float64))
-    if n_pairs <= 1e-6 * lengths.sum() or together - apart <= 1e-6:
+    if n_pairs <= 1e-6 * lengths.sum() or together - apart <= 1e-12:
         return None
     return float(1 / np.clip((weights @ products / n_pairs - apart) / (together - apart), 1e-3, 1 - 1e-3) - 1)
 

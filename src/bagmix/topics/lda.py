@@ -60,7 +60,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
     alpha : float or array-like of shape (n_topics,), default=0.1
         The Dirichlet prior on a document's topic proportions.
     learn_alpha : bool or "symmetric", default=False
-        Learn a value for each topic, or one for all, starting from `alpha`.
+        Learn a value for each topic, or one for all, starting from `alpha`. Seeding finds their sum.
     smoothing : float or array-like of shape (n_topics, n_words), default=0.1
         Added to each topic's expected count of each word. Large values in a topic's row seed it with those words.
     max_iter : int, default=100
@@ -79,6 +79,7 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
         length.
     exact : bool, default=False
         Visit every topic in every sweep. Otherwise a document drops topics that together hold under 0.1% of it.
+        It also fits a very long document at its full weight, and learns alpha from the bound alone.
     random_state : int, Generator or RandomState, default=None
         Seeds every random choice. Give an int for the same result each time.
     verbose : bool, default=False
