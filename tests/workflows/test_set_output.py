@@ -140,6 +140,7 @@ TRANSFORMERS = {
     "KMeans": ("counts", KMeans(2, **SEED)),
     "LDA": ("counts", bagmix.LDA(2, **SEED)),
     "TopicHistogram": ("counts", make_pipeline(bagmix.TopicHistogram(bagmix.LDA(2), **SEED), bagmix.LDA(2, **SEED))),
+    "TextVectorizer": ("texts", make_pipeline(bagmix.TextVectorizer(), bagmix.LDA(2, **SEED))),
     "compat.KMeans": ("counts", compat.KMeans(2, **SEED)),
     "compat.LatentDirichletAllocation": ("counts", compat.LatentDirichletAllocation(2, **SEED)),
 }
