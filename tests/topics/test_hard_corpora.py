@@ -20,7 +20,7 @@ def test_one_vast_document_takes_no_topics(how):
     counts, vast = drawn(0.1, 1000, 60), np.random.default_rng(0).multinomial(10**7, BETA.mean(axis=0), 1)
     model = LDA(10, random_state=0)
     if how == "online":
-        model.partial_fit(counts).partial_fit(vast)
+        model.partial_fit(counts).partial_fit(np.sort(vast))
     else:
         model.fit(np.vstack([counts, vast]) if how == "whole" else [sparse.csr_array(counts), sparse.csr_array(vast)])
     assert (np.sqrt(BETA) @ np.sqrt(model.components_).T).max(axis=1).min() > 0.95

@@ -453,8 +453,8 @@ class LDA(HasTopics, ClassNamePrefixFeaturesOutMixin, KeepsIndex, BaseEstimator)
 
     def __copy__(self) -> Self:
         """`partial_fit` changes the running counts in place, so a copy has its own."""
-        copied = type(self).__new__(type(self))
-        vars(copied).update(vars(self), _running=deepcopy(self._running))
+        copied = object.__new__(type(self))
+        copied.__dict__.update(vars(self), _running=deepcopy(self._running))
         return copied
 
     def __sklearn_is_fitted__(self) -> bool:

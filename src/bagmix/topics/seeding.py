@@ -189,13 +189,16 @@ class _Annealing:
             for empty, large in zip(order[:n_empty], order[::-1], strict=False):
                 values[:, empty] = values[:, large] * self._shares_of_a_half(used[:, large])
                 values[:, large] -= values[:, empty]
-            schedule = _Schedule(self.priors, self.priors, _FEWEST_PASSES, 1, _MOMENTUM, _SETTLING_PASSES)
+            schedule = _Schedule(
+                self._cooled_priors(), self._cooled_priors(), _FEWEST_PASSES, 1, _MOMENTUM, _SETTLING_PASSES
+            )
             found = self._annealed(sparse.csr_array(values.T), schedule)
         return found
 
     def _shares_of_a_half(self, used: Floats) -> Floats:
         """Each word's share in the half of a topic's documents that is most like one of them, drawn at random."""
-        rows = _unit_rows(self.counts[:, self.words])
+        documents = np.flatnonzero(used >= 0.01 * used.max())
+        rows, used = _unit_rows(self.counts[documents][:, self.words]), used[documents]
         whole = np.maximum(used @ rows, 1e-30)
         half = np.arange(len(used)) == np.argmax(used / self.rng.exponential(size=len(used)))
         for _ in range(5):
@@ -268,13 +271,15 @@ class _Annealing:
         work = max(new_share, _ANNEALING_SHARE * self.strength)
         n_passes = min(self.n_passes, max(_FEWEST_PASSES, round(work * self.n_passes)))
         n_settling = min(_SETTLING_PASSES, 1 + n_passes // 8)
-        alpha, smoothing = self.priors
         mean_count = self.n_tokens / self.n_topics / self.counts.shape[1]
         hot_alpha = self._fresh_schedule(_TEMPERATURES[0]).first[0]
         first = np.array([hot_alpha, _REHEATED_SHARE * mean_count])
-        last = np.array([alpha, min(smoothing, _COOLED_SHARE * mean_count)])
         momentum = _MOMENTUM + _HASTE / max(n_passes, _FEWEST_PASSES)
-        return _Schedule(first, last, n_passes, n_passes + 1 - n_settling, momentum, n_settling)
+        return _Schedule(first, self._cooled_priors(), n_passes, n_passes + 1 - n_settling, momentum, n_settling)
+
+    def _cooled_priors(self) -> Floats:
+        mean_count = self.n_tokens / self.n_topics / self.counts.shape[1]
+        return np.minimum(self.priors, [np.inf, _COOLED_SHARE * mean_count])
 
     def _annealed(self, start: Counts, schedule: _Schedule) -> CollapsedCounts:
         state, n_words = collapsed_counts(self.documents, start.tocoo()), self.counts.shape[1]
