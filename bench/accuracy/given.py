@@ -28,10 +28,11 @@ RUNS = (
 STORE = ROOT / "build" / "accuracy" / "given.json"
 
 
-def evaluate(data_set: Path | str, method: str, features: str) -> dict[str, float]:
+def evaluate(data_set: Path | str, method: str, features: str, *options: str) -> dict[str, float]:
     """From files to labels, in a process of its own."""
     sides = [DATA / data_set / "train", "--test", DATA / data_set / "test"]
     command = [sys.executable, "-m", "bagmix", "evaluate", *sides, "--method", method, "--features", features, "--json"]
+    command += options
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     start = time.perf_counter()
     with time_limited(command, stdout=subprocess.PIPE, env=environment) as process:

@@ -19,7 +19,7 @@ FOLDER = CACHE / "20news"
 
 def tf_idf_svm() -> dict[str, float]:
     start = time.perf_counter()
-    train, test = (load_files(FOLDER / side, encoding="utf-8", decode_error="replace") for side in ("train", "test"))
+    train, test = (load_files(FOLDER / side, encoding="latin-1") for side in ("train", "test"))
     predicted = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(train.data, train.target).predict(test.data)
     return {"accuracy": 100 * balanced_accuracy_score(test.target, predicted), "seconds": time.perf_counter() - start}
 
@@ -29,7 +29,7 @@ def main() -> None:
         with tarfile.open(DATA / "20news.tar.xz") as archive:
             archive.extractall(CACHE, filter="data")
     runs = {"scikit-learn's `TfidfVectorizer` and `LinearSVC`": tf_idf_svm()}
-    runs |= {f"`{method}`": evaluate(FOLDER, method, "text") for method in METHODS}
+    runs |= {f"`{method}`": evaluate(FOLDER, method, "text", "--encoding", "latin-1") for method in METHODS}
     rows = [[name, f"{run['accuracy']:.1f}", f"{run['seconds']:.0f}"] for name, run in runs.items()]
     measured = table(["Method", "Mean accuracy over the classes", "Seconds"], rows)
     rewrite(DOCS / "comparing-methods.md", "newsgroups", f"Measured on {processor()}.\n\n{measured}")
