@@ -29,6 +29,11 @@ GERMAN = "Der Krieg und die Steuer sind nicht das Recht von einem Staat, der sic
         ("<a href='x'>cats</a> &amp;amp; <br/>dogs &lt;b&gt; <style>p{top:0}</style><!-- note -->", "cats dogs"),
         ("see https://t.co/abc www.example.org @united #delays", "see delays"),
         ("when one<two and three>four", "when one two and three four"),
+        ("use <script> here, &lt;style&gt; there <!-- and <script>if(a<b)go()</script> on", "use here there and on"),
+        ("cut&notes, at&timestamp caf&eacute; it&#39;s &#x41;ll &amp", "cut notes at timestamp café it all"),
+        pytest.param("&#" + "1" * 5000 + "x; cats", "1" * 5000 + "x cats", id="no such character"),
+        ("don\u00b4t don`t don\u2018t Windows\u2122", "don't don't don't windows"),
+        pytest.param("cats" + "\u0301\u200d\u0316" * 99, "cats", id="a heap of marks"),
     ],
 )
 def test_words(text, expected):
@@ -48,6 +53,8 @@ def test_the_form_of_a_text_changes_no_word(text):
         (["war die hat 42"], {}, "42 die hat war"),
         (["die Steuer the tax"], {"language": "German"}, "steuer tax the"),
         (["I don't like Cats"], {"stop_words": ["DON\u2019T", "cats"]}, "like"),
+        (["the cats"], {"stop_words": "none"}, "cats the"),
+        (["cats purr", "cats nap"], {"max_df": np.float32(0.5)}, "nap purr"),
     ],
 )
 def test_the_stop_list_fits_the_texts(texts, options, expected):

@@ -52,7 +52,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
     language : str or None, default="auto"
         Whose function words to leave out, and with them numbers: a code such as "de", or None for no list. "auto"
         takes the lists that fit the texts, unless `stop_words` is given.
-    stop_words : sequence of str or "english", default=None
+    stop_words : sequence of str, "english" or "none", default=None
         Words to leave out.
     min_df : int, float or None, default=1
         A word is kept only if this many texts have it: a number, or as a float a share. None gives 2 to 5 texts, if
@@ -87,7 +87,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
     _not_saved = (*vars(CountVectorizer()), "vocabulary_", "fixed_vocabulary_", "_report")
     _parameters: ClassVar = {
         "language": NONE | Rule("a language's code", lambda name: isinstance(name, str)),
-        "stop_words": NONE | choice("english") | _STRINGS,
+        "stop_words": NONE | choice("english", "none") | _STRINGS,
         "min_df": NONE | AMOUNT,
         "max_df": NONE | AMOUNT,
         "max_features": NONE | COUNT,
@@ -255,8 +255,9 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
         return (counts > 0 if self.binary else counts).astype(np.int64)
 
     def _choose_stop_words(self, texts: list[str]) -> None:
-        named = [self.language] * (self.language not in (None, "auto")) + ["en"] * (isinstance(self.stop_words, str))
-        self.languages_ = lists = sorted(set(stop_lists.code_of(str(name)) for name in named))
+        is_english = isinstance(self.stop_words, str) and self.stop_words == "english"
+        named = [self.language] * (self.language not in (None, "auto")) + ["en"] * is_english
+        self.languages_ = lists = sorted({stop_lists.code_of(str(name)) for name in named})
         if self.language == "auto" and self.stop_words is None:
             sampled = texts[:: math.ceil(len(texts) / _SAMPLED_TEXTS)]
             parts = (text[: _SAMPLED_CHARACTERS // len(sampled)] for text in sampled)
@@ -268,7 +269,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
         """Which words are too rare, and which too common."""
         usual = (1, 1.0) if n_texts < _FEW_TEXTS else (min(5, max(2, n_texts // _TEXTS_FOR_EACH_REPEAT)), 0.5)
         limits = [usual[place] if given is None else given for place, given in enumerate([self.min_df, self.max_df])]
-        least, most = (limit * (n_texts if isinstance(limit, float) else 1) for limit in limits)
+        least, most = (limit * (n_texts if isinstance(limit, float | np.floating) else 1) for limit in limits)
         if least > most:
             raise ValueError(
                 f"no word of {n_texts:,} texts can meet both `min_df={limits[0]:g}` and `max_df={limits[1]:g}`"

@@ -27,7 +27,7 @@ def text_vectorizer(
         stop_words = None if stop_words is None else sorted(stop_words)
     return TextVectorizer(
         language=language or "auto",
-        stop_words=[] if stop_words == "none" else stop_words,
+        stop_words=stop_words,
         min_df=None if min_df is None else int(min_df) if min_df >= 1 else float(min_df),
         max_df=None if max_df is None else int(max_df) if max_df > 1 else float(max_df),
     )
