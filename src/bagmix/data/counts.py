@@ -19,7 +19,9 @@ def checked_counts(matrix: Matrix, first: int = 0) -> Counts:
         entry = int(((values >= 0) & (values < np.inf)).argmin())
         place = f"document {first + np.searchsorted(counts.indptr, entry, 'right') - 1}, word {counts.indices[entry]}"
         if values[entry] < 0:
-            raise ValueError(f"Negative values in data passed as counts: {place} has the negative value {values[entry]:g}")
+            raise ValueError(
+                f"Negative values in data passed as counts: {place} has the negative value {values[entry]:g}"
+            )
         raise non_finite(place)
     return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
 

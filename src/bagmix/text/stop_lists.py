@@ -18,6 +18,16 @@ _OF_SUBSTANCE = (
     "amount bill bottom call cry detail empty fill fire front full interest mill move name part serious side system "
     "thick thin top"
 )
+# Common pronouns, auxiliaries and particles that Snowball's lists lack.
+_LACKING = {
+    "de": "beim bereits dass gibt immer jedoch konnte mehr schon sei seien seit sowie wegen worden wurde wurden",
+    "en": "shall",
+    "es": "aunque cada puede pueden ser si sido tras",
+    "fr": "aussi cela cet cette comme donc dont elles être ils les leurs peut plus si tous tout très",
+    "it": "anche essere già ogni può stata",
+    "pt": "cada pode podem ser sido sobre",
+    "ru": "которая которое которой которые который которых очень также эта этих это является",
+}
 _NEGATED = "ai are ca could did do does had has have is must need should was were wo would"
 _LEAST_SHARE = 0.015  # of the words, that a language's list must cover
 _FEWEST_HITS = 4, 12  # different words, of the first language and of any other
@@ -39,7 +49,8 @@ def stop_list(code: str) -> frozenset[str]:
     words = set(snowball.stopwords_for_language(code) if snowball.has_stopwords(code) else stopwordsiso.stopwords(code))
     if code == "en":
         words |= ENGLISH_STOP_WORDS - set(_OF_SUBSTANCE.split())
-        words |= {"shall", *(f"{verb}n't" for verb in _NEGATED.split())}
+        words |= {f"{verb}n't" for verb in _NEGATED.split()}
+    words.update(_LACKING.get(code, "").split())
     return frozenset(tokens_of(" ".join(word for word in words if " " not in word)))
 
 
