@@ -29,7 +29,10 @@ def test_each_method_is_trained_saved_and_applied(cli, method, data):
     if METHODS[method].classifies:
         assert [row["label"] for row in cli("predict", "model", data).rows] == list("aaaaaabbbbbb")
     else:
-        assert "use bagmix encode" in cli.refusal("predict", "model", data)
+        if method == "lda":
+            assert [row["topic"] in ("1", "2") for row in cli("predict", "model", data).rows] == [True] * 12
+        else:
+            assert "use bagmix encode" in cli.refusal("predict", "model", data)
         cli("encode", "model", data, "-o", "out.npy")
         vectors = np.load("out.npy")
         assert len(vectors) == 12 and np.isfinite(vectors).all() and not np.allclose(vectors[0], vectors[-1])
