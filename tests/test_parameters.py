@@ -33,7 +33,7 @@ MODELS = [made(cls) for cls in PUBLIC if isinstance(cls, type) and issubclass(cl
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)
 def test_fit_and_save_refuse_a_bad_parameter_alike(model, tmp_path):
     for name in model.get_params(deep=False):
-        bad = clone(model).set_params(**{name: ["x"]})
+        bad = clone(model).set_params(**{name: ["x", None]})
         with pytest.raises(ValueError, match=rf"^{name} must be") as fault:
             bad.fit(np.ones((4, 3)), [0, 1, 0, 1])
         if name != "cache":  # which is never saved
