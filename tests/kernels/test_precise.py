@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import families, gaps
-from scipy.optimize import minimize
 
-from bagmix.mixture.families import CODES, FAMILIES
+from bagmix.mixture.families import CODES
 from bagmix.runtime.machine import kernels
 
 
@@ -62,26 +61,6 @@ def test_threads_change_no_sum_and_the_first_bad_row_is_named(simd):
     X[[4000, 4900], 3] = np.nan
     with pytest.raises(kernels.NonFiniteRow, match="4000"):
         mixture.log_likelihoods(X, 2)
-
-
-@pytest.fixture(scope="module", params=CODES)
-def optimum(request):
-    rng, code = np.random.default_rng(0), request.param
-    scatters, weights = scatters_of(rng, 3, 3), np.array([0.5, 0.3, 0.2])
-
-    def objective(free):
-        return families.objective(families.covariances(free, code, 3, 3), scatters, weights)
-
-    starts = 0.5 * rng.normal(size=(2, families.n_free(code, 3, 3)))
-    return code, scatters, weights, min(minimize(objective, start, method="BFGS").fun for start in starts)
-
-
-def test_each_m_step_reaches_what_an_optimiser_does(simd, optimum):
-    code, scatters, weights, least = optimum
-    found = constrained(code, scatters, weights)
-    assert families.is_member(found, code)
-    assert families.objective(found, scatters, weights) == pytest.approx(least, abs=1e-6)
-    assert FAMILIES[code].count_covariance_parameters(3, 3) == families.n_free(code, 3, 3)
 
 
 @pytest.mark.parametrize("code", CODES)

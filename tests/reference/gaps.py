@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy.special import logsumexp
-from scipy.stats import multivariate_normal
 
 
 def conditional(row, mean, covariance):
@@ -13,7 +12,8 @@ def conditional(row, mean, covariance):
     block = covariance[np.ix_(seen, seen)]
     slopes = np.linalg.solve(block, covariance[seen])
     filled = mean + (row - mean)[seen] @ slopes
-    return multivariate_normal(mean[seen], block).logpdf(row[seen]), filled, spread - covariance[:, seen] @ slopes
+    distance = (row - mean)[seen] @ np.linalg.solve(block, (row - mean)[seen])
+    return -(distance + np.linalg.slogdet(2 * np.pi * block)[1]) / 2, filled, spread - covariance[:, seen] @ slopes
 
 
 def expectations(X, weights, means, covariances, sample_weight=None):
