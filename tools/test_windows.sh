@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 work=$PWD/build/windows
-test_packages=(pytest pytest-timeout hypothesis pandas matplotlib Jinja2 h5py opencv-python-headless)
+test_packages=(pytest pytest-timeout hypothesis pandas matplotlib Jinja2 h5py opencv-python-headless pyarrow python-calamine openpyxl)
 # Python needs the C library that it comes with, and not Wine's.
 export WINEPREFIX=$work/wine WINEDLLOVERRIDES=ucrtbase=n,b WINEDEBUG=-all LC_ALL=C.UTF-8
 # Under Wine, Python starts only if its standard streams are pipes. It gets none of this machine's settings for Python.

@@ -78,7 +78,7 @@ def test_the_wrong_kind_of_input_for_a_model(cli):
     assert "not pictures" in cli.refusal("predict", "vectors", "pictures")
     assert "makes no vectors" in cli.refusal("encode", "vectors", "bags", "-o", "out.npy")
     for model in ("words", "vectors"):
-        assert "lost: No such file" in cli.refusal("predict", model, "lost")
+        assert re.search("lost: (No such file|File not found)", cli.refusal("predict", model, "lost"))
 
 
 def test_a_word_beyond_the_vocabulary_names_a_remedy_that_works(cli):
