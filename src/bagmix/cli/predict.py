@@ -31,7 +31,8 @@ def predict(
         return _predict_clusters(saved, paths, {**options, "evidence": evidence})
     pipeline = as_pipeline(saved, model, options["cache"])
     headings = headings_of(pipeline)
-    header = csv_row("id" if "topic" in headings else "path", *headings)
+    key = "id" if "topic" in headings else "path"
+    header = csv_row(key, *headings)
     if evidence is not None:
         check_has_evidence(pipeline)
     with running(options, [page_output(evidence)] if evidence else [], [model, *paths]) as run:
@@ -39,9 +40,8 @@ def predict(
         if evidence is not None:
             check_has_evidence(pipeline, dataset.items, dataset._names)
         run.say_what_was_read()
-        for name, cells in zip(
-            dataset.ids if "topic" in headings else dataset._names, answers(pipeline, dataset.items), strict=True
-        ):
+        names = dataset.ids if key == "id" else dataset._names
+        for name, cells in zip(names, answers(pipeline, dataset.items), strict=True):
             write(header + csv_row(name, *cells))
             header = ""  # it comes with the first answer, so a run that fails at once prints nothing
         if evidence is not None:

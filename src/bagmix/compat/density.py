@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from bagmix.data.blocks import Block, non_finite
+from bagmix.data.blocks import Block
 from bagmix.mixture.families import family_named
 from bagmix.mixture.families.gaussians import Gaussians
-from bagmix.mixture.gaps import as_float64
-from bagmix.mixture.kernels import Scorer
-from bagmix.runtime.machine import kernels, thread_count
+from bagmix.mixture.kernels import Scorer, run_kernel
+from bagmix.runtime.machine import kernels
+from bagmix.utils.arrays import as_float64
 from bagmix.utils.typing import Floats, Integers
 
 _FLOAT32_NATS = 80  # a responsibility any further below the largest is lost to underflow
@@ -71,12 +71,7 @@ class Density:
         return kernels.PreciseGaussians(peaks, self.means, whiteners)
 
     def _in_float64(self, driver: Callable[[Floats, int], Floats], rows: Block) -> Floats:
-        parts = []
-        for batch in rows.batches(self._batch_rows, as_float64):
-            try:
-                parts.append(driver(batch.values, thread_count()))
-            except kernels.NonFiniteRow as fault:
-                raise non_finite(batch.name_row(batch.first + fault.args[0])) from None
+        parts = [run_kernel(driver, batch) for batch in rows.batches(self._batch_rows, as_float64)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     @property

@@ -145,6 +145,5 @@ class BayesianGaussianMixture(_OnKernels, mixture.BayesianGaussianMixture):
         """With all else that the posterior adds to a Gaussian's log-density."""
         parts = (np.asarray(getattr(self, name), np.float64) for name in self._weight_attributes)
         concentration, precision, freedom = parts
-        return Posterior(
-            concentration, precision, freedom + np.zeros(len(precision)), np.shape(self.means_)[1]
-        ).log_factors()
+        each_freedom = freedom + np.zeros(len(precision))  # a tied covariance has one for all
+        return Posterior(concentration, precision, each_freedom, np.shape(self.means_)[1]).log_factors()

@@ -13,6 +13,7 @@ from bagmix.mixture.families.moments import by_component, diagonals_of, products
 from bagmix.mixture.families.statistics import MixtureStatistics
 from bagmix.mixture.kernels import ScoredRows, Scorer
 from bagmix.runtime.machine import kernels, one_blas_thread, thread_count
+from bagmix.utils.arrays import as_float64
 from bagmix.utils.typing import Floats, Integers
 
 
@@ -98,10 +99,6 @@ class GapScorer(Scorer[Gaussians]):
         model = self.model
         for_gaps = self._precisions if model.is_correlated else np.log(self._precisions / (2 * math.pi))
         return kernels.PreciseGaussians(model.log_peaks(), model.means, model.own_whiteners(), for_gaps)
-
-
-def as_float64(values: Matrix) -> Floats:
-    return np.ascontiguousarray(values, np.float64)
 
 
 def _has_gaps(values: Matrix) -> np.ndarray:

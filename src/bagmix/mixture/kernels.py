@@ -124,11 +124,11 @@ class Scorer(Generic[Scored]):
             packed = self._conditioned.packed_narrow(anchors)
             for batch in self._batches(rows, as_either_float):
                 unit, weights = _in_float32(batch.weights)
-                scores, sums = _run(packed.statistics, batch, cutoff, weights)
+                scores, sums = run_kernel(packed.statistics, batch, cutoff, weights)
                 scored = ScoredRows(batch, self._in_users_units(scores))
                 if (explained := self._tally(scored, total)) is not batch.weights:
                     unit, weights = _in_float32(explained)
-                    sums = _run(packed.statistics, batch, cutoff, weights)[1]
+                    sums = run_kernel(packed.statistics, batch, cutoff, weights)[1]
                 _add(total, sums, unit, self.units)
                 yield scored
             return
@@ -196,7 +196,7 @@ class Scorer(Generic[Scored]):
         packed, convert = self._for_scores
         for batch in self._batches(rows, convert):
             levelled, added = self._without_shared(batch)
-            scores, best = _run(packed.scores, levelled, cutoff, *wanted)
+            scores, best = run_kernel(packed.scores, levelled, cutoff, *wanted)
             yield batch, scores if scores is None else self._in_users_units(scores, added), best
 
     def _batches(self, rows: Block, convert: Callable[[Matrix], Floats] = as_floats) -> Iterator[Block]:
@@ -208,7 +208,7 @@ class Scorer(Generic[Scored]):
     def _posteriors(self, rows: Block, cutoff: float | None = None) -> Iterator[tuple[Block, kernels.Posterior]]:
         for batch in self._batches(rows):
             levelled, added = self._without_shared(batch)
-            posterior = _run(self._packed.posterior, levelled, self.cutoff if cutoff is None else cutoff)
+            posterior = run_kernel(self._packed.posterior, levelled, self.cutoff if cutoff is None else cutoff)
             self._in_users_units(posterior.log_likelihood, added)
             yield batch, posterior
 
@@ -294,7 +294,7 @@ def _add(total: MixtureStatistics, sums: Sums, unit_weight: float, units: Units 
     total.centred_squares += unit_weight * second
 
 
-def _run(driver: Callable[..., Result], batch: Block, *arguments: object) -> Result:
+def run_kernel(driver: Callable[..., Result], batch: Block, *arguments: object) -> Result:
     try:
         return driver(batch.values, *arguments, thread_count())
     except kernels.NonFiniteRow as fault:

@@ -45,9 +45,8 @@ class TopicSet:
         topics = np.asarray(model.components_).reshape(-1, *np.shape(model.components_)[-2:])[number]
         tops = most_probable(relevances(topics, RELEVANCE, used.sum(axis=0)), _TOP_WORDS)
         scores = coherence(tops, Source.of(counts)) if tops.shape[1] > 1 else np.zeros(len(tops))
-        return cls(
-            topics, flat_model(counts, np.min(model.smoothing)), proportions(used.sum(axis=0)), tops, scores, typical
-        )
+        flat = flat_model(counts, np.min(model.smoothing))
+        return cls(topics, flat, proportions(used.sum(axis=0)), tops, scores, typical)
 
 
 def topic_step(pipeline: Pipeline) -> int | None:
@@ -76,6 +75,8 @@ def topic_titles(model: Any) -> list[str]:
 def _typical_documents(counts: Counts, typicality: Floats) -> Integers:
     """For each topic, the first few that differ in their words, so that a text and its copy are not both shown."""
     rows = (counts.indices[start:end].tobytes() for start, end in pairwise(counts.indptr))
-    distinct = np.array(list({words: place for place, words in reversed(list(enumerate(rows)))}.values()))
-    distinct.sort()
+    firsts: dict[bytes, int] = {}
+    for place, words in enumerate(rows):
+        firsts.setdefault(words, place)
+    distinct = np.array(list(firsts.values()))
     return distinct[np.argsort(-typicality[distinct], axis=0, kind="stable")[:_TYPICAL].T]

@@ -198,7 +198,7 @@ class TextVectorizer(KeepsOutputType, CountVectorizer):
         frozenset of str
             Until `fit`, only those of `stop_words`.
         """
-        return frozenset(vars(self).get("_stop_list", self._own_stop_words()))
+        return frozenset(self._stop_list if hasattr(self, "_stop_list") else self._own_stop_words())
 
     def _own_stop_words(self) -> list[str]:
         return stop_lists.as_words(() if isinstance(self.stop_words, str | None) else self.stop_words)

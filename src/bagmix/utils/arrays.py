@@ -24,6 +24,10 @@ def as_floats(values: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(values, np.float64)
 
 
+def as_float64(values: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float64)
+
+
 def as_either_float(values: np.ndarray) -> np.ndarray:
     """Like `as_floats`, by type alone. It is for kernels that give the same bits from both."""
     return np.ascontiguousarray(values, np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)

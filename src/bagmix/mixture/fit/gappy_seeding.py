@@ -61,10 +61,8 @@ class GappySeeding(Seeding[Gaussians]):
         self, start: MixtureFit[Gaussians], em: EM[Gaussians], guard: Guard, has_noise: bool
     ) -> MixtureFit[Gaussians]:
         filled = GapScorer(start.model, exact=True).filled(self.sample.observed)
-        sample = self.sample.filled_as(filled)
-        model = replace(self, rows=Source.of(filled.values, filled.weights), sample=sample).repaired(start, has_noise)[
-            0
-        ]
+        on_filled = replace(self, rows=Source.of(filled.values, filled.weights), sample=self.sample.filled_as(filled))
+        model, _ = on_filled.repaired(start, has_noise)
         return MixtureFit(model, guard, noise_level(model) if has_noise else -np.inf)
 
 
